@@ -1,0 +1,1 @@
+"""Publish a ledger of check results as a site whose every figure can be recomputed."""

@@ -1,0 +1,1 @@
+"""From lines to figures. Pure: no files, clock or environment."""
