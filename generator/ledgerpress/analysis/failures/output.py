@@ -1,0 +1,55 @@
+"""A check's raw output: its exit code, its colour codes, and the part of it that is searched."""
+
+import re
+
+WINDOW = 16_000
+LINE_LIMIT = 1_000
+
+_EXIT = re.compile(r"\s*exit=(-?[0-9]{1,18})(?!\w|\.[0-9])[:;,]?", re.ASCII)
+
+# ECMA-48. No body may hold ESC, so an unterminated sequence is scanned once.
+_ESCAPE = re.compile(
+    r"""\x1b(?:
+        \[ [0-?]*+ [ -/]*+ [@-~]
+      | \] [^\x07\x1b\n]*+ (?:\x07|\x1b\\)
+      | [()] [0-9A-B]
+      | [78=>DEMc]
+    )""",
+    re.VERBOSE,
+)
+
+
+def strip_colour(text: str) -> str:
+    """The text without its ANSI escape sequences."""
+    return _ESCAPE.sub("", text) if "\x1b" in text else text
+
+
+def exit_code(why: str) -> int | None:
+    """The N of the `exit=N` that opens `why`."""
+    opening = _EXIT.match(why)
+    return int(opening[1]) if opening else None
+
+
+def split_output(text: str) -> tuple[str, str]:
+    """The digits of the opening `exit=N`, or "", and what follows: LF-separated and of bounded size."""
+    code = ""
+    if opening := _EXIT.match(text):
+        code, text = opening[1], text[opening.end() :]
+    if "\0" in text:
+        text = text.replace("\0", "")
+    text = text.strip()
+    if len(text) > 2 * WINDOW:
+        text = _head_and_tail(text)
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return code, text
+
+
+def _head_and_tail(text: str) -> str:
+    # Half a line could pass for another message, and the marker keeps a frame in the head
+    # from being paired with an exception in the tail.
+    head, tail = text[:WINDOW], text[-WINDOW:]
+    whole_lines = head.rpartition("\n")[0]
+    if len(head) - len(whole_lines) < LINE_LIMIT:
+        head = whole_lines
+    return head + "\n…\n" + tail.partition("\n")[2]
