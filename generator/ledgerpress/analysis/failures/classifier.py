@@ -82,12 +82,9 @@ def _compile(number: int, rule: CauseRule) -> _UserRule:
     return _UserRule(RuleInfo(f"custom-{number}", rule.cause, rule.blame, description), pattern, identity)
 
 
-_mask = lru_cache(_MEMO_SIZE)(mask)
-
-
 @lru_cache(_MEMO_SIZE)
 def _first_line(code: str, line: str) -> tuple[str, str]:
-    text = _mask(line) or NO_OUTPUT
+    text = mask(line) or NO_OUTPUT
     if code:
         text = shorten(f"exit={code} {text}")
     return _id(text), text
@@ -96,7 +93,7 @@ def _first_line(code: str, line: str) -> tuple[str, str]:
 @lru_cache(_MEMO_SIZE)
 def _signature(line: str, origin: Origin) -> tuple[str, str, str, Blame, str]:
     line, origin = trim(line, origin)
-    return _classify(_mask(line) or NO_OUTPUT, origin)
+    return _classify(mask(line) or NO_OUTPUT, origin)
 
 
 @lru_cache(_MEMO_SIZE)

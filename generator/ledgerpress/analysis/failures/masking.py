@@ -1,6 +1,7 @@
 """Replace the parts of one line that change from run to run, and keep those that name the fault."""
 
 import re
+from functools import lru_cache
 
 TEXT_LIMIT = 200
 
@@ -13,6 +14,7 @@ _EXTENSIONS = (
 )
 
 # Every branch starts at the edge of a word, so most positions are refused by one lookbehind.
+# No branch may tell one digit from another: `mask` relies on that.
 _VOLATILE = re.compile(
     rf"""(?<![A-Za-z0-9])(?![A-Za-z]++[ ,)](?![0-9=:]|code|status))(?:
         (?=['"`\u2018\u201c])(?:
@@ -22,21 +24,22 @@ _VOLATILE = re.compile(
                       | \u2018[^\u2019]*+\u2019 | \u201c[^\u201d]*+\u201d ))
       | (?P<url> [a-z]{{2,12}}+://[^\s'"<>)]*[^\s'"<>).,:;] )
       | (?P<path> (?<![\w.@+~/\\<-]) (?:
-              (?:[A-Za-z]:[\\/](?:Program\ Files(?:\ \(x86\))?)? | \\\\ | (?:~|\.\.?)?/(?=[\w.]) | \.\.?\\)
+              (?:[A-Za-z]:[\\/](?:Program\ Files(?:\ \(x[0-9]{{2}}\))?)?
+                | \\\\ | (?:~|\.\.?)?/(?=[\w.]) | \.\.?\\)
               [^\s'"`:,;()\[\]<>]*+
             | (?:[\w.@+-]++[/\\])++ [\w@+-]++ (?:\.[A-Za-z]\w*+)++ (?![/-])
             | [\w-]++ (?:\.(?:test|spec))? \.(?:{_EXTENSIONS}) (?![\w/-]|\.\w|\([^0-9])
           ) (?: (?::[0-9]++)++ | \([0-9]++,[0-9]++\) | (?:::[\w.]++)++ (?:\[[^\]]*+\])? )? )
       | (?P<kept> (?i:errno|winerror|error|code|status|signal|http(?:/[0-9.]++)?|exit)
                   :?[ =] -?[0-9]{{1,5}}+ (?![\w-]|\.[0-9])
-                | [45][0-9][0-9] (?=[ ](?:Too\ Many|Payment\ Req|Client\ Error|Server\ Error|Not\ Found))
-                | (?i:utf-(?:8|16|32))
+                | [0-9]{{3}} (?=[ ](?:Too\ Many|Payment\ Req|Client\ Error|Server\ Error|Not\ Found))
+                | (?i:utf-[0-9]{{1,2}}+)
                 | [A-Za-z][\w+-]{{0,40}}+ (?=:[ ](?:command[ ])?not[ ]found) )
       | (?=[A-Za-z]*+[0-9]|[a-fA-F]{{8}}-)(?:
             (?P<time> [0-9]{{4}}[-/][0-9]{{2}}[-/][0-9]{{2}} (?:[T ][0-9:]{{5,8}}(?:[.,][0-9]++)?)?
                       (?:Z|[+-][0-9]{{2}}:?[0-9]{{2}})?
                     | [0-9]{{2}}:[0-9]{{2}}:[0-9]{{2}}(?:\.[0-9]++)? )
-          | (?P<id> 0x[0-9a-fA-F]++
+          | (?P<id> [0-9]x(?=[0-9]{{4}}|[0-9]*+[a-fA-F])[0-9a-fA-F]++
                   | [0-9a-fA-F]{{8}}(?:-[0-9a-fA-F]{{4}}){{3}}-[0-9a-fA-F]{{12}}
                   | [0-9a-f]{{8,10}}+-[a-z0-9]{{5}}(?![A-Za-z0-9])
                   | (?=[0-9]*+[a-f]) [0-9a-f]{{6,}}+ (?![A-Za-z0-9])
@@ -84,9 +87,22 @@ _NAME = re.compile(r"[\w@][\w@./+-]{0,79}", re.ASCII)
 _RUN_OF_VALUES = re.compile(r"(<n>|'…')(?:, ?(?:<n>|'…'))+")
 _LIST_OF_VALUES = re.compile(r"\[(?:<n>|'…')(?:, …)?\]")
 
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
+
 
 def mask(line: str) -> str:
     """One printable line of at most TEXT_LIMIT characters, with placeholders for its volatile parts."""
+    # Lines that differ only in their digits share one cache entry, unless a digit survives masking.
+    text = _mask_shape(line.encode("utf-8", "surrogatepass").translate(_DIGITS_TO_ZERO))
+    return mask_uncached(line) if "0" in text else text
+
+
+@lru_cache(8192)
+def _mask_shape(shape: bytes) -> str:
+    return mask_uncached(shape.decode("utf-8", "surrogatepass"))
+
+
+def mask_uncached(line: str) -> str:
     if not (line.isascii() and line.isprintable()):
         line = _SURROGATE.sub("\ufffd", _UNPRINTABLE.sub(" ", line))
     text = _VOLATILE.sub(_replacement, " ".join(line.split()))

@@ -6,6 +6,7 @@ WINDOW = 16_000
 LINE_LIMIT = 1_000
 
 _EXIT = re.compile(r"\s*exit=(-?[0-9]{1,18})(?!\w|\.[0-9])[:;,]?", re.ASCII)
+_LEADING_CONTROLS = re.compile(r"\A[\s\x00-\x20\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufeff]*+")
 
 # ECMA-48. No body may hold ESC, so an unterminated sequence is scanned once.
 _ESCAPE = re.compile(
@@ -38,6 +39,8 @@ def split_output(text: str) -> tuple[str, str]:
     if "\0" in text:
         text = text.replace("\0", "")
     text = text.strip()
+    if not " " < text[:1] <= "~":
+        text = _LEADING_CONTROLS.sub("", text, count=1)
     if len(text) > 2 * WINDOW:
         text = _head_and_tail(text)
     if "\r" in text:

@@ -40,7 +40,8 @@ _LABELLED = re.compile(
 )
 _COMPLAINT = re.compile(
     r"""\b(?:fail(?:s|ed|ure)?|errors?|exception|cannot|can't|unable|not|[a-z]++n't|missing|incorrect|wrong
-      |invalid|(?:un)?expected|mismatch|denied|refused|timed\ out|timeout|exceeded|undefined|killed|fault)\b
+      |invalid|(?:un)?expected|mismatch|denied|refused|timed\ out|timeout|exceeded|undefined|killed
+      |fault)(?![\w-])
       |(?:^|:\ )no\ """,
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
@@ -58,6 +59,8 @@ _UNINFORMATIVE = re.compile(
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
 _VERDICT = re.compile(r"^(?:FAIL(?:ED|URE)?: |AssertionError\b)[^\n]*", re.MULTILINE)
+_EXCEPTION = re.compile(EXCEPTION, re.ASCII)
+_CHAINED = "\nDuring handling of the above exception"
 _DIFF = re.compile(r"^(?:[0-9,]++[acd][0-9,]++$|@@ -[0-9]|< {2}[^\n]*+\n[<-])", re.MULTILINE)
 _RUST_PANIC = re.compile(r"^thread '[^\n]{0,300} panicked at [^\n]*:\n([^\n]+)", re.MULTILINE)
 
@@ -66,6 +69,7 @@ _GO_TEST = re.compile(r"\S+_test\.go:[0-9]++: (?!undefined: |cannot find |syntax
 _UNOPENED_SCRIPT = re.compile(r"can't open file '([^']++)'|(?:fork/exec|sh:) (\S+): [Nn]o such file")
 _ERROR_LIST = re.compile(r"\b([a-z]++ error)s(?: in \S+)?: \[(.+)")
 _NEXT_IN_LIST = re.compile(r" [A-Z][A-Z0-9_]{3,}+ at \S+:[0-9]|(?<![A-Za-z0-9][:,]) expected |\]$")
+_OFFENDING_TOKEN = re.compile(r"(, got |unexpected token[a-z ]*+: )\S++")
 _LOG_PREFIX = re.compile(r"\[?[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}[T ][0-9:.,]++Z?\]? ++")
 
 
@@ -75,17 +79,25 @@ def choose_line(text: str) -> Evidence:
         return text[:LINE_LIMIT], Origin.MESSAGE
     if "E " in text and (evidence := pytest_exception(text)):
         return evidence
-    if 'File "' in text and (traceback := python_exception(text)):
-        evidence, end = traceback
-        # A check may print the crash of the program it ran, and then give its own verdict.
-        verdict = _VERDICT.search(text, end) if end < len(text) else None
-        return (verdict[0][:LINE_LIMIT], Origin.MESSAGE) if verdict else evidence
-    if "at " in text:
-        if evidence := thrown_exception(text):
+    evidence = python_exception(text) or _other_exception(text)
+    if not evidence:
+        evidence = _best_line(text), Origin.MESSAGE
+        if not _EXCEPTION.match(evidence[0]):
             return evidence
-        if panic := _RUST_PANIC.search(text):
-            return panic[1][:LINE_LIMIT], Origin.RAISED_ELSEWHERE
-    return _best_line(text), Origin.MESSAGE
+    if "Assert" in evidence[0] or not ("FAIL" in text or "Assert" in text):
+        return evidence
+    # A check may quote the crash of the program it ran. Its own verdict is what failed the row,
+    # unless the check went on to crash while handling that verdict.
+    verdict = _VERDICT.search(text, text.rfind(_CHAINED) + 1)
+    return (verdict[0][:LINE_LIMIT], Origin.MESSAGE) if verdict else evidence
+
+
+def _other_exception(text: str) -> Evidence | None:
+    if "at " not in text:
+        return None
+    if panic := _RUST_PANIC.search(text):
+        return panic[1][:LINE_LIMIT], Origin.RAISED_ELSEWHERE
+    return thrown_exception(text)
 
 
 def trim(line: str, origin: Origin) -> Evidence:
@@ -97,7 +109,8 @@ def trim(line: str, origin: Origin) -> Evidence:
     if "_test.go:" in line and _GO_TEST.match(line):
         return line, Origin.TEST_REPORT
     if ": [" in line and (errors := _ERROR_LIST.search(line)):
-        return f"{errors[1]}: {_NEXT_IN_LIST.split(errors[2], maxsplit=1)[0]}", origin
+        first = _NEXT_IN_LIST.split(errors[2], maxsplit=1)[0]
+        return errors[1] + ": " + _OFFENDING_TOKEN.sub(r"\1<token>", first), origin
     if "such file" in line and (script := _UNOPENED_SCRIPT.search(line)):
         return line, Origin.NAMES_CHECK if is_check_file(script[1] or script[2]) else origin
     return line, origin

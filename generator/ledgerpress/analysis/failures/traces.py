@@ -27,8 +27,10 @@ _INSTALLED = re.compile(r"site-packages|dist-packages|node_modules|[/\\][Ll]ib[/
 _JSON_PARSER = re.compile(r"[/\\](?:json[/\\](?:decoder|__init__)\.py)$|^<anonymous>$")
 
 _PYTHON_FRAME = re.compile(r'File "([^"\n]{1,500})", line [0-9]')
-_PYTHON_EXCEPTION = re.compile(r"[A-Za-z_][\w.<>]*+(?::|$)", re.ASCII)
-_FLUSH_LINE = re.compile(r"\n([^ \t\n][^\n]*)")
+_PYTHON_ENDING = re.compile(
+    _PYTHON_FRAME.pattern + r"[^\n]*+(?:\n[ \t][^\n]*+|\n(?=\n))*+\n([A-Za-z_][\w.<>]*+(?::[^\n]*+|$))",
+    re.MULTILINE | re.ASCII,
+)
 
 _PYTEST_BLOCK = re.compile(r"^[ \t]*+E [^\n]*+(?:\n[ \t]*+E(?: [^\n]*+)?$)*+", re.MULTILINE)
 _PYTEST_MESSAGE = re.compile(rf"^[ \t]*+E ++((?:assert |Failed: |{EXCEPTION}\b)[^\n]*)", re.M | re.ASCII)
@@ -45,26 +47,20 @@ _CAUSED_BY = "\nCaused by: "
 
 
 def is_check_file(path: str) -> bool:
-    name = path[max(path.rfind("/"), path.rfind("\\")) + 1 :]
+    name = path.rpartition("/")[2].rpartition("\\")[2]
     return _CHECK_NAME.match(name) is not None and not _INSTALLED.search(path)
 
 
-def python_exception(text: str) -> tuple[Evidence, int] | None:
-    """The exception that follows the last Python frame, and the offset at which its line ends."""
-    frame = _PYTHON_FRAME.match(text, max(text.rfind('File "'), 0))
-    if not frame:
-        return None
-    flush = _FLUSH_LINE.search(text, frame.end())
+def python_exception(text: str) -> Evidence | None:
+    """The exception that follows the last Python frame."""
+    start = text.rfind('File "')
     # A traceback indented as a whole is quoted by some other output, and is not that output's verdict.
-    if not flush or text.endswith("   ", 0, frame.start()):
+    if start < 0 or text.endswith("   ", 0, start) or not (ending := _PYTHON_ENDING.match(text, start)):
         return None
-    line = flush[1][:LINE_LIMIT].rstrip()
-    if not _PYTHON_EXCEPTION.match(line):
-        return None
-    if frame[1].endswith("decoder.py"):
-        return (line, _origin(_PYTHON_FRAME.findall(text)[::-1])), flush.end()
-    origin = Origin.RAISED_IN_CHECK if is_check_file(frame[1]) else Origin.RAISED_ELSEWHERE
-    return (line, origin), flush.end()
+    path, line = ending.groups()
+    if path.endswith("decoder.py"):
+        return line[:LINE_LIMIT], _origin(_PYTHON_FRAME.findall(text)[::-1])
+    return line[:LINE_LIMIT], Origin.RAISED_IN_CHECK if is_check_file(path) else Origin.RAISED_ELSEWHERE
 
 
 def pytest_exception(text: str) -> Evidence | None:
@@ -77,7 +73,7 @@ def pytest_exception(text: str) -> Evidence | None:
     block = list(_PYTEST_BLOCK.finditer(section))[-1]
     message = _PYTEST_MESSAGE.search(block[0])
     line = message[1] if message else block[0].strip().partition("\n")[0][1:].strip()
-    if inner := _PYTHON_FRAME.findall(block[0]):
+    if message and (inner := _PYTHON_FRAME.findall(block[0], 0, message.start())):
         # A syntax error names its file within the block; the frame above it only imported that file.
         return line[:LINE_LIMIT], _origin(inner[::-1])
     frames = [frame[1] for frame in _PYTEST_FRAME.finditer(section)]

@@ -1,0 +1,25 @@
+"""The shape of a built-in rule, and the pieces that its patterns share."""
+
+from typing import NamedTuple
+
+from ledgerpress.analysis.failures.traces import Origin
+from ledgerpress.model.rules import Blame
+
+ANYWHERE = frozenset(Origin)
+RAISED = frozenset({Origin.RAISED_IN_CHECK, Origin.RAISED_IN_CHECKS_PARSER, Origin.RAISED_ELSEWHERE})
+PRINTED = ANYWHERE - RAISED
+
+
+class BuiltInRule(NamedTuple):
+    """Matches when `pattern` is found in the masked signature, and the signature has one of `origins`."""
+
+    id: str
+    cause: str
+    blame: Blame
+    description: str
+    pattern: str = ""
+    origins: frozenset[Origin] = ANYWHERE
+
+
+LABEL = r"^(?:(?:[Ee]rror|ERROR|[Ff]atal|<path>): )*"
+VERDICT = r"^(?:\[FAIL(?:ED)?\] |(?i:(?:(?:check|test|verification|validation) )?fail(?:ed|ure)?): )"

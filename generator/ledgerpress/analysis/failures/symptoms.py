@@ -1,0 +1,142 @@
+"""The later built-in rules, which name what happened and leave the blame unknown.
+
+The one exception is a message that calls something wrong. That is weak evidence, so it is tried late.
+"""
+
+from ledgerpress.analysis.failures.rule import LABEL, PRINTED, RAISED, VERDICT, BuiltInRule
+from ledgerpress.analysis.failures.traces import EXCEPTION
+
+SYMPTOM_RULES = (
+    BuiltInRule(
+        "syntax-error",
+        "syntax error",
+        "unknown",
+        "The signature names a syntax, parse or indentation error or an unexpected token, "
+        "other than in JSON, or is a compiler's “expected” of a token.",
+        r"^(?!.*JSON).*(?i:\bsyntax ?error|\bparse errors?\b|invalid syntax|unexpected token)"
+        rf"|^(?:Indentation|Tab)Error\b|{LABEL}expected ",
+    ),
+    BuiltInRule(
+        "undefined-name",
+        "undefined name",
+        "unknown",
+        "A compiler or interpreter says that a name is undefined, undeclared or cannot be found.",
+        r"\bundefined(?::| (?:variable|reference|symbol|method|name|function)\b)"
+        r"|\bundeclared\b|was not declared"
+        r"|[Cc]annot find (?:symbol|name|value|function)\b",
+        PRINTED,
+    ),
+    BuiltInRule(
+        "type-error",
+        "type error",
+        "unknown",
+        "A compiler reports a type error, or mismatched, incompatible or unassignable types.",
+        r"\b[Tt]ype (?:error|mismatch)\b|(?:[Mm]ismatched|[Ii]ncompatible) types?\b|is not assignable to",
+        PRINTED,
+    ),
+    BuiltInRule(
+        "out-of-resources",
+        "out of memory or disk",
+        "unknown",
+        "The signature is a memory error, or says “out of memory”, “OOMKilled” or “no space left on device”.",
+        r"MemoryError\b|OOMKilled|(?i:out of memory|no space left on device)",
+    ),
+    BuiltInRule(
+        "network",
+        "network error",
+        "unknown",
+        "The signature is a connection error, or says that a connection was refused or reset, "
+        "or that a host could not be resolved or reached.",
+        r"^[\w.]*Connect(?:ion)?\w*(?:Error|Exception)\b|\bE(?:CONNREFUSED|CONNRESET|NOTFOUND)\b"
+        r"|(?i:connection (?:refused|reset)|could not resolve host|no such host|network is unreachable)",
+    ),
+    BuiltInRule(
+        "timeout",
+        "timeout",
+        "unknown",
+        "The signature says “timed out”, “timeout after”, “timeout of” or “deadline exceeded”, "
+        "or opens or ends with “timeout”.",
+        r"(?i:\btimed out\b|\btimeout (?:after|of|exceeded|>)|deadline exceeded|time limit exceeded)"
+        r"|^(?i:timeout\b|\w+_timeout$)|(?i: timeout)\.?$",
+    ),
+    BuiltInRule(
+        "exception-with-trace",
+        "uncaught exception",
+        "unknown",
+        "A stack trace ends in an exception that no earlier rule matched.",
+        origins=RAISED,
+    ),
+    BuiltInRule(
+        "exception",
+        "uncaught exception",
+        "unknown",
+        "The signature is an exception, a panic or a traceback's start, with no frame to place it.",
+        rf"^(?:{VERDICT})?(?!Error\b|Failure\b){EXCEPTION}(?::|$)|^(?:panic: |Traceback \(most|[Uu]ncaught )",
+    ),
+    BuiltInRule(
+        "signal",
+        "killed or crashed",
+        "unknown",
+        "The signature reports a segmentation fault, a core dump or a killed process.",
+        r"(?i:segmentation fault|core dumped|signal: killed)|\bKilled\b|\bSIG(?:SEGV|KILL|ABRT)\b",
+    ),
+    BuiltInRule(
+        "permission",
+        "permission denied",
+        "unknown",
+        "The signature says that permission or access is denied.",
+        r"(?i:(?:permission|access)(?: is)? denied)",
+    ),
+    BuiltInRule(
+        "missing-file",
+        "missing file",
+        "unknown",
+        "The signature says that a file, path or artifact is missing or was not found.",
+        r"(?i:no such file|cannot find the (?:file|path)|\b(?:file|artifact) (?:is )?(?:missing|not found)"
+        r"|missing (?:file|artifact))",
+    ),
+    BuiltInRule(
+        "usage",
+        "wrong arguments",
+        "unknown",
+        "The signature is a program's usage message, or its complaint about arguments.",
+        r"^[Uu]sage: |unrecognized arguments|arguments are required",
+    ),
+    BuiltInRule(
+        "tool-call",
+        "bad tool call",
+        "unknown",
+        "The signature says that a model's tool call was invalid or could not be parsed.",
+        r"(?i:(?:pars(?:e|ing)|invalid|malformed) (?:tool|function)[ _]call)",
+    ),
+    BuiltInRule(
+        "runtime-error",
+        "runtime error",
+        "unknown",
+        "The signature says “runtime error”, “evaluation error” or “execution failed”.",
+        r"(?i:\b(?:runtime|evaluation|execution) (?:error|failed))",
+    ),
+    BuiltInRule(
+        "called-wrong",
+        "assertion",
+        "task",
+        "The signature calls something incorrect, not correct, wrong or mismatched, or not matching.",
+        r"(?i:\bincorrect\b|\bnot\b.*\bcorrect\b|(?<!went )\bwrong\b|\bmismatch|(?:not|n't) match\b)",
+    ),
+    BuiltInRule(
+        "not-found",
+        "not found or not ready",
+        "unknown",
+        "The signature says that something is missing, was not found, does not exist or is not ready.",
+        r"(?i:not ?found|does not exist|\bmissing\b|(?:failed to|not) find|(?:\bnot|failed to)\b.*\bready\b)",
+    ),
+    BuiltInRule(
+        "exit-status",
+        "failed without a reason",
+        "unknown",
+        "The signature only gives an exit status, or says that something failed and at most names it.",
+        r"(?i:\bexit(?:ed)?(?: with)?(?: error)? (?:status|code) -?[0-9]+\.?$"
+        r"|^(?:\S+ )?fail(?:ed|ure)?(?: (?:for )?\S+)?$|^<n> failed\b)",
+    ),
+    BuiltInRule("unclassified", "unclassified", "unknown", "No other rule matched."),
+)
