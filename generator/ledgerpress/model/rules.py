@@ -25,6 +25,20 @@ FIELD_NAMES = (
     "receipt",
 )
 
+# In the order that breaks a tie in their effect on the headline.
+FINDING_CODES = (
+    "control-passed",
+    "never-fails",
+    "never-passes",
+    "verdict-contradicts-exit",
+    "unreadable-lines",
+    "missing-receipt",
+    "dominates",
+    "misreported",
+    "unexplained-failures",
+    "flaky",
+)
+
 
 @dataclass(frozen=True)
 class CauseRule:

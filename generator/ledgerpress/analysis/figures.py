@@ -1,0 +1,91 @@
+"""The whole of figures.json, from a scan."""
+
+from collections import Counter
+from dataclasses import asdict
+
+from ledgerpress.analysis.failures import Classifier
+from ledgerpress.analysis.findings import finding_figures
+from ledgerpress.analysis.groups import agent_figures, goal_figures, run_figures
+from ledgerpress.analysis.rates import by_task_figures, mean_rate
+from ledgerpress.analysis.rows import Rows
+from ledgerpress.analysis.scan import Scan
+from ledgerpress.analysis.taxonomy import failure_figures, failures_by_rule
+from ledgerpress.analysis.trend import Trends, span_figures, time_span
+from ledgerpress.model.figures import FORMAT, Json, tally_figures
+from ledgerpress.model.rules import Rules, Thresholds
+from ledgerpress.model.tally import Tally, fraction, points_between
+from ledgerpress.version import __version__
+
+
+def _ledger(scan: Scan) -> Json:
+    others = scan.others
+    other, unreadable = len(others.controls) + len(others.intents), len(others.unreadable)
+    return scan.checkpoint._asdict() | {
+        "blank": scan.checkpoint.lines - len(scan.rows) - other - unreadable,
+        "unreadable": unreadable,
+        "other": other,
+        "controls": len(others.controls),
+        "intents": len(others.intents),
+    }
+
+
+def _totals(rows: Rows) -> Json:
+    by_goal = mean_rate(rows, "goal")
+    return (
+        tally_figures(rows.tally())
+        | {f"{column}s": rows.distinct(column) for column in ("goal", "task", "agent")}
+        | span_figures(time_span(rows))
+        | by_task_figures(rows)
+        | {"tested_goals": by_goal.groups, "pass_rate_by_goal": by_goal.rate}
+    )
+
+
+def _without_suspects(headline: Tally, remaining: Tally, suspects: int) -> Json:
+    own = headline - remaining
+    return tally_figures(remaining) | {
+        "suspects": suspects,
+        "suspect_rows": own.rows,
+        "points": points_between(headline, remaining),
+        "share_of_rows": fraction(own.rows, headline.rows),
+        "share_of_passes": fraction(own.passed, headline.passed),
+    }
+
+
+def _rules(rules: Rules, matched: Counter[str]) -> Json:
+    thresholds = asdict(rules.thresholds)
+    return {
+        "fields": dict(sorted(rules.mapping.fields.items())),
+        "verdicts": dict(sorted(rules.mapping.verdicts.items())),
+        "thresholds": thresholds,
+        # With their defaults, since raising a threshold is a way to make a finding go away.
+        "changed_thresholds": {k: v for k, v in asdict(Thresholds()).items() if v != thresholds[k]},
+        "own_causes": [asdict(rule) for rule in rules.causes],
+        "causes": {
+            rule.id: {"cause": rule.cause, "blame": rule.blame, "description": rule.description}
+            | {"rows": matched[rule.id]}
+            for rule in Classifier(rules.causes).rules
+        },
+    }
+
+
+def all_figures(scan: Scan) -> Json:
+    rows, thresholds = scan.rows, scan.rules.thresholds
+    findings, finding_kinds = finding_figures(scan)
+    suspects = [rows.names.goal[name] for name in findings.get("never-fails", ())]
+    remaining = rows.where(~rows.among("goal", suspects)) if suspects else rows
+    trends, failures = Trends(rows), failure_figures(rows, thresholds)
+    return {
+        "format": FORMAT,
+        "generator": {"name": "ledgerpress", "version": __version__},
+        "ledger": _ledger(scan),
+        "totals": _totals(rows),
+        "without_suspects": _without_suspects(rows.tally(), remaining.tally(), len(suspects)),
+        "finding_kinds": finding_kinds,
+        "findings": findings,
+        "failures": failures,
+        "trend": trends.figures(rows, remaining),
+        "goals": goal_figures(rows, findings, trends, failures["signatures"], thresholds.pages),
+        "agents": agent_figures(rows, remaining, trends, failures["signatures"], thresholds.pages),
+        "runs": run_figures(rows),
+        "rules": _rules(scan.rules, failures_by_rule(rows)),
+    }

@@ -1,0 +1,181 @@
+"""A ledger's rows as a table of small integers, and the few ways in which figures group them.
+
+Names are held once and output text not at all, so a million rows take about 50 MB, and any prefix or range
+of the ledger is a slice.
+"""
+
+import struct
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ledgerpress.model.rules import Blame
+from ledgerpress.model.tally import Tally
+
+PASSED, FAILED, UNTESTED = 0, 1, 2
+VERDICT_CODE = {True: PASSED, False: FAILED, None: UNTESTED}
+
+_COLUMNS = {
+    "line": "I",
+    "verdict": "B",
+    "time": "I",  # 0 when the row has no usable time
+    "goal": "I",
+    "task": "I",
+    "agent": "I",
+    "run": "I",
+    "stage": "I",
+    "claimed": "B",  # a verdict code
+    "contradicts_exit": "B",
+    "first_line": "I",
+    "signature": "I",
+    "output": "Q",  # a digest of `why`, for passes in a goal that has not failed yet
+}
+ROW_STRUCT = struct.Struct("<" + "".join(_COLUMNS.values()))
+ROW_DTYPE = np.dtype([(name, "<" + code) for name, code in _COLUMNS.items()])
+
+Key = TypeVar("Key", bound=Hashable)
+Column = NDArray[Any]
+
+
+class Codes(dict[Key, int], Generic[Key]):
+    """Numbers its keys from 1 in order of first sight. 0 stands for none."""
+
+    def __init__(self) -> None:
+        self._keys: list[Key] = []
+
+    def __missing__(self, key: Key) -> int:
+        self._keys.append(key)
+        code = self[key] = len(self._keys)
+        return code
+
+    def key(self, code: int) -> Key:
+        return self._keys[code - 1]
+
+
+class FirstLine(NamedTuple):
+    id: str
+    text: str
+
+
+class Signature(NamedTuple):
+    id: str
+    text: str
+    cause: str
+    blame: Blame
+    rule: str
+
+
+@dataclass
+class Names:
+    goal: Codes[str] = field(default_factory=Codes)
+    task: Codes[tuple[str, str]] = field(default_factory=Codes)
+    """(goal, task): the same name under two goals is two tasks."""
+    agent: Codes[str] = field(default_factory=Codes)
+    run: Codes[str] = field(default_factory=Codes)
+    stage: Codes[str] = field(default_factory=Codes)
+    first_line: Codes[FirstLine] = field(default_factory=Codes)
+    signature: Codes[Signature] = field(default_factory=Codes)
+
+    def of(self, column: str, code: int) -> str:
+        """What figures call this code: a task's own name, a signature's or first line's id, else the name."""
+        key = getattr(self, column).key(code)
+        name: str = key[1] if column == "task" else key if isinstance(key, str) else key.id
+        return name
+
+    def all_of(self, column: str) -> list[str]:
+        """`of` for every code, indexed by code."""
+        return ["", *(self.of(column, code) for code in getattr(self, column).values())]
+
+
+class Rows:
+    """Some of a ledger's rows, in the ledger's order."""
+
+    def __init__(self, table: NDArray[np.void], names: Names) -> None:
+        self._table = table
+        self.names = names
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    def __getitem__(self, column: str) -> Column:
+        return self._table[column]
+
+    def where(self, selection: Column | slice) -> "Rows":
+        return Rows(self._table[selection], self.names)
+
+    def having(self, column: str, code: int) -> "Rows":
+        return self.where(self[column] == code)
+
+    def among(self, column: str, codes: Iterable[int]) -> Column:
+        return np.isin(self[column], list(codes))
+
+    def tested(self) -> "Rows":
+        return self.where(self["verdict"] != UNTESTED)
+
+    def failed(self) -> "Rows":
+        return self.having("verdict", FAILED)
+
+    def lines(self) -> list[int]:
+        lines: list[int] = self["line"].tolist()
+        return lines
+
+    def tally(self) -> Tally:
+        return Tally(*np.bincount(self["verdict"], minlength=3).tolist())
+
+    def distinct(self, column: str) -> int:
+        return len(np.unique(self[column]))
+
+    def verdict_counts(self, keys: Column) -> tuple[Column, Column]:
+        """The distinct keys in order, and for each its passed, failed and untested rows."""
+        distinct, position = np.unique(keys, return_inverse=True)
+        counts = np.bincount(position * 3 + self["verdict"], minlength=3 * len(distinct))
+        return distinct, counts.reshape(-1, 3)
+
+    def tallies_by(self, keys: Column) -> dict[int, Tally]:
+        distinct, counts = self.verdict_counts(keys)
+        return {key: Tally(*row) for key, row in zip(distinct.tolist(), counts.tolist(), strict=True)}
+
+    def tallies(self, column: str) -> dict[int, Tally]:
+        return self.tallies_by(self[column])
+
+    def largest_first(self, column: str) -> dict[int, Tally]:
+        """Ties go by name, so that no order depends on how the ledger was read."""
+        tallies = self.tallies(column).items()
+        return dict(sorted(tallies, key=lambda item: (-item[1].rows, self.names.of(column, item[0]))))
+
+    def pair(self, high: str, low: str) -> Column:
+        """One key for each combination of two columns; `unpair` takes it apart."""
+        return self[high].astype(np.int64) << 32 | self[low]
+
+    def distinct_by(self, column: str, counted: str) -> dict[int, int]:
+        codes, counts = np.unique(np.unique(self.pair(column, counted)) >> 32, return_counts=True)
+        return dict(zip(codes.tolist(), counts.tolist(), strict=True))
+
+    def spans(self, column: str, measured: str) -> dict[int, tuple[int, int]]:
+        """For each code, the least and greatest value of `measured` other than 0."""
+        keys = np.sort(self.pair(column, measured)[self[measured] > 0])
+        codes, starts, counts = np.unique(keys >> 32, return_index=True, return_counts=True)
+        values = keys & 0xFFFFFFFF
+        bounds = zip(values[starts].tolist(), values[starts + counts - 1].tolist(), strict=True)
+        return dict(zip(codes.tolist(), bounds, strict=True))
+
+    def latest_by(self, keys: Column) -> "Rows":
+        """The last row for each key."""
+        _, from_end = np.unique(keys[::-1], return_index=True)
+        return self.where(np.sort(len(self) - 1 - from_end))
+
+    def split(self, column: str, codes: Iterable[int] | None = None) -> Iterator[tuple[int, "Rows"]]:
+        """The rows of each code given, or of every code present."""
+        order = np.argsort(self[column], kind="stable")
+        in_order = self[column][order]
+        wanted = np.unique(in_order) if codes is None else np.array(list(codes), in_order.dtype)
+        starts, ends = np.searchsorted(in_order, wanted), np.searchsorted(in_order, wanted, side="right")
+        for code, start, end in zip(wanted.tolist(), starts.tolist(), ends.tolist(), strict=True):
+            yield code, self.where(order[start:end])
+
+
+def unpair(key: int) -> tuple[int, int]:
+    return key >> 32, key & 0xFFFFFFFF

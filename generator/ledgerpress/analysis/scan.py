@@ -1,0 +1,104 @@
+"""The one pass that hashes and counts, so that the checkpoint and the figures describe the same bytes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from hashlib import blake2b
+from typing import NamedTuple
+
+import numpy as np
+
+from ledgerpress.analysis.failures import Classifier, exit_code
+from ledgerpress.analysis.rows import (
+    ROW_DTYPE,
+    ROW_STRUCT,
+    VERDICT_CODE,
+    FirstLine,
+    Names,
+    Rows,
+    Signature,
+)
+from ledgerpress.model.entries import Control, Intent, Line, Row, Unreadable
+from ledgerpress.model.rules import Rules
+from ledgerpress.tlog import Checkpoint, LogHasher
+
+
+class ControlResult(NamedTuple):
+    line: int
+    goal: str
+    passed: bool | None
+
+
+@dataclass
+class OtherLines:
+    """What the table of rows does not hold. Each list is in the ledger's order."""
+
+    unreadable: list[Unreadable] = field(default_factory=list)
+    controls: list[ControlResult] = field(default_factory=list)
+    intents: list[Intent] = field(default_factory=list)
+    receipts: dict[str, int] = field(default_factory=dict)
+    """The first line that settles each key."""
+
+
+@dataclass(frozen=True)
+class Scan:
+    checkpoint: Checkpoint
+    rows: Rows
+    others: OtherLines
+    rules: Rules
+
+
+class _Packer:
+    def __init__(self, rules: Rules) -> None:
+        self.names = Names()
+        self._classifier = Classifier(rules.causes)
+        self._goals_that_failed: set[int] = set()
+
+    def pack(self, row: Row) -> bytes:
+        names = self.names
+        goal = names.goal[row.goal]
+        first_line = signature = output = 0
+        if row.passed is False:
+            self._goals_that_failed.add(goal)
+            found = self._classifier.diagnose(row.why)
+            first_line = names.first_line[FirstLine(found.first_line_id, found.first_line)]
+            signature = names.signature[
+                Signature(found.signature_id, found.signature, found.cause, found.blame, found.rule)
+            ]
+        elif row.passed and goal not in self._goals_that_failed:
+            output = int.from_bytes(blake2b(row.why.encode(errors="surrogatepass"), digest_size=8).digest())
+        code = exit_code(row.why)
+        return ROW_STRUCT.pack(
+            row.line,
+            VERDICT_CODE[row.passed],
+            row.epoch_seconds or 0,
+            goal,
+            names.task[row.goal, row.task],
+            names.agent[row.agent],
+            names.run[row.run] if row.run else 0,
+            names.stage[row.stage] if row.stage else 0,
+            VERDICT_CODE[row.claimed],
+            code is not None and row.passed is not None and row.passed != (code == 0),
+            first_line,
+            signature,
+            output,
+        )
+
+
+def scan_lines(lines: Iterable[Line], rules: Rules) -> Scan:
+    hasher, packer, table, others = LogHasher(), _Packer(rules), bytearray(), OtherLines()
+    for raw, entry in lines:
+        hasher.add(raw)
+        if isinstance(entry, Row):
+            table += packer.pack(entry)
+            if entry.receipt:
+                others.receipts.setdefault(entry.receipt, entry.line)
+        elif isinstance(entry, Control):
+            result = entry.result
+            others.controls.append(ControlResult(result.line, result.goal, result.passed))
+            if result.receipt:
+                others.receipts.setdefault(result.receipt, result.line)
+        elif isinstance(entry, Intent):
+            others.intents.append(entry)
+        elif isinstance(entry, Unreadable):
+            others.unreadable.append(entry)
+    return Scan(hasher.checkpoint(), Rows(np.frombuffer(table, ROW_DTYPE), packer.names), others, rules)

@@ -1,0 +1,71 @@
+"""The public Python API, which the package exports. Every other module is private."""
+
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+
+from ledgerpress.errors import LedgerWarning
+from ledgerpress.evidence.gather import Listener, gather
+from ledgerpress.evidence.project import Project, Source
+from ledgerpress.ledger.reader import LedgerReader
+from ledgerpress.model.entries import Row
+from ledgerpress.model.figures import Figures
+
+PathName = str | PathLike[str]
+
+
+class _Warner(Listener):
+    def warn(self, message: str) -> None:
+        warnings.warn(message, LedgerWarning, stacklevel=4)
+
+
+def _open(
+    ledger: PathName | Sequence[PathName] | None,
+    project: PathName,
+    fields: Mapping[str, str] | None,
+    verdicts: Mapping[str, str] | None,
+) -> Project:
+    names = [ledger] if isinstance(ledger, str | PathLike) else ledger or ()
+    return Source(Path(project), [Path(name) for name in names], fields or {}, verdicts or {}).open()
+
+
+def read_figures(
+    ledger: PathName | Sequence[PathName] | None = None,
+    *,
+    project: PathName = ".",
+    fields: Mapping[str, str] | None = None,
+    verdicts: Mapping[str, str] | None = None,
+    strict: bool = False,
+) -> Figures:
+    """The figures that `ledgerpress report --json` prints.
+
+    `ledger` is a file, a glob or a list of segments; without it, the project's own is read. `project` is the
+    folder that holds the settings, and `fields` and `verdicts` work as `--field` and `--verdict` do. Unreadable
+    lines give a LedgerWarning, or with `strict` an EvidenceError. Input that cannot be read is an InputError.
+    """
+    return Figures(gather(_open(ledger, project, fields, verdicts), _Warner(), strict=strict).figures)
+
+
+def read_rows(
+    ledger: PathName | Sequence[PathName] | None = None,
+    *,
+    project: PathName = ".",
+    fields: Mapping[str, str] | None = None,
+    verdicts: Mapping[str, str] | None = None,
+    strict: bool = False,
+) -> Iterator[Row]:
+    """Stream the rows that the figures count. The arguments are those of `read_figures`.
+
+    Warnings and errors about unreadable lines come after the last row.
+    """
+    opened = _open(ledger, project, fields, verdicts)
+    return _rows(LedgerReader(opened.segments, opened.settings.rules.mapping), strict)
+
+
+def _rows(reader: LedgerReader, strict: bool) -> Iterator[Row]:
+    yield from (entry for _, entry in reader if isinstance(entry, Row))
+    if strict:
+        reader.problems.refuse_if_any_unreadable()
+    for message in reader.problems.warnings():
+        warnings.warn(message, LedgerWarning, stacklevel=2)

@@ -1,0 +1,1 @@
+"""Staging the Markdown, running MkDocs, and putting the result in place."""

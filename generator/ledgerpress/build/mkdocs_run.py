@@ -1,0 +1,87 @@
+"""Running MkDocs on staged Markdown, under the project's mkdocs.yml if that inherits ours."""
+
+import io
+import logging
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+
+from ledgerpress.errors import InputError
+from ledgerpress.model.figures import Json
+from ledgerpress.render.theme import CONFIG_FILE
+
+_INHERIT = re.compile(rf"""^INHERIT: *(["']?)(.*)/{re.escape(CONFIG_FILE)}\1 *(#.*)?$""", re.MULTILINE)
+_UNDATED = "1990-01-01T00:00:00Z"
+
+
+def inherited_docs_dir(project: Path) -> str | None:
+    """The folder whose generated settings the project's mkdocs.yml inherits, if it does."""
+    own = project / "mkdocs.yml"
+    match = _INHERIT.search(own.read_text("utf-8-sig", "replace")) if own.is_file() else None
+    return match[2] if match else None
+
+
+@contextmanager
+def _environment(**values: str) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in values}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value
+
+
+@contextmanager
+def _collected_warnings() -> Iterator[io.StringIO]:
+    text, logger = io.StringIO(), logging.getLogger("mkdocs")
+    handler = logging.StreamHandler(text)
+    handler.setLevel(logging.WARNING)
+    logger.addHandler(handler)
+    try:
+        yield text
+    finally:
+        logger.removeHandler(handler)
+
+
+def _config_text(project: Path, pages: Path) -> str:
+    inherit = f"INHERIT: {_yaml_text(pages / CONFIG_FILE)}"
+    if inherited_docs_dir(project) is None:
+        return inherit
+    return _INHERIT.sub(lambda _: inherit, (project / "mkdocs.yml").read_text("utf-8-sig", "replace"))
+
+
+def _yaml_text(path: Path) -> str:
+    return "'" + str(path).replace("'", "''") + "'"
+
+
+def run_mkdocs(project: Path, pages: Path, site: Path, figures: Json) -> None:
+    """`pages` must be absolute, and its settings file must name it by that path."""
+    # MkDocs dates the sitemap from this variable, or else from the clock.
+    as_of = int(datetime.fromisoformat(figures["totals"]["last"] or _UNDATED).timestamp())
+    with _environment(SOURCE_DATE_EPOCH=str(as_of), NO_MKDOCS_2_WARNING="1"), _collected_warnings() as log:
+        from mkdocs.commands.build import build
+        from mkdocs.config import load_config
+        from mkdocs.exceptions import MkDocsException
+
+        source = io.StringIO(_config_text(project, pages))
+        # MkDocs takes relative paths from the file's name, which a stream may carry too.
+        source.name = str(project.resolve() / "mkdocs.yml")
+        try:
+            config = load_config(source, docs_dir=str(pages), site_dir=str(site), strict=True)
+            config.plugins.on_startup(command="build", dirty=False)
+            try:
+                build(config)
+            finally:
+                config.plugins.on_shutdown()
+        except MkDocsException as error:
+            raise InputError(
+                f"MkDocs stopped, and nothing was published. Check {project / 'mkdocs.yml'} "
+                f"and the pages it names.\n{log.getvalue()}{error.message}"
+            ) from None

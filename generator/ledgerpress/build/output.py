@@ -1,0 +1,145 @@
+"""Replacing an output folder whole or not at all.
+
+All work happens in a locked folder beside the output, on the same file system, and ends in a rename.
+"""
+
+import ctypes
+import os
+import shutil
+import stat
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from ledgerpress.errors import InputError
+from ledgerpress.locking import locked
+from ledgerpress.model.site import FIGURES_FILE, RAW_FILE
+
+# By content, since hosts drop dot-files and a plain `mkdocs build` would write no marker.
+_OUR_FILES = (FIGURES_FILE, RAW_FILE, "assets/ledgerpress.css")
+_HOST_FILES = ("CNAME",)
+
+
+def check_replaceable(out: Path, front_page: str, inputs: Iterable[Path]) -> None:
+    """`front_page` tells a site (index.html) from rendered Markdown (index.md)."""
+    for path in inputs:
+        if path.resolve().is_relative_to(out.resolve()):
+            raise InputError(
+                f"{out} holds {path.resolve()}, which replacing it would delete. Choose another --out."
+            )
+    if not out.exists():
+        return
+    if not out.is_dir():
+        raise InputError(f"{out} is a file. Name a folder with --out.")
+    is_ours = all((out / name).is_file() for name in (front_page, *_OUR_FILES))
+    if not is_ours and any(entry.name != ".gitignore" for entry in out.iterdir()):
+        raise InputError(
+            f"{out} is not empty and Ledgerpress did not write it, so it is left alone. "
+            "Choose another folder with --out, or empty this one."
+        )
+
+
+class Workspace:
+    def __init__(self, out: Path) -> None:
+        self._out = out.resolve()
+        self._root = self._out.with_name(f".{self._out.name}.ledgerpress")
+        self._previous = self._root / "previous"
+        self.folder = self._root / "work"
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Waits for any other build of the same output, then clears what a killed one left."""
+        lock_path = self._root / "lock"
+        try:
+            with _exclusive(lock_path):
+                try:
+                    self._clear()
+                    (self._root / ".gitignore").write_bytes(b"*\n")
+                    self.folder.mkdir()
+                    yield
+                finally:
+                    self._clear()
+                    (self._root / ".gitignore").unlink(missing_ok=True)
+                    with suppress(PermissionError):
+                        lock_path.unlink()
+        finally:
+            with suppress(OSError):
+                if sys.platform == "win32":
+                    # Only possible once it is closed, and only if nobody else has it open.
+                    lock_path.unlink()
+                self._root.rmdir()
+
+    def _clear(self) -> None:
+        if self._previous.exists() and not self._out.exists():
+            self._previous.rename(self._out)
+        for leftover in (self._previous, self.folder):
+            _remove(leftover)
+
+    def put_in_place(self, result: Path) -> None:
+        if not self._out.exists():
+            result.rename(self._out)
+            return
+        self._carry_over(result)
+        if not _exchange(result, self._out):
+            # Between these two there is no output; `_clear` puts the previous one back.
+            self._out.rename(self._previous)
+            result.rename(self._out)
+
+    def _carry_over(self, result: Path) -> None:
+        """Keep what git or the host has put there."""
+        for entry in self._out.iterdir():
+            target = result / entry.name
+            if (entry.name.startswith(".") or entry.name in _HOST_FILES) and not target.exists():
+                if entry.is_dir() and not entry.is_symlink():
+                    shutil.copytree(entry, target, symlinks=True)
+                else:
+                    shutil.copy2(entry, target, follow_symlinks=False)
+
+
+@contextmanager
+def _exclusive(path: Path) -> Iterator[None]:
+    while True:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            file = path.open("ab")
+        except FileNotFoundError:
+            continue
+        with file, locked(file.fileno()):
+            # The holder before us deletes the file as it leaves, and a lock on a deleted file excludes nobody.
+            if _still_named(file.fileno(), path):
+                yield
+                return
+
+
+def _still_named(descriptor: int, path: Path) -> bool:
+    try:
+        return os.path.samestat(os.fstat(descriptor), path.stat())
+    except FileNotFoundError:
+        return False
+
+
+def _remove(folder: Path) -> None:
+    if not folder.exists():
+        return
+    try:
+        shutil.rmtree(folder)
+    except PermissionError:
+        # Windows will not delete read-only files, such as git's objects.
+        for path in folder.rglob("*"):
+            if not path.is_symlink():
+                path.chmod(stat.S_IRWXU)
+        shutil.rmtree(folder)
+
+
+def _exchange(first: Path, second: Path) -> bool:
+    """Swap two folders in one step, where the system can."""
+    if sys.platform == "win32":
+        return False
+    libc = ctypes.CDLL(None)
+    from_cwd, swap = -100, 2
+    if hasattr(libc, "renameat2"):
+        return bool(libc.renameat2(from_cwd, os.fsencode(first), from_cwd, os.fsencode(second), swap) == 0)
+    if hasattr(libc, "renamex_np"):
+        return bool(libc.renamex_np(os.fsencode(first), os.fsencode(second), swap) == 0)
+    return False

@@ -1,0 +1,119 @@
+"""A preview on this machine that follows the ledger and the settings."""
+
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from http import HTTPStatus
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any
+
+from ledgerpress.build.site import build_site
+from ledgerpress.errors import InputError, LedgerpressError
+from ledgerpress.evidence.gather import Listener
+from ledgerpress.evidence.project import Source
+
+_POLL_SECONDS = 0.4
+_VERSION_PATH = "/.preview-version"
+_RELOADER = """<script>setInterval(() => fetch("%s").then(answer => answer.text()).then(
+version => version === "%d" || location.reload(), () => {}), 1000)</script></body>"""
+
+
+class _Server(ThreadingHTTPServer):
+    version = 0
+
+
+class _Handler(SimpleHTTPRequestHandler):
+    server: _Server
+    extensions_map = {  # noqa: RUF012
+        ".css": "text/css",
+        ".js": "text/javascript",
+        ".jsonl": "text/plain; charset=utf-8",
+        ".svg": "image/svg+xml",
+    }
+
+    def do_GET(self) -> None:
+        # A web page elsewhere could otherwise point its own name at 127.0.0.1 and read an unpublished ledger.
+        if self.headers.get("Host", "localhost").partition(":")[0] not in ("127.0.0.1", "localhost"):
+            self.send_error(HTTPStatus.FORBIDDEN, "Open the preview at 127.0.0.1 or localhost")
+            return
+        path = Path(self.translate_path(self.path))
+        if self.path.partition("?")[0].endswith("/"):
+            path /= "index.html"
+        if self.path == _VERSION_PATH:
+            self._send(HTTPStatus.OK, str(self.server.version).encode())
+        elif not path.exists():
+            self._send_page(HTTPStatus.NOT_FOUND, Path(self.directory, "404.html"))
+        elif path.suffix == ".html":
+            self._send_page(HTTPStatus.OK, path)
+        else:
+            super().do_GET()
+
+    def _send_page(self, status: HTTPStatus, path: Path) -> None:
+        reloader = _RELOADER % (_VERSION_PATH, self.server.version)
+        self._send(status, path.read_bytes().replace(b"</body>", reloader.encode()))
+
+    def _send(self, status: HTTPStatus, body: bytes) -> None:
+        self.send_response(status)
+        self.send_header("Content-Type", "text/html; charset=utf-8")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def end_headers(self) -> None:
+        self.send_header("Cache-Control", "no-store")
+        super().end_headers()
+
+    def log_message(self, format: str, *args: Any) -> None:
+        pass
+
+
+def _fingerprint(source: Source) -> list[tuple[Path, int, int]]:
+    paths = [source.folder / name for name in ("ledgerpress.toml", "pyproject.toml", "mkdocs.yml")]
+    with suppress(LedgerpressError):
+        paths += source.open().segments
+    states = []
+    for path in paths:
+        with suppress(OSError):
+            status = path.stat()
+            states.append((path, status.st_mtime_ns, status.st_size))
+    return states
+
+
+def serve(source: Source, port: int, listener: Listener, announce: Callable[[str], None]) -> None:
+    """Runs until interrupted. A rebuild that fails leaves the last good site up."""
+    with tempfile.TemporaryDirectory(prefix="ledgerpress-") as scratch:
+        site = Path(scratch, "site")
+        try:
+            server = _Server(("127.0.0.1", port), partial(_Handler, directory=str(site)))
+        except OSError as error:
+            raise InputError(
+                f"Cannot listen on port {port}: {error.strerror}. Choose another with --port."
+            ) from None
+        with server:
+            built = _fingerprint(source)
+            build_site(source.open(), site, listener)
+            threading.Thread(target=server.serve_forever, daemon=True).start()
+            announce(f"Serving http://127.0.0.1:{server.server_port}/ (Ctrl+C stops)")
+            try:
+                while True:
+                    time.sleep(_POLL_SECONDS)
+                    if (current := _fingerprint(source)) != built:
+                        built = current
+                        if _rebuilt(source, site, listener):
+                            server.version += 1
+                            announce("Rebuilt.")
+            finally:
+                server.shutdown()
+
+
+def _rebuilt(source: Source, site: Path, listener: Listener) -> bool:
+    try:
+        build_site(source.open(), site, listener)
+    except LedgerpressError as error:
+        listener.warn(f"{error}\nThe preview still shows the last good build.")
+        return False
+    return True

@@ -1,0 +1,43 @@
+import os
+from typing import Any
+
+import click
+
+from ledgerpress.cli.output import say
+from ledgerpress.errors import LedgerpressError
+from ledgerpress.version import __version__
+
+
+class _Commands(click.Group):
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        # Click would expand a glob itself on Windows, in an order that is not the segments' natural one.
+        return super().main(*args, windows_expand_args=False, **kwargs)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except LedgerpressError as error:
+            say(f"Error: {error}", err=True)
+            ctx.exit(error.exit_code)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="ledgerpress", message="%(prog)s %(version)s")
+@click.option(
+    "-C",
+    "folder",
+    type=click.Path(exists=True, file_okay=False),
+    metavar="DIR",
+    help="Work as if started in DIR.",
+)
+def main(folder: str | None) -> None:
+    """Publish a ledger of check results as a site whose every figure can be recomputed.
+
+    \b
+    Example:
+      ledgerpress build ledger.jsonl --out site
+
+    Exits with 0 when all is well, 1 when the evidence failed a check, and 2 on bad usage or unreadable input.
+    """
+    if folder:
+        os.chdir(folder)

@@ -1,0 +1,57 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+Command = Callable[..., None]
+
+
+def pairs(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for value in values:
+        name, equals, meaning = value.partition("=")
+        if not (name and equals and meaning):
+            raise click.BadParameter(f"write {parameter.metavar}, not {value!r}.")
+        if found.setdefault(name, meaning) != meaning:
+            raise click.BadParameter(f"{name!r} is given twice, with different values. Keep one.")
+    return found
+
+
+field_option = click.option(
+    "--field",
+    "fields",
+    multiple=True,
+    callback=pairs,
+    metavar="NAME=PATH",
+    help="Read a field from a dotted path, such as agent=config.model. 'a|b' takes the first with a value.",
+)
+verdict_option = click.option(
+    "--verdict",
+    "verdicts",
+    multiple=True,
+    callback=pairs,
+    metavar="WORD=pass|fail|untested",
+    help="Say what a verdict word means, such as keep=pass.",
+)
+strict_option = click.option("--strict", is_flag=True, help="Exit 1 if any line is unreadable.")
+
+
+def reads_rows(command: Command) -> Command:
+    """Adds [LEDGER]..., --field and --verdict, and hands them to the command as its `source`."""
+
+    @click.argument("ledger", nargs=-1)
+    @field_option
+    @verdict_option
+    @wraps(command)
+    def with_source(
+        ledger: tuple[str, ...], fields: dict[str, str], verdicts: dict[str, str], **rest: Any
+    ) -> None:
+        from ledgerpress.evidence.project import Source
+
+        command(source=Source(Path(), ledger, fields, verdicts), **rest)
+
+    return with_source

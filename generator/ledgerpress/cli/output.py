@@ -1,0 +1,22 @@
+"""Printing. Results go to stdout; progress, warnings and errors to stderr."""
+
+import re
+import sys
+
+import click
+
+from ledgerpress.model.display import visible
+
+# A CI runner obeys "::" at the start of a line and "##[" anywhere, whoever printed them.
+_RUNNER_COMMAND = re.compile(r"^([^\S\n]*:)(?=:)|(##)(?=\[)", re.MULTILINE)
+
+
+def say(text: str, *, err: bool = False) -> None:
+    inert = _RUNNER_COMMAND.sub(lambda match: match[0] + "\\", visible(text))
+    encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
+    click.echo(inert.encode(encoding, "backslashreplace").decode(encoding), err=err)
+
+
+def say_json(text: str) -> None:
+    """Bytes, so that Windows adds no CR and the output is the published file exactly."""
+    click.echo(text.encode(), nl=False)

@@ -1,0 +1,103 @@
+"""The commands that present a ledger: build, render, serve and report."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ledgerpress.cli.options import reads_rows, strict_option
+from ledgerpress.cli.output import say, say_json
+
+if TYPE_CHECKING:
+    from ledgerpress.evidence.project import Source
+
+_FOLDER = click.Path(path_type=Path)
+
+
+@click.command()
+@reads_rows
+@click.option(
+    "--out", type=_FOLDER, default="site", show_default=True, metavar="DIR", help="The site's folder."
+)
+@strict_option
+def build(source: "Source", out: Path, strict: bool) -> None:
+    """Build the evidence site.
+
+    LEDGER is a JSON Lines file, or its segments in order, or a glob in quotes. Without it, the project's own
+    ledger is read. The previous site stays whole until the new one is complete.
+
+    \b
+    Example:
+      ledgerpress build results.jsonl --field passed=status --out site
+    """
+    from ledgerpress.build.site import build_site
+    from ledgerpress.cli.listener import TerminalListener
+    from ledgerpress.render.terminal import terminal_text
+
+    figures = build_site(source.open(), out, TerminalListener(), strict=strict)
+    say(terminal_text("headline", figures))
+    say(f"Built {out / 'index.html'}")
+
+
+@click.command()
+@reads_rows
+@click.option(
+    "--out", type=_FOLDER, default="build", show_default=True, metavar="DIR", help="The pages' folder."
+)
+@strict_option
+def render(source: "Source", out: Path, strict: bool) -> None:
+    """Write the site's Markdown and data, for MkDocs to build.
+
+    \b
+    Example:
+      ledgerpress render && mkdocs build --strict
+    """
+    from ledgerpress.build.site import render_markdown
+    from ledgerpress.cli.listener import TerminalListener
+
+    render_markdown(source.open(), out, TerminalListener(), strict=strict)
+    say(f"Rendered {out / 'index.md'}")
+
+
+@click.command()
+@reads_rows
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 takes any free port."
+)
+def serve(source: "Source", port: int) -> None:
+    """Preview the site on 127.0.0.1, rebuilding on each change.
+
+    \b
+    Example:
+      ledgerpress serve results.jsonl --port 8080
+    """
+    from ledgerpress.build import preview
+    from ledgerpress.cli.listener import TerminalListener
+
+    with suppress(KeyboardInterrupt):
+        preview.serve(source, port, TerminalListener(), say)
+
+
+@click.command()
+@reads_rows
+@click.option("--json", "as_json", is_flag=True, help="Print figures.json instead.")
+@strict_option
+def report(source: "Source", as_json: bool, strict: bool) -> None:
+    """Print the audit in the terminal.
+
+    \b
+    Example:
+      ledgerpress report results.jsonl --json
+    """
+    from ledgerpress.cli.listener import TerminalListener
+    from ledgerpress.evidence.gather import gather
+    from ledgerpress.model.figures import figures_json
+
+    figures = gather(source.open(), TerminalListener(), strict=strict).figures
+    if as_json:
+        say_json(figures_json(figures))
+    else:
+        from ledgerpress.render.terminal import terminal_text
+
+        say(terminal_text("report", figures))

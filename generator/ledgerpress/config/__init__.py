@@ -1,0 +1,1 @@
+"""Settings: what they are, and reading them from a project's folder."""

@@ -1,0 +1,146 @@
+"""Reading ledgerpress.toml, or [tool.ledgerpress] in pyproject.toml."""
+
+import codecs
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+from ledgerpress.config.settings import About, FindingNote, Settings
+from ledgerpress.config.table import Table
+from ledgerpress.errors import InputError
+from ledgerpress.model.rules import (
+    BLAMES,
+    FIELD_NAMES,
+    FINDING_CODES,
+    VERDICT_WORDS,
+    CauseRule,
+    FieldMapping,
+    Rules,
+    Thresholds,
+)
+from ledgerpress.model.verdicts import verdict_word
+
+_KEYS = ("ledger", "fields", "verdicts", "thresholds", "causes", *(field.name for field in fields(About)))
+_SITE_URL = re.compile(r"https?://[A-Za-z0-9.:\[\]-]+(/[A-Za-z0-9._~%/+@-]*)?")
+
+
+def load_settings(folder: Path) -> Settings:
+    own, shared = folder / "ledgerpress.toml", folder / "pyproject.toml"
+    in_pyproject = _pyproject_table(shared)
+    if own.is_file() and in_pyproject is not None:
+        raise InputError(f"Settings are in both {own} and [tool.ledgerpress] of {shared}. Keep one.")
+    if own.is_file():
+        return _settings(Table(_parse(own, _read_text(own)), str(own)), own)
+    return Settings() if in_pyproject is None else _settings(in_pyproject, shared)
+
+
+def with_mapping(rules: Rules, field_paths: Mapping[str, str], verdicts: Mapping[str, str]) -> Rules:
+    """The rules, with the caller's mapping laid over the settings'."""
+    given = _mapping(Table(dict(field_paths), "--field"), Table(dict(verdicts), "--verdict"))
+    merged = FieldMapping(
+        {**rules.mapping.fields, **given.fields}, {**rules.mapping.verdicts, **given.verdicts}
+    )
+    return replace(rules, mapping=merged)
+
+
+def _pyproject_table(path: Path) -> Table | None:
+    # Another tool's faults in the same file are not ours to report.
+    if not path.is_file() or "ledgerpress" not in (text := _read_text(path)):
+        return None
+    tools = Table(_parse(path, text), str(path)).table("tool")
+    return tools.table("ledgerpress") if "ledgerpress" in tools.values else None
+
+
+def _read_text(path: Path) -> str:
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the file's permissions.") from None
+    try:
+        is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return data.decode("utf-16" if is_utf16 else "utf-8-sig")
+    except UnicodeDecodeError:
+        return data.decode("cp1252", "replace")
+
+
+def _parse(path: Path, text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{path} is not valid TOML: {error}. Text goes in straight quotes, "
+            "and in 'single quotes' if it holds a backslash."
+        ) from None
+
+
+def _settings(table: Table, source: Path) -> Settings:
+    table.allow_only(_KEYS)
+    return Settings(
+        source=source,
+        ledger=table.texts("ledger") or Settings.ledger,
+        about=About(
+            title=table.text("title") or About.title,
+            description=table.text("description"),
+            site_url=_site_url(table),
+            synthetic=table.flag("synthetic"),
+            finding_notes=tuple(map(_finding_note, table.tables("finding_notes"))),
+        ),
+        rules=Rules(
+            mapping=_mapping(table.table("fields"), table.table("verdicts")),
+            thresholds=_thresholds(table.table("thresholds")),
+            causes=tuple(map(_cause_rule, table.tables("causes"))),
+        ),
+    )
+
+
+def _site_url(table: Table) -> str | None:
+    url = table.text("site_url")
+    if url and not _SITE_URL.fullmatch(url):
+        table.refuse("site_url", "must be a plain address, such as https://example.org/evidence/.")
+    return url and url.rstrip("/") + "/"
+
+
+def _mapping(field_paths: Table, verdicts: Table) -> FieldMapping:
+    field_paths.allow_only(FIELD_NAMES)
+    for name in field_paths.values:
+        if not all(path.strip() for path in field_paths.required_text(name).split("|")):
+            field_paths.refuse(name, "has an empty alternative. Write it as 'a|b'.")
+    for word in verdicts.values:
+        if not word.strip():
+            verdicts.refuse(word, "cannot be mapped: an empty verdict is always untested. Remove it.")
+    return FieldMapping(
+        {name: field_paths.required_text(name) for name in field_paths.values},
+        {verdict_word(word): verdicts.choice(word, VERDICT_WORDS) for word in verdicts.values},
+    )
+
+
+def _thresholds(table: Table) -> Thresholds:
+    kinds = {field.name: field.type for field in fields(Thresholds)}
+    table.allow_only(kinds)
+    values: dict[str, Any] = {
+        key: table.number(key, whole=kinds[key] is not float, most=1 if key.endswith("_share") else 10**9)
+        for key in table.values
+    }
+    return Thresholds(**values)
+
+
+def _cause_rule(table: Table) -> CauseRule:
+    table.allow_only([field.name for field in fields(CauseRule)])
+    contains, matches = table.text("contains"), table.text("matches")
+    if (contains is None) == (matches is None):
+        table.refuse("contains", "or 'matches' says which failures the rule is for. Give exactly one.")
+    try:
+        re.compile(matches or "")
+    except (re.error, OverflowError) as error:
+        table.refuse("matches", f"is not a regular expression ({error}). For plain text, use 'contains'.")
+    return CauseRule(table.required_text("cause"), table.choice("blame", BLAMES), contains, matches)
+
+
+def _finding_note(table: Table) -> FindingNote:
+    table.allow_only([field.name for field in fields(FindingNote)])
+    return FindingNote(
+        table.choice("finding", FINDING_CODES), table.required_text("subject"), table.required_text("text")
+    )

@@ -1,0 +1,34 @@
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ledgerpress.model.rules import Rules
+
+DEFAULT_LEDGER = "content/ledger.jsonl"
+
+
+@dataclass(frozen=True)
+class FindingNote:
+    """The maintainer's public remark on a finding. It changes no figure."""
+
+    finding: str
+    subject: str
+    text: str
+
+
+@dataclass(frozen=True)
+class About:
+    """What the settings say about the project's own ledger."""
+
+    title: str = "Evidence report"
+    description: str | None = None
+    site_url: str | None = None
+    synthetic: bool = False
+    finding_notes: tuple[FindingNote, ...] = ()
+
+
+@dataclass(frozen=True)
+class Settings:
+    source: Path | None = None
+    ledger: tuple[str, ...] = (DEFAULT_LEDGER,)
+    about: About = field(default_factory=About)
+    rules: Rules = field(default_factory=Rules)

@@ -1,0 +1,21 @@
+"""Errors that a user can act on. Each message names the place and the remedy."""
+
+
+class LedgerpressError(Exception):
+    """The root of every error that Ledgerpress raises on purpose."""
+
+    exit_code = 2
+
+
+class InputError(LedgerpressError):
+    """Bad usage, or input that cannot be read."""
+
+
+class EvidenceError(LedgerpressError):
+    """The input was read, and failed a check."""
+
+    exit_code = 1
+
+
+class LedgerWarning(UserWarning):
+    """Part of a ledger was left out of the rows."""

@@ -1,0 +1,1 @@
+"""A project's settings and ledger, read into the evidence that every command presents."""

@@ -1,0 +1,154 @@
+"""The data behind each table and chart. Where a page folds a long tail of names, its table here does not."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from ledgerpress.analysis.rows import Rows, unpair
+from ledgerpress.analysis.scan import Scan
+from ledgerpress.analysis.trend import Trends
+from ledgerpress.export.csv_text import Cell
+from ledgerpress.model.figures import Json, tally_figures
+from ledgerpress.model.rules import BLAMES
+from ledgerpress.model.tally import Tally
+
+_TALLY = tuple(tally_figures(Tally()))
+
+
+class Table(NamedTuple):
+    name: str
+    description: str
+    columns: Sequence[str]
+    records: Iterable[Sequence[Cell]]
+
+
+def _cells(figures: Json, keys: Sequence[str]) -> list[Cell]:
+    values = (figures.get(key) for key in keys)
+    return [" ".join(map(str, value)) if isinstance(value, list) else value for value in values]
+
+
+def _keyed(name: str, description: str, key: str, groups: Json, keys: Sequence[str]) -> Table:
+    records = ([subject, *_cells(figures, keys)] for subject, figures in groups.items())
+    return Table(name, description, (key, *keys), records)
+
+
+def _with_suspects_out(groups: Json) -> Json:
+    return {
+        name: group | {f"{key}_without_suspects": value for key, value in group["without_suspects"].items()}
+        for name, group in groups.items()
+    }
+
+
+def _crossed(rows: Rows, outer: str, inner: str) -> Iterator[tuple[str, str, Tally]]:
+    outer_names, inner_names = rows.names.all_of(outer), rows.names.all_of(inner)
+    keys, counts = rows.verdict_counts(rows.pair(outer, inner))
+    for key, count in zip(keys, counts, strict=True):
+        high, low = unpair(int(key))
+        yield outer_names[high], inner_names[low], Tally(*count.tolist())
+
+
+def _crossed_tallies(name: str, description: str, rows: Rows, outer: str, inner: str) -> Table:
+    records = ([a, b, *tally_figures(tally).values()] for a, b, tally in _crossed(rows, outer, inner))
+    return Table(name, description, (outer, inner, *_TALLY), records)
+
+
+def _signatures_by(rows: Rows, column: str) -> Table:
+    failed = rows.where(rows[column] > 0).failed()
+    records = ([a, b, tally.rows] for a, b, tally in _crossed(failed, column, "signature"))
+    description = f"Failures of each {column}, by signature"
+    return Table(f"{column}_signatures", description, (column, "signature", "rows"), records)
+
+
+def _trend_by(rows: Rows, column: str, trends: Trends) -> Table:
+    records = (
+        [rows.names.of(column, code), period, *tally_figures(tally).values()]
+        for code, own in rows.split(column)
+        for period, tally in trends.tallies(own)
+    )
+    return Table(f"{column}_trend", f"Each {column} over time", (column, "period", *_TALLY), records)
+
+
+def _overview_tables(figures: Json) -> Iterator[Table]:
+    totals, ledger = figures["totals"], figures["ledger"]
+    yield Table(
+        "totals",
+        "The headline figures, by address",
+        ("figure", "value"),
+        [(f"/{group}/{k}", v) for group in ("totals", "without_suspects") for k, v in figures[group].items()],
+    )
+    account = [(kind, totals[kind]) for kind in ("passed", "failed", "untested")]
+    account += [(kind, ledger[kind]) for kind in ("blank", "unreadable", "other")]
+    yield Table("lines", "The account of every line", ("kind", "lines"), account)
+    sound = ("passed_without_suspects", "failed_without_suspects", "pass_rate_without_suspects")
+    periods = _with_suspects_out(figures["trend"]["periods"])
+    yield _keyed("trend", "Pass rate and volume over time", "period", periods, (*_TALLY, *sound))
+    keys = (*_TALLY, "tasks", "agents", "first", "last", "flags")
+    yield _keyed("goals", "Every goal", "goal", figures["goals"], keys)
+    keys = (*_TALLY, "goals", "tasks", "first", "last", "suspect_rows", *sound)
+    yield _keyed("agents", "Every agent", "agent", _with_suspects_out(figures["agents"]), keys)
+    yield _keyed("runs", "Every run", "run", figures["runs"], (*_TALLY, "tasks", "first", "last"))
+
+
+def _failure_tables(failures: Json) -> Iterator[Table]:
+    keys: Sequence[str] = (
+        *("rank", "signature", "text", "cause", "blame"),
+        *("recent_rows", "recent_share", "goals_blocked", "tasks_blocked", "rows"),
+    )
+    ranking = [_cells(entry, keys) for entry in failures["fix_first"]]
+    yield Table("fix_first", "What to fix first", keys, ranking)
+    yield _keyed("blame", "Failures by blame", "blame", failures["blame"], ("rows", "share"))
+    causes = {
+        name: cause | {blame: cause["blame"].get(blame, {"rows": 0})["rows"] for blame in BLAMES}
+        for name, cause in failures["causes"].items()
+    }
+    yield _keyed("causes", "Failures by cause", "cause", causes, ("rows", "share", "signatures", *BLAMES))
+    keys = (
+        "text",
+        "rows",
+        "share",
+        "cause",
+        "blame",
+        "rule",
+        "goals",
+        "first",
+        "last",
+        "first_line",
+        "last_line",
+    )
+    yield _keyed("signatures", "Failures by signature", "signature", failures["signatures"], keys)
+    keys = ("text", "rows", "share")
+    yield _keyed("first_lines", "Failures by first line", "id", failures["first_lines"], keys)
+
+
+def _audit_tables(figures: Json, scan: Scan) -> Iterator[Table]:
+    keys: Sequence[str] = ("goal", "affected_rows", *_TALLY, "points", "pass_rate_otherwise", "example_lines")
+    findings = (
+        [code, subject, *_cells(finding, keys)]
+        for code, subjects in figures["findings"].items()
+        for subject, finding in subjects.items()
+    )
+    yield Table("findings", "Every finding", ("code", "subject", *keys), findings)
+    cell_keys = ("task", "agent", "changes", *_TALLY)
+    cells = (
+        [goal, *_cells(cell, cell_keys)]
+        for goal, finding in figures["findings"].get("flaky", {}).items()
+        for cell in finding["worst_cells"]
+    )
+    yield Table("flaky", "The flakiest tasks of each flaky goal", ("goal", *cell_keys), cells)
+    unreadable = ((line.line, line.reason) for line in scan.others.unreadable)
+    yield Table("unreadable_lines", "Every unreadable line", ("line", "reason"), unreadable)
+    rules = figures["rules"]["causes"]
+    yield _keyed(
+        "cause_rules", "The cause rules, in order", "rule", rules, ("cause", "blame", "description", "rows")
+    )
+    yield Table("thresholds", "The thresholds", ("setting", "value"), figures["rules"]["thresholds"].items())
+
+
+def all_tables(figures: Json, scan: Scan) -> Iterator[Table]:
+    rows, trends = scan.rows, Trends(scan.rows)
+    yield from _overview_tables(figures)
+    yield _crossed_tallies("tasks", "Every task of every goal", rows, "goal", "task")
+    yield _crossed_tallies("goal_agents", "Each agent on each goal", rows, "goal", "agent")
+    yield from (_trend_by(rows, column, trends) for column in ("goal", "agent"))
+    yield from _failure_tables(figures["failures"])
+    yield from (_signatures_by(rows, column) for column in ("goal", "agent", "run"))
+    yield from _audit_tables(figures, scan)

@@ -1,0 +1,1 @@
+"""From files to lines: the grammar that docs/ledger.md states."""

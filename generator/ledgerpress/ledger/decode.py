@@ -1,0 +1,120 @@
+"""From lines of bytes to JSON values, one outcome for each line.
+
+ijson reads a block of lines at a time. It knows nothing of lines, so a sentinel follows each, and a block
+counts only if values and sentinels alternate. Any other block goes line by line through the standard library,
+which defines the grammar and explains its faults.
+"""
+
+import codecs
+import json
+import re
+import secrets
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Any
+
+import ijson
+
+MAX_DEPTH = 200
+
+# Random, so that no line can forge one to pass two objects off as two lines. It reaches no output.
+_SENTINEL = secrets.token_hex(12)
+_SEPARATOR = f'\n"{_SENTINEL}"\n'.encode()
+
+_SURROGATE_ESCAPE = re.compile(rb"\\u[dD][89a-fA-F]")
+_STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|([\[\]{}])', re.DOTALL)
+_MERGE_MARKER = re.compile(r"(<{7}|={7}|>{7}|\|{7})( |$)")
+_WINDOWS_1252 = {
+    0xDC00 + byte: bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(128, 256)
+}
+
+
+@dataclass(frozen=True, slots=True)
+class NotJson:
+    reason: str
+
+
+class Blank:
+    """Stands for a line of nothing but white space; JSON's own null is None."""
+
+
+def decode_block(lines: list[bytes]) -> list[Any]:
+    """For each line: its JSON value, a `NotJson` or `Blank`."""
+    plain = [_suits_ijson(line) for line in lines]
+    streamed = _stream([line for line, suits in zip(lines, plain, strict=True) if suits])
+    if streamed is None:
+        return [decode_line(line) for line in lines]
+    values = iter(streamed)
+    return [next(values) if suits else decode_line(line) for line, suits in zip(lines, plain, strict=True)]
+
+
+def _suits_ijson(line: bytes) -> bool:
+    # ijson corrupts lone surrogates, takes VT and FF for white space, and has no limit on depth.
+    return (
+        line.startswith(b"{")
+        and not _SURROGATE_ESCAPE.search(line)
+        and b"\x0b" not in line
+        and b"\x0c" not in line
+        and not _too_deep(line)
+    )
+
+
+def _stream(lines: list[bytes]) -> list[Any] | None:
+    values = ijson.sendable_list()
+    parser = ijson.items_coro(values, "", multiple_values=True, use_float=True)
+    try:
+        parser.send(_SEPARATOR.join([*lines, b" "]))
+        parser.close()
+    except (ijson.JSONError, ValueError, OverflowError):
+        return None
+    if len(values) != 2 * len(lines) or values[1::2] != [_SENTINEL] * len(lines):
+        return None
+    return list(values[::2])
+
+
+def _too_deep(line: bytes) -> bool:
+    if len(line) <= MAX_DEPTH or line.count(b"{") + line.count(b"[") <= MAX_DEPTH:
+        return False
+    steps = (1 if bracket in b"[{" else -1 for bracket in _STRING_OR_BRACKET.findall(line) if bracket)
+    return any(depth > MAX_DEPTH for depth in accumulate(steps))
+
+
+def _integer(digits: str) -> int | float:
+    # Python refuses to convert very long integers, at a length that the environment can change.
+    return int(digits) if len(digits) <= 600 else float(digits)
+
+
+_DECODER = json.JSONDecoder(parse_int=_integer)
+
+
+def decode_line(line: bytes) -> Any:
+    line = line.removeprefix(codecs.BOM_UTF8)
+    if not line.strip(b" \t\r"):
+        return Blank
+    if _too_deep(line):
+        return NotJson(f"nested more than {MAX_DEPTH} levels deep")
+    try:
+        text = line.decode()
+    except UnicodeDecodeError:
+        text = line.decode(errors="surrogateescape").translate(_WINDOWS_1252)
+    try:
+        return _DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        return NotJson(_fault(text, error))
+
+
+def _fault(text: str, error: json.JSONDecodeError) -> str:
+    # Reasons are published, so they use none of the parser's wording or positions, which vary by version.
+    if _MERGE_MARKER.match(text):
+        return "a merge-conflict marker"
+    if not text.lstrip().startswith("{"):
+        return "not a JSON object"
+    if error.msg == "Extra data":
+        return "two objects on one line" if text[error.pos] == "{" else "text after the JSON object"
+    if error.msg.startswith("Unterminated string") or error.pos >= len(text):
+        return "cut off before the JSON object ends"
+    if error.msg.startswith("Invalid control character"):
+        return "an unescaped control character in a string"
+    if error.msg.startswith("Invalid \\"):
+        return "an unescaped backslash in a string"
+    return "not valid JSON"

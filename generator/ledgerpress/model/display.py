@@ -1,0 +1,87 @@
+"""How numbers, times and untrusted text are shown, wherever they are shown."""
+
+import re
+from decimal import ROUND_HALF_UP, Decimal
+
+NO_DATA = "no data"
+
+# Controls, lone surrogates, noncharacters, and the format characters that hide or reorder text.
+_INVISIBLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060\u2066-\u2069"
+    "\ud800-\udfff\ufdd0-\ufdef\ufeff\ufffe\uffff]"
+)
+
+
+def _rounded(value: Decimal, never: tuple[int, ...]) -> Decimal:
+    """Half up to one decimal, or to as many more as keep it from landing on a bound that it is not at."""
+    step = Decimal("0.1")
+    while (shown := value.quantize(step, ROUND_HALF_UP)) in never and shown != value:
+        step /= 10
+    return shown
+
+
+def percent(rate: float | None) -> str:
+    # A rate is one correctly rounded division, so its shortest repr is exact wherever it ends on a half.
+    return NO_DATA if rate is None else f"{_rounded(Decimal(repr(rate)) * 100, (0, 100)):f}%"
+
+
+def points(value: float | None) -> str:
+    """The size of a change in percentage points, without its sign."""
+    return NO_DATA if value is None else f"{_rounded(abs(Decimal(repr(value))), (0,)):f}"
+
+
+def signed_points(value: float | None) -> str:
+    sign = "" if not value else "+" if value > 0 else "\N{MINUS SIGN}"
+    return sign + points(value)
+
+
+def count(value: float) -> str:
+    return f"{value:,}"
+
+
+def minute(timestamp: str | None) -> str:
+    return NO_DATA if timestamp is None else f"{timestamp[:10]} {timestamp[11:16]} UTC"
+
+
+def day(timestamp: str | None) -> str:
+    return NO_DATA if timestamp is None else timestamp[:10]
+
+
+def file_size(size: int) -> str:
+    if size < 1000:
+        return f"{size} bytes"
+    return f"{size / 1000:.0f} kB" if size < 999_500 else f"{size / 1e6:,.1f} MB"
+
+
+def shown(key: str, value: object) -> str:
+    """A figure as pages write it. Its key in figures.json says what kind of figure it is."""
+    if value is None:
+        return NO_DATA
+    if isinstance(value, str):
+        return minute(value) if key in ("first", "last") else value
+    if not isinstance(value, int | float):
+        raise TypeError(f"'{key}' is a group of figures, not one")
+    if key.startswith(("pass_rate", "share")) or key.endswith("_share"):
+        return percent(value)
+    if key == "points":
+        return points(value)
+    is_line_number = key == "line" or key.endswith(("_line", "example_lines", "output_lines"))
+    return str(value) if is_line_number else count(value)
+
+
+def _escape_sequence(match: re.Match[str]) -> str:
+    code = ord(match[0])
+    return f"\\x{code:02x}" if code < 0x100 else f"\\u{code:04x}"
+
+
+def visible(text: str) -> str:
+    """Spell out every invisible character but newline and tab."""
+    return _INVISIBLE.sub(_escape_sequence, text)
+
+
+def one_line(text: str) -> str:
+    return visible(text).replace("\n", "\\n").replace("\t", "\\t")
+
+
+def shortened(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"

@@ -1,0 +1,23 @@
+"""JSON Pointers (RFC 6901): the address of every figure."""
+
+from typing import Any
+
+
+def child_pointer(parent: str, key: str | int) -> str:
+    return f"{parent}/{str(key).replace('~', '~0').replace('/', '~1')}"
+
+
+def resolve(document: Any, pointer: str) -> Any:
+    """The value at `pointer`. Raises KeyError when there is none."""
+    if pointer and not pointer.startswith("/"):
+        raise KeyError(pointer)
+    value = document
+    for token in pointer.split("/")[1:]:
+        key = token.replace("~1", "/").replace("~0", "~")
+        if isinstance(value, dict) and key in value:
+            value = value[key]
+        elif isinstance(value, list) and key.isdecimal() and key == str(int(key)) and int(key) < len(value):
+            value = value[int(key)]
+        else:
+            raise KeyError(pointer)
+    return value

@@ -1,0 +1,32 @@
+"""The addresses within a site. They are a promise: links to them outlive every release."""
+
+import re
+import unicodedata
+from hashlib import sha256
+from typing import NamedTuple
+
+FIGURES_FILE = "figures.json"
+RAW_FILE = "data/ledger.jsonl"
+
+_PLAIN = re.compile(r"[a-z0-9]+([-_][a-z0-9]+)*")
+_WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)[0-9]")
+_LONGEST_PLAIN = 60
+
+
+class Download(NamedTuple):
+    path: str
+    description: str
+    records: int
+
+
+def slug(name: str) -> str:
+    """A folder name that is safe on every file system, and depends on no other name.
+
+    A plain name is its own slug. Any other gets `--` and a hash, and no plain name holds `--`.
+    """
+    if len(name) <= _LONGEST_PLAIN and _PLAIN.fullmatch(name) and not _WINDOWS_DEVICE.fullmatch(name):
+        return name
+    # The frozen Unicode tables, so that no Python upgrade moves a page.
+    letters = unicodedata.ucd_3_2_0.normalize("NFKD", name[:200]).encode("ascii", "ignore").decode().lower()
+    hint = "-".join(re.findall("[a-z0-9]+", letters))[:40].rstrip("-")
+    return f"{hint or 'x'}--{sha256(name.encode(errors='surrogatepass')).hexdigest()[:16]}"

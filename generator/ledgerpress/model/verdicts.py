@@ -1,0 +1,37 @@
+"""The words that mean passed, failed and untested."""
+
+from collections.abc import Mapping
+
+from ledgerpress.model.rules import VerdictWord
+
+BUILT_IN_WORDS: dict[VerdictWord, tuple[str, ...]] = {
+    "pass": ("true", "1", "pass", "passed", "success", "succeeded", "successful", "ok", "yes"),
+    "fail": (
+        "false",
+        "0",
+        "fail",
+        "failed",
+        "failure",
+        "error",
+        "errored",
+        "crash",
+        "crashed",
+        "timeout",
+        "no",
+    ),
+    "untested": ("skip", "skipped", "untested", "pending", "disabled", "cancelled", "canceled", "null"),
+}
+
+_VERDICT: dict[VerdictWord, bool | None] = {"pass": True, "fail": False, "untested": None}
+
+
+def verdict_word(value: str | float) -> str:
+    """The form in which words are compared: 1, 1.0 and "1.0" are one word, as are true and " TRUE"."""
+    word = str(value).strip().lower()
+    whole = word.removesuffix(".0")
+    return whole if whole.removeprefix("-").isdecimal() else word
+
+
+def verdict_table(own_words: Mapping[str, VerdictWord]) -> dict[str, bool | None]:
+    table = {word: _VERDICT[meaning] for meaning, words in BUILT_IN_WORDS.items() for word in words}
+    return table | {verdict_word(word): _VERDICT[meaning] for word, meaning in own_words.items()}

@@ -1,0 +1,1 @@
+"""From figures to Markdown, charts and terminal text. Templates own the wording; this owns escaping."""

@@ -1,0 +1,93 @@
+"""From a matplotlib drawing to inline SVG that has the same bytes everywhere and follows the page's theme."""
+
+import io
+import re
+import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple
+from xml.etree import ElementTree
+
+from markupsafe import Markup
+from matplotlib import style
+from matplotlib.figure import Figure
+
+# Each role is drawn in a stand-in colour, which then becomes the CSS variable of that name.
+_ROLES = ("text", "muted", "grid", "paper", "passed", "failed", "untested", "warning")
+COLOUR = {role: f"#0101{index:02x}" for index, role in enumerate(_ROLES, 1)}
+_VARIABLE = {colour: f"var(--lp-{role})" for role, colour in COLOUR.items()}
+
+_STYLE: dict[str, Any] = {
+    "svg.fonttype": "none",
+    "text.parse_math": False,
+    "font.size": 13,
+    "text.color": COLOUR["text"],
+    "axes.labelcolor": COLOUR["muted"],
+    "axes.edgecolor": COLOUR["muted"],
+    "axes.axisbelow": True,
+    "axes.grid": True,
+    "axes.grid.axis": "y",
+    "axes.spines.left": False,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "grid.color": COLOUR["grid"],
+    "xtick.color": COLOUR["muted"],
+    "ytick.color": COLOUR["muted"],
+    "ytick.major.size": 0,
+}
+
+
+class Canvas(NamedTuple):
+    """In CSS pixels. Text in a scaled-down chart is unreadable, so phones get a drawing of their own."""
+
+    name: str
+    width: int
+    height: int
+
+
+_CANVASES = (Canvas("wide", 900, 380), Canvas("narrow", 340, 340))
+
+Drawing = Callable[[Figure, Canvas], None]
+
+
+def inline_chart(name: str, draw: Drawing) -> Markup:
+    return Markup("").join(_svg(name, draw, canvas) for canvas in _CANVASES)
+
+
+def _svg(name: str, draw: Drawing, canvas: Canvas) -> Markup:
+    text = io.StringIO()
+    # The salt makes ids repeatable, and distinct among the charts of a page.
+    salted = _STYLE | {"svg.hashsalt": f"{name}-{canvas.name}"}
+    with style.context(["default", salted]), warnings.catch_warnings():
+        # The browser sets the text, in fonts that matplotlib need not have.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure = Figure(figsize=(canvas.width / 72, canvas.height / 72))
+        draw(figure, canvas)
+        figure.savefig(text, format="svg", transparent=True, metadata={"Date": None, "Creator": None})
+    root = ElementTree.fromstring(text.getvalue())
+    _clean(root)
+    root.attrib = {
+        "class": f"lp-{canvas.name}",
+        "viewBox": f"0 0 {canvas.width} {canvas.height}",
+        "aria-hidden": "true",
+    }
+    return Markup(ElementTree.tostring(root, encoding="unicode"))
+
+
+def _clean(element: ElementTree.Element, *, is_definition: bool = False) -> None:
+    element.tag = element.tag.rpartition("}")[2]
+    element.tail = None
+    if element.tag != "text":
+        element.text = None
+    element.attrib = {
+        key.rpartition("}")[2]: " ".join(value.split())
+        for key, value in element.attrib.items()
+        if key != "id" or is_definition
+    }
+    if styles := element.get("style"):
+        styles = re.sub(r"font-family: [^;]*;? ?", "", styles)
+        element.set("style", re.sub("#[0-9a-f]{6}", lambda match: _VARIABLE.get(match[0], match[0]), styles))
+    for child in list(element):
+        if child.tag.endswith(("}metadata", "}style")):
+            element.remove(child)
+        else:
+            _clean(child, is_definition=element.tag == "defs")

@@ -1,0 +1,44 @@
+"""Keeping untrusted text literal, in Markdown, raw HTML and attributes alike."""
+
+import html
+import re
+from urllib.parse import quote
+
+from markupsafe import Markup
+
+from ledgerpress.model.display import one_line, visible
+
+# All ASCII punctuation but the few marks that are inert where they stand, and white space that Markdown
+# would act on. One rule for every context means that no template can pick the wrong one.
+_ACTIVE = re.compile(
+    r"""[!"#$%&'()*+:;<=>?@\[\\\]^`{|}~\n\t]"""
+    r"|(?<![A-Za-z0-9])[-_]|[-_](?![A-Za-z0-9])"
+    r"|(?<![A-Za-z])\.(?![A-Za-z0-9])"
+    r"|\A\s|\s\Z"
+)
+
+
+def _entity(match: re.Match[str]) -> str:
+    return f"&#{ord(match[0])};"
+
+
+def literal(text: str) -> Markup:
+    """Text on one line."""
+    return Markup(_ACTIVE.sub(_entity, one_line(text)))
+
+
+def literal_block(text: str) -> Markup:
+    """Text that keeps its lines, for a <pre> or a paragraph."""
+    return Markup(_ACTIVE.sub(_entity, visible(text.replace("\r\n", "\n"))))
+
+
+def pointer_attribute(pointer: str) -> Markup:
+    """HTML cannot carry every character, so such a pointer takes its URI form (RFC 6901 section 6)."""
+    if one_line(pointer) != pointer:
+        pointer = "#" + quote(pointer, safe="/~", errors="surrogatepass")
+    return literal(pointer)
+
+
+def for_material(text: str) -> str:
+    """Material writes titles, descriptions and the site's name as raw HTML."""
+    return html.escape(one_line(text))

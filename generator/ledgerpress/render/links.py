@@ -1,0 +1,57 @@
+"""Relative links, so that a site reads from disk and under any path."""
+
+from markupsafe import Markup
+
+from ledgerpress.model.display import shortened
+from ledgerpress.model.figures import Json
+from ledgerpress.model.site import slug
+from ledgerpress.render.escaping import literal
+from ledgerpress.render.figure import Figure
+
+_NAME_CHARACTERS = 120
+
+
+def has_page(figures: Json) -> bool:
+    """Analysis works out examples for just those goals, agents and signatures that are within the cap."""
+    return "example_lines" in figures
+
+
+class Links:
+    """Links from the page in `folder`.
+
+    Every page is FOLDER/index.html, the one form whose address `use_directory_urls` does not change.
+    """
+
+    def __init__(self, figures: Json) -> None:
+        self._figures = figures
+        self.folder = ""
+
+    def file(self, path: str) -> Markup:
+        depth = self.folder.count("/") + 1 if self.folder else 0
+        return Markup("../" * depth + path)
+
+    def page(self, folder: str = "", anchor: str = "") -> Markup:
+        return self.file(f"{folder}/index.html".lstrip("/") + (f"#{anchor}" if anchor else ""))
+
+    def _named(self, section: str, name: str) -> Markup:
+        text = literal(shortened(name, _NAME_CHARACTERS))
+        if not has_page(self._figures[section].get(name, {})):
+            return Markup(f'<span class="lp-name">{text}</span>')
+        return Markup(f'<a class="lp-name" href="{self.page(f"{section}/{slug(name)}")}">{text}</a>')
+
+    def goal(self, name: Figure | str) -> Markup:
+        return self._named("goals", str(name))
+
+    def agent(self, name: Figure | str) -> Markup:
+        return self._named("agents", str(name))
+
+    def signature(self, signature_id: Figure | str) -> Markup:
+        signature = self._figures["failures"]["signatures"][str(signature_id)]
+        text = code(signature["text"])
+        if not has_page(signature):
+            return text
+        return Markup(f'<a href="{self.page(f"failures/{signature_id}")}">{text}</a>')
+
+
+def code(text: Figure | str) -> Markup:
+    return Markup(f"<code>{literal(str(text))}</code>")

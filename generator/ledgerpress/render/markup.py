@@ -1,0 +1,84 @@
+"""The functions and filters that page templates use to print figures, names and output."""
+
+import json
+from typing import Any, NamedTuple
+
+from markupsafe import Markup
+
+from ledgerpress.analysis.failures import strip_colour
+from ledgerpress.model import display
+from ledgerpress.render.escaping import for_material, literal, literal_block, pointer_attribute
+from ledgerpress.render.figure import Figure
+
+_OUTPUT_CHARACTERS = 4000
+_UNFOLDED_LINES = 12
+_UNFOLDED_CHARACTERS = 900
+
+
+def finalize(value: Any) -> Markup:
+    """Every `{{ value }}` comes through here: numbers get their address, and text is made literal."""
+    if isinstance(value, Markup):
+        return value
+    if isinstance(value, Figure):
+        return _tagged("span", value, str(value))
+    return literal(str(value))
+
+
+def _tagged(tag: str, figure: Figure, text: str) -> Markup:
+    return Markup(
+        f'<{tag} data-figure="{pointer_attribute(figure.pointer)}">{_figure_text(figure, text)}</{tag}>'
+    )
+
+
+def _figure_text(figure: Figure, text: str) -> str:
+    return literal(text) if isinstance(figure.value, str) else text
+
+
+def cells(group: Figure, *keys: str) -> Markup:
+    figures = [group[key] for key in keys]
+    return Markup("".join(_tagged("td", figure, str(figure)) for figure in figures))
+
+
+def day(figure: Figure) -> Markup:
+    return _tagged("span", figure, display.day(figure.value))
+
+
+def signed(figure: Figure) -> Markup:
+    return _tagged("span", figure, display.signed_points(figure.value))
+
+
+def bar_width(figure: Figure) -> Markup:
+    return Markup(f"width:{(figure.value or 0) * 100:.1f}%")
+
+
+def front_matter_text(text: str) -> Markup:
+    # A JSON string is a YAML string, as long as it escapes no surrogate pair.
+    return Markup(json.dumps(for_material(text), ensure_ascii=False))
+
+
+class Excerpt(NamedTuple):
+    head: Markup
+    omitted: int
+    tail: Markup
+    is_long: bool
+
+
+def excerpt(output: str) -> Excerpt:
+    text = strip_colour(output).strip("\r\n")
+    is_long = len(text) > _UNFOLDED_CHARACTERS or text.count("\n") >= _UNFOLDED_LINES
+    if len(text) <= _OUTPUT_CHARACTERS:
+        return Excerpt(literal_block(text), 0, Markup(), is_long)
+    half = _OUTPUT_CHARACTERS // 2
+    return Excerpt(literal_block(text[:half]), len(text) - 2 * half, literal_block(text[-half:]), is_long)
+
+
+FILTERS = {
+    "bar_width": bar_width,
+    "cells": cells,
+    "day": day,
+    "excerpt": excerpt,
+    "front_matter_text": front_matter_text,
+    "lines_kept": literal_block,
+    "signed": signed,
+    "thousands": display.count,
+}

@@ -1,0 +1,42 @@
+"""The MkDocs configuration, theme overrides and assets that go beside the Markdown."""
+
+import shutil
+from pathlib import Path
+
+import yaml
+
+from ledgerpress.model.figures import Json
+from ledgerpress.render.environment import templates_folder
+from ledgerpress.render.escaping import for_material
+from ledgerpress.render.pages import sections
+
+# MkDocs copies no dot-file from docs_dir to the site.
+CONFIG_FILE = ".mkdocs.yml"
+THEME_FOLDER = ".theme"
+
+
+def mkdocs_config(figures: Json, docs_dir: str) -> Json:
+    """`docs_dir` is as seen from the mkdocs.yml that inherits this, which is how MkDocs reads paths."""
+    about = figures["about"]
+    config: Json = yaml.safe_load((templates_folder() / "mkdocs.yml").read_bytes())
+    config["theme"]["custom_dir"] = f"{docs_dir}/{THEME_FOLDER}"
+    config["extra"]["synthetic"] = about["synthetic"]
+    config |= {
+        "site_name": for_material(about["title"]),
+        "docs_dir": docs_dir,
+        "nav": [{section.label: f"{section.folder}/index.md".lstrip("/")} for section in sections(figures)],
+    }
+    if about["description"]:
+        config["site_description"] = for_material(about["description"])
+    if about["site_url"]:
+        config["site_url"] = about["site_url"]
+    return config
+
+
+def write_theme(config: Json, folder: Path) -> None:
+    for source, target in (("assets", "assets"), ("theme", THEME_FOLDER)):
+        for file in (templates_folder() / source).iterdir():
+            (folder / target).mkdir(exist_ok=True)
+            # Not copytree, which would carry over the permissions of a read-only installation.
+            shutil.copyfile(file, folder / target / file.name)
+    (folder / CONFIG_FILE).write_bytes(yaml.safe_dump(config, allow_unicode=True, sort_keys=False).encode())

@@ -1,0 +1,35 @@
+# The settings that every site starts from. Its name, folders and navigation are added as it is rendered.
+# No hooks and no plugin but search, so that Zensical can build the same file.
+use_directory_urls: false
+theme:
+  name: material
+  font: false
+  favicon: assets/icon.svg
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+      primary: custom
+      accent: custom
+      toggle: { icon: material/weather-night, name: Switch to the dark theme }
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+      primary: custom
+      accent: custom
+      toggle: { icon: material/weather-sunny, name: Switch to the light theme }
+plugins:
+  - search
+markdown_extensions:
+  - attr_list
+  - toc:
+      marker: ""
+extra_css:
+  - assets/ledgerpress.css
+extra: {}
+exclude_docs: |
+  *.map
+  /assets/javascripts/lunr/
+validation:
+  omitted_files: ignore
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
