@@ -17,7 +17,9 @@ theme:
       accent: custom
       toggle: { icon: material/weather-sunny, name: Switch to the light theme }
 plugins:
-  - search
+  - search:
+      # Error messages hold their words within quotes, brackets and paths.
+      separator: '[\s\-_,:;=()\[\]"''`/\\]+|\.(?!\d)|&(?:[lg]t|amp);'
 markdown_extensions:
   - attr_list
   - toc:

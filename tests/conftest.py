@@ -1,10 +1,23 @@
+import functools
 import os
+import shutil
+import threading
+from contextlib import ExitStack
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, settings
 
-REPO = Path(__file__).resolve().parent.parent
+from hostile import PRINTABLE, hostile_rows
+from support import REPO, run, site_of
+
 SHARED = REPO.parent / "shared"
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
 
 
 def unavailable(reason):
@@ -12,6 +25,12 @@ def unavailable(reason):
     if os.environ.get("LEDGERPRESS_NO_SKIP"):
         pytest.fail(f"{reason}, and LEDGERPRESS_NO_SKIP is set")
     pytest.skip(reason)
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds a program on PATH."""
+    return lambda name: shutil.which(name) or unavailable(f"{name} is not on PATH")
 
 
 @pytest.fixture(scope="session")
@@ -24,3 +43,87 @@ def shared():
 @pytest.fixture(scope="session")
 def real(shared):
     return shared / "ledgers" / "real"
+
+
+@pytest.fixture(scope="session")
+def example_site(tmp_path_factory):
+    """This repository's own site. Read it; copy it to change it."""
+    site = tmp_path_factory.mktemp("example") / "site"
+    run("build", "--out", site, cwd=REPO)
+    return site
+
+
+@pytest.fixture(scope="session")
+def ailang_site(tmp_path_factory, real):
+    folder = tmp_path_factory.mktemp("ailang")
+    run("build", real / "ailang" / "ledger.jsonl", "--out", "site", cwd=folder)
+    return folder / "site"
+
+
+@pytest.fixture(scope="session")
+def hostile_site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("hostile")
+    attack = PRINTABLE[0] + PRINTABLE[2]
+    (folder / "ledgerpress.toml").write_text(
+        f"title = '{attack}'\ndescription = '{attack}'\n"
+        f"[[causes]]\ncause = '{attack}'\nblame = 'task'\ncontains = '{PRINTABLE[0]}'\n"
+        f"[[finding_notes]]\nfinding = 'never-fails'\nsubject = '$A_$B!'\ntext = '{attack}'\n",
+        "utf-8",
+    )
+    return site_of(folder, [*hostile_rows(), {"passed": PRINTABLE[1]}])
+
+
+class _QuietHandler(SimpleHTTPRequestHandler):
+    def log_message(self, *args):
+        pass
+
+
+@pytest.fixture
+def host():
+    """Serves a site on the loopback address, under a sub-path, and gives its URL."""
+    with ExitStack() as stack:
+
+        def start(site):
+            handler = functools.partial(_QuietHandler, directory=site.parent)
+            server = stack.enter_context(ThreadingHTTPServer(("127.0.0.1", 0), handler))
+            threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+            stack.callback(server.shutdown)
+            return f"http://127.0.0.1:{server.server_port}/{site.name}/"
+
+        yield start
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    names = [os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome"]
+    found = next(filter(None, map(shutil.which, names)), None)
+    if not found:
+        unavailable("no Chromium on PATH or in $CHROMIUM")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=Path(found))
+
+
+@pytest.fixture
+def open_tab(browser):
+    """Opens tabs. The test fails if one logs an error or asks anything of another host."""
+    contexts, faults = [], []
+
+    def guard(route):
+        faults.append(f"outside request: {route.request.url}")
+        route.abort()
+
+    def new_tab(width=1280, **options):
+        context = browser.new_context(viewport={"width": width, "height": 800}, **options)
+        contexts.append(context)
+        context.route(lambda url: not url.startswith(("http://127.0.0.1:", "file:", "data:", "blob:")), guard)
+        tab = context.new_page()
+        tab.on("pageerror", lambda error: faults.append(f"{tab.url}: {error}"))
+        tab.on("console", lambda log: log.type == "error" and faults.append(f"{tab.url}: {log.text}"))
+        return tab
+
+    yield new_tab
+    for context in contexts:
+        context.close()
+    assert faults == []

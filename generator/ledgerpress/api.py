@@ -41,8 +41,9 @@ def read_figures(
     """The figures that `ledgerpress report --json` prints.
 
     `ledger` is a file, a glob or a list of segments; without it, the project's own is read. `project` is the
-    folder that holds the settings, and `fields` and `verdicts` work as `--field` and `--verdict` do. Unreadable
-    lines give a LedgerWarning, or with `strict` an EvidenceError. Input that cannot be read is an InputError.
+    folder that holds the settings, and `fields` and `verdicts` work as `--field` and `--verdict` do.
+    Unreadable lines give a LedgerWarning, or with `strict` an EvidenceError. A ledger that cannot be read
+    is an InputError.
     """
     return Figures(gather(_open(ledger, project, fields, verdicts), _Warner(), strict=strict).figures)
 

@@ -170,7 +170,7 @@ class _Auditor:
         changes = dict(zip(changed[often].tolist(), counts[often].tolist(), strict=True))
         kind, found = self._by_goal(np.isin(cells, changed[often]))
         for finding, own in found:
-            listed = [
+            listed: list[Json] = [
                 {
                     "task": self._names.of("task", unpair(key)[0]),
                     "agent": self._names.agent.key(unpair(key)[1]),

@@ -78,8 +78,8 @@ def goal_figures(rows: Rows, findings: Json, trends: Trends, signatures: Collect
         return min(map(FINDING_CODES.index, goals[name]["flags"]), default=len(FINDING_CODES))
 
     paged = [rows.names.goal[name] for name in sorted(goals, key=gravest_flag)[:pages]]
-    for code, own in rows.split("goal", paged):
-        goals[rows.names.goal.key(code)] |= _detail(own, ("task", "agent"), trends, signatures)
+    for goal_code, own in rows.split("goal", paged):
+        goals[rows.names.goal.key(goal_code)] |= _detail(own, ("task", "agent"), trends, signatures)
     return goals
 
 

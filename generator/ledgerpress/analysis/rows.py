@@ -148,7 +148,8 @@ class Rows:
 
     def pair(self, high: str, low: str) -> Column:
         """One key for each combination of two columns; `unpair` takes it apart."""
-        return self[high].astype(np.int64) << 32 | self[low]
+        keys: Column = self[high].astype(np.int64) << 32 | self[low]
+        return keys
 
     def distinct_by(self, column: str, counted: str) -> dict[int, int]:
         codes, counts = np.unique(np.unique(self.pair(column, counted)) >> 32, return_counts=True)

@@ -106,7 +106,7 @@ def _exclusive(path: Path) -> Iterator[None]:
         except FileNotFoundError:
             continue
         with file, locked(file.fileno()):
-            # The holder before us deletes the file as it leaves, and a lock on a deleted file excludes nobody.
+            # A holder deletes the file as it leaves, and a lock on a deleted file excludes nobody.
             if _still_named(file.fileno(), path):
                 yield
                 return

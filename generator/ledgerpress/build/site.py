@@ -28,8 +28,8 @@ def _replacing(out: Path, front_page: str, project: Project) -> Iterator[Workspa
             yield workspace
     except OSError as error:
         raise InputError(
-            f"Cannot write {out}: {error.strerror or error}. What was there is unchanged. The folder above it "
-            "must be writable and have space, and on Windows no program may hold a file in it open."
+            f"Cannot write {out}: {error.strerror or error}. What was there is unchanged. The folder above "
+            "it must be writable and have space, and on Windows no program may hold a file in it open."
         ) from None
 
 

@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Collection, Iterable
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar, cast
 
 from ledgerpress.errors import InputError
 from ledgerpress.model.display import one_line
@@ -47,10 +47,9 @@ class Table:
 
     def choice(self, key: str, choices: Collection[Choice]) -> Choice:
         value = self.required_text(key)
-        for choice in choices:
-            if choice == value:
-                return choice
-        self.refuse(key, f"cannot be '{value}'. {suggestion(value, choices)}")
+        if value not in choices:
+            self.refuse(key, f"cannot be '{value}'. {suggestion(value, choices)}")
+        return cast(Choice, value)
 
     def texts(self, key: str) -> tuple[str, ...] | None:
         wanted = "text in quotes, or a list of such"

@@ -53,7 +53,7 @@ def _crossed_tallies(name: str, description: str, rows: Rows, outer: str, inner:
 
 def _signatures_by(rows: Rows, column: str) -> Table:
     failed = rows.where(rows[column] > 0).failed()
-    records = ([a, b, tally.rows] for a, b, tally in _crossed(failed, column, "signature"))
+    records = ((a, b, tally.rows) for a, b, tally in _crossed(failed, column, "signature"))
     description = f"Failures of each {column}, by signature"
     return Table(f"{column}_signatures", description, (column, "signature", "rows"), records)
 

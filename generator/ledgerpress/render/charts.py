@@ -33,23 +33,23 @@ def _rate_axis(axes: Axes) -> None:
 
 
 def _caption(axes: Axes, text: str) -> None:
-    axes.annotate(text, (0, 1), (4 - _LEFT_MARGIN, 9), "axes fraction", "offset points", weight="bold")
+    axes.annotate(text, (0, 1), (4 - _LEFT_MARGIN, 12), "axes fraction", "offset points", weight="bold")
 
 
 def _draw_trend(figure: Figure, canvas: Canvas, trend: Json, has_suspects: bool) -> None:
     periods = list(trend["periods"].values())
     positions = range(len(periods))
-    rates = _axes(figure, canvas, top=26, bottom=canvas.height - 160)
-    volume = _axes(figure, canvas, top=canvas.height - 120, bottom=canvas.height - 28)
+    rates = _axes(figure, canvas, top=26, bottom=canvas.height - 154)
+    volume = _axes(figure, canvas, top=canvas.height - 112, bottom=canvas.height - 28)
 
-    def line(groups: list[Json], colour: str, **style: str) -> None:
+    def line(groups: list[Json], colour: str, marker_size: int, style: str) -> None:
         # A period with nothing tested is a gap, not a zero.
         values = [math.nan if group["pass_rate"] is None else group["pass_rate"] for group in groups]
-        rates.plot(positions, values, color=COLOUR[colour], linewidth=2, markersize=5, **style)  # type: ignore[arg-type]
+        rates.plot(positions, values, style, color=COLOUR[colour], linewidth=2, markersize=marker_size)
 
     if has_suspects:
-        line([period["without_suspects"] for period in periods], "warning", linestyle="--", marker="s")
-    line(periods, "passed", marker="o")
+        line([period["without_suspects"] for period in periods], "warning", 4, "--s")
+    line(periods, "passed", 6, "-o")
     _rate_axis(rates)
     _caption(rates, "Pass rate")
     rates.set_xticks([])
@@ -95,7 +95,8 @@ class _Point(NamedTuple):
 
 def _label(axes: Axes, canvas: Canvas, point: _Point, colour: str, taken: list[tuple[float, ...]]) -> None:
     """Name a point, in the first place towards the middle of the chart that no other label has."""
-    text = f"{shortened(one_line(point.name), canvas.width // 22)}: {count(point.passed)} of {count(point.tested)}"
+    name = shortened(one_line(point.name), canvas.width // 22)
+    text = f"{name}: {count(point.passed)} of {count(point.tested)}"
     x, y = axes.transData.transform((point.tested, point.rate)) * 72 / axes.figure.dpi
     width = len(text) * _CHARACTER_WIDTH
     left = max(_LEFT_MARGIN, min(x - width / 2, canvas.width - width - 4))
@@ -139,7 +140,7 @@ def _draw_sizes(
     _caption(axes, "Pass rate")
     axes.axhline(overall, color=COLOUR["muted"], linewidth=1, linestyle="--")
 
-    # Points within a few pixels of each other are one larger dot, so that none hides and the file stays small.
+    # Points that nearly coincide are one larger dot, so that none hides and the file stays small.
     dots = Counter(
         (round(math.log10(point.tested), 2), round(point.rate, 2))
         for point in points

@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+INSTALLED := .venv/installed
+
+.PHONY: site serve test lint clean
+
+site: $(INSTALLED)-runtime
+	$(BIN)/ledgerpress build
+
+serve: $(INSTALLED)-runtime
+	$(BIN)/ledgerpress serve
+
+test: $(INSTALLED)-dev
+	$(BIN)/python -m pytest -n auto $(PYTEST_ARGS)
+
+lint: $(INSTALLED)-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/mypy --platform win32
+	$(BIN)/lint-imports
+
+clean:
+	rm -rf .venv build dist
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -m venv .venv
+
+$(INSTALLED)-runtime: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e .
+	touch $@
+
+$(INSTALLED)-dev: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	$(BIN)/python -m pip install --quiet -c constraints.txt -e ".[dev]"
+	touch $@ $(INSTALLED)-runtime

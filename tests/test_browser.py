@@ -1,0 +1,73 @@
+"""Each kind of page in Chromium. `open_tab` fails a test on any logged error or outside request."""
+
+import pytest
+
+from support import site_figures
+
+
+def kinds_of_page(site):
+    """Each section's page, and the first page within it."""
+    pages = [*site.glob("*.html"), *site.glob("*/index.html")]
+    pages += [page for section in site.iterdir() for page in sorted(section.glob("*/index.html"))[:1]]
+    return [page.relative_to(site).as_posix() for page in pages]
+
+
+@pytest.mark.parametrize("name", ["example_site", "ailang_site", "hostile_site"])
+@pytest.mark.parametrize("from_disk", [False, True], ids=["served", "from-disk"])
+def test_pages_load_cleanly_and_fit_a_phone(request, name, from_disk, host, open_tab):
+    site = request.getfixturevalue(name)
+    base, tab = f"{site.as_uri()}/" if from_disk else host(site), open_tab(375)
+    for page in kinds_of_page(site):
+        tab.goto(base + page)
+        tab.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
+        assert tab.evaluate("[window.attacked, document.documentElement.scrollWidth]") == [None, 375], page
+        assert tab.locator("h1").count() == 1
+
+
+def test_the_first_screen_answers_the_readers_questions(example_site, host, open_tab):
+    tab = open_tab()
+    tab.goto(host(example_site))
+    for text in ("Data as of", "Without suspects", "has never failed", "Check it"):
+        box = tab.get_by_text(text).first.bounding_box()
+        assert box["y"] + box["height"] < 800, text
+
+
+def test_charts_follow_the_theme(example_site, host, open_tab):
+    def brightness(scheme):
+        tab = open_tab(color_scheme=scheme)
+        tab.goto(host(example_site))
+        fill = tab.locator("svg.lp-wide text", has_text="Pass rate").evaluate(
+            "text => getComputedStyle(text).fill"
+        )
+        return sum(map(int, fill.removeprefix("rgb(").removesuffix(")").split(","))) / 3
+
+    assert brightness("light") < 80
+    assert brightness("dark") > 180
+
+
+def test_the_site_reads_without_javascript(example_site, open_tab):
+    tab = open_tab(375, java_script_enabled=False)
+    tab.goto((example_site / "index.html").as_uri())
+    tab.get_by_role("link", name="Goals", exact=True).click()
+    assert "gX: 187 of 187" in tab.locator("svg:visible text").all_text_contents()
+    tab.get_by_role("link", name="cache-lockfiles").click()
+    assert "0 of 63 rows passed" in tab.text_content(".lp-lead")
+
+
+def test_search_finds_a_goal_and_a_signature(example_site, host, open_tab):
+    signatures = site_figures(example_site)["failures"]["signatures"]
+    [yaml] = [key for key, signature in signatures.items() if "yaml" in signature["text"]]
+    for query, page in (("cache-lockfiles", "goals/cache-lockfiles/"), ("yaml", f"failures/{yaml}/")):
+        tab = open_tab()
+        tab.goto(host(example_site))
+        tab.locator("[name=query]").press_sequentially(query)
+        assert tab.wait_for_selector(f".md-search-result__link[href*='{page}']")
+
+
+@pytest.mark.parametrize("missing", ["nowhere.html", "goals/gone/index.html"])
+def test_the_404_page_leads_home_from_any_depth(example_site, host, open_tab, missing):
+    tab, url = open_tab(), host(example_site)
+    tab.route(url + missing, lambda route: route.fulfill(path=example_site / "404.html"))
+    tab.goto(url + missing)
+    tab.get_by_role("link", name="overview").click()
+    assert tab.url == f"{url}index.html"
