@@ -6,6 +6,8 @@ from dataclasses import asdict
 from ledgerpress.analysis.failures import Classifier
 from ledgerpress.analysis.findings import finding_figures
 from ledgerpress.analysis.groups import agent_figures, goal_figures, run_figures
+from ledgerpress.analysis.prefixes import counts_of
+from ledgerpress.analysis.progress import progress_figures
 from ledgerpress.analysis.rates import by_task_figures, mean_rate
 from ledgerpress.analysis.rows import Rows
 from ledgerpress.analysis.scan import Scan
@@ -18,12 +20,12 @@ from ledgerpress.version import __version__
 
 
 def _ledger(scan: Scan) -> Json:
-    others = scan.others
-    other, unreadable = len(others.controls) + len(others.intents), len(others.unreadable)
+    others, counts = scan.others, counts_of(scan)
     return scan.checkpoint._asdict() | {
-        "blank": scan.checkpoint.lines - len(scan.rows) - other - unreadable,
-        "unreadable": unreadable,
-        "other": other,
+        "blank": counts.blank,
+        "unreadable": counts.unreadable,
+        "other": counts.other,
+        "redacted": len(others.redacted),
         "controls": len(others.controls),
         "intents": len(others.intents),
     }
@@ -84,6 +86,7 @@ def all_figures(scan: Scan) -> Json:
         "findings": findings,
         "failures": failures,
         "trend": trends.figures(rows, remaining),
+        "progress": progress_figures(rows, remaining),
         "goals": goal_figures(rows, findings, trends, failures["signatures"], thresholds.pages),
         "agents": agent_figures(rows, remaining, trends, failures["signatures"], thresholds.pages),
         "runs": run_figures(rows),

@@ -37,6 +37,8 @@ class OtherLines:
     intents: list[Intent] = field(default_factory=list)
     receipts: dict[str, int] = field(default_factory=dict)
     """The first line that settles each key."""
+    redacted: list[int] = field(default_factory=list)
+    """The lines from which a secret was removed."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,8 @@ def scan_lines(lines: Iterable[Line], rules: Rules) -> Scan:
     hasher, packer, table, others = LogHasher(), _Packer(rules), bytearray(), OtherLines()
     for raw, entry in lines:
         hasher.add(raw)
+        if b"[REDACTED:" in raw:
+            others.redacted.append(hasher.lines)
         if isinstance(entry, Row):
             table += packer.pack(entry)
             if entry.receipt:

@@ -1,9 +1,10 @@
 """The command line: options in, one call, exit code out. Commands import what they need when they run."""
 
+from ledgerpress.cli import auditing, history, importing, publishing, recording, studies
 from ledgerpress.cli.group import main
-from ledgerpress.cli.publishing import build, render, report, serve
 
-for _command in (build, render, report, serve):
-    main.add_command(_command)
+for _module in (publishing, history, studies, recording, importing, auditing):
+    for _command in _module.COMMANDS:
+        main.add_command(_command)
 
 __all__ = ["main"]

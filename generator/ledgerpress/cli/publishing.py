@@ -101,3 +101,6 @@ def report(source: "Source", as_json: bool, strict: bool) -> None:
         from ledgerpress.render.terminal import terminal_text
 
         say(terminal_text("report", figures))
+
+
+COMMANDS = [build, render, serve, report]

@@ -23,18 +23,44 @@ from ledgerpress.model.rules import (
 )
 from ledgerpress.model.verdicts import verdict_word
 
-_KEYS = ("ledger", "fields", "verdicts", "thresholds", "causes", *(field.name for field in fields(About)))
+_KEYS = (
+    "ledger",
+    "history",
+    "allowed_secrets",
+    "fields",
+    "verdicts",
+    "thresholds",
+    "causes",
+    *(field.name for field in fields(About)),
+)
 _SITE_URL = re.compile(r"https?://[A-Za-z0-9.:\[\]-]+(/[A-Za-z0-9._~%/+@-]*)?")
 
 
+SETTINGS_FILES = ("ledgerpress.toml", "pyproject.toml")
+
+
 def load_settings(folder: Path) -> Settings:
-    own, shared = folder / "ledgerpress.toml", folder / "pyproject.toml"
-    in_pyproject = _pyproject_table(shared)
-    if own.is_file() and in_pyproject is not None:
-        raise InputError(f"Settings are in both {own} and [tool.ledgerpress] of {shared}. Keep one.")
-    if own.is_file():
-        return _settings(Table(_parse(own, _read_text(own)), str(own)), own)
-    return Settings() if in_pyproject is None else _settings(in_pyproject, shared)
+    paths = [folder / name for name in SETTINGS_FILES]
+    found = [
+        (table, path)
+        for path in paths
+        if path.is_file() and (table := _own_table(path, _read_bytes(path))) is not None
+    ]
+    if len(found) > 1:
+        raise InputError(f"Settings are in both {paths[0]} and [tool.ledgerpress] of {paths[1]}. Keep one.")
+    return _settings(*found[0]) if found else Settings()
+
+
+def past_settings(path: Path, data: bytes) -> Settings | None:
+    """What an old version of a settings file says of the ledger and its mapping, if it says so readably."""
+    try:
+        table = _own_table(path, data)
+        if table is None:
+            return None
+        mapping = _mapping(table.table("fields"), table.table("verdicts"))
+        return Settings(path, table.texts("ledger") or Settings.ledger, rules=Rules(mapping))
+    except InputError:
+        return None
 
 
 def with_mapping(rules: Rules, field_paths: Mapping[str, str], verdicts: Mapping[str, str]) -> Rules:
@@ -46,19 +72,25 @@ def with_mapping(rules: Rules, field_paths: Mapping[str, str], verdicts: Mapping
     return replace(rules, mapping=merged)
 
 
-def _pyproject_table(path: Path) -> Table | None:
+def _own_table(path: Path, data: bytes) -> Table | None:
+    text = _decoded(data)
+    if path.name != "pyproject.toml":
+        return Table(_parse(path, text), str(path))
     # Another tool's faults in the same file are not ours to report.
-    if not path.is_file() or "ledgerpress" not in (text := _read_text(path)):
+    if "ledgerpress" not in text:
         return None
     tools = Table(_parse(path, text), str(path)).table("tool")
     return tools.table("ledgerpress") if "ledgerpress" in tools.values else None
 
 
-def _read_text(path: Path) -> str:
+def _read_bytes(path: Path) -> bytes:
     try:
-        data = path.read_bytes()
+        return path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the file's permissions.") from None
+
+
+def _decoded(data: bytes) -> str:
     try:
         is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         return data.decode("utf-16" if is_utf16 else "utf-8-sig")
@@ -81,6 +113,8 @@ def _settings(table: Table, source: Path) -> Settings:
     return Settings(
         source=source,
         ledger=table.texts("ledger") or Settings.ledger,
+        history=table.choice("history", ("files", "git")) if "history" in table.values else Settings.history,
+        allowed_secrets=table.texts("allowed_secrets") or (),
         about=About(
             title=table.text("title") or About.title,
             description=table.text("description"),

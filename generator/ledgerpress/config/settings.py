@@ -30,5 +30,7 @@ class About:
 class Settings:
     source: Path | None = None
     ledger: tuple[str, ...] = (DEFAULT_LEDGER,)
+    history: str = "files"
+    allowed_secrets: tuple[str, ...] = ()
     about: About = field(default_factory=About)
     rules: Rules = field(default_factory=Rules)

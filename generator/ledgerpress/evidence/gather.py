@@ -9,6 +9,7 @@ from ledgerpress.analysis.figures import all_figures
 from ledgerpress.analysis.scan import Scan, scan_lines
 from ledgerpress.config.settings import About
 from ledgerpress.config.table import suggestion
+from ledgerpress.evidence.leak_guard import refusing_secrets
 from ledgerpress.evidence.project import Project
 from ledgerpress.ledger.reader import LedgerReader
 from ledgerpress.model.display import one_line
@@ -45,11 +46,12 @@ def gather(
     rules = project.settings.rules
     with listener.reading(sum(path.stat().st_size for path in project.segments)) as on_read:
         reader = LedgerReader(project.segments, rules.mapping, on_read)
-        scan = scan_lines(_copied(reader, raw_copy) if raw_copy else reader, rules)
+        lines = _copied(refusing_secrets(reader, project), raw_copy) if raw_copy else reader
+        scan = scan_lines(lines, rules)
     if strict:
         reader.problems.refuse_if_any_unreadable()
     figures = all_figures(scan)
-    figures["about"] = _about(project.settings.about)
+    figures["about"] = _about(project.settings.about) | {"input": project.provenance}
     for warning in [*reader.problems.warnings(), *_unattached_notes(project, figures["findings"])]:
         listener.warn(warning)
     return Evidence(scan, figures, reader.problems.has_unfinished_line)

@@ -3,11 +3,18 @@
 import csv
 import unicodedata
 from collections.abc import Iterable, Sequence
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 from ledgerpress.model.display import one_line
 
 Cell = str | int | float | None
+
+
+class Table(NamedTuple):
+    name: str
+    description: str
+    columns: Sequence[str]
+    records: Iterable[Sequence[Cell]]
 
 
 def _inert(text: str) -> str:

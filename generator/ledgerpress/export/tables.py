@@ -1,24 +1,17 @@
 """The data behind each table and chart. Where a page folds a long tail of names, its table here does not."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 from ledgerpress.analysis.rows import Rows, unpair
 from ledgerpress.analysis.scan import Scan
 from ledgerpress.analysis.trend import Trends
-from ledgerpress.export.csv_text import Cell
+from ledgerpress.export.csv_text import Cell, Table
+from ledgerpress.export.study_tables import study_tables
 from ledgerpress.model.figures import Json, tally_figures
 from ledgerpress.model.rules import BLAMES
 from ledgerpress.model.tally import Tally
 
 _TALLY = tuple(tally_figures(Tally()))
-
-
-class Table(NamedTuple):
-    name: str
-    description: str
-    columns: Sequence[str]
-    records: Iterable[Sequence[Cell]]
 
 
 def _cells(figures: Json, keys: Sequence[str]) -> list[Cell]:
@@ -152,3 +145,4 @@ def all_tables(figures: Json, scan: Scan) -> Iterator[Table]:
     yield from _failure_tables(figures["failures"])
     yield from (_signatures_by(rows, column) for column in ("goal", "agent", "run"))
     yield from _audit_tables(figures, scan)
+    yield from study_tables(figures)

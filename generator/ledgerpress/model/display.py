@@ -35,6 +35,17 @@ def signed_points(value: float | None) -> str:
     return sign + points(value)
 
 
+def p_value(value: float) -> str:
+    """Two significant digits, or as many more as keep it on its own side of 0.05 and of 1."""
+    exact = Decimal(repr(value))
+    if exact < Decimal("0.001"):
+        return "below 0.001"
+    step = Decimal(1).scaleb(exact.adjusted() - 1)
+    while (shown := exact.quantize(step, ROUND_HALF_UP)) in (Decimal("0.05"), 1) and shown != exact:
+        step /= 10
+    return f"{shown.normalize() if shown == exact else shown:f}"
+
+
 def count(value: float) -> str:
     return f"{value:,}"
 
@@ -63,8 +74,10 @@ def shown(key: str, value: object) -> str:
         raise TypeError(f"'{key}' is a group of figures, not one")
     if key.startswith(("pass_rate", "share")) or key.endswith("_share"):
         return percent(value)
-    if key == "points":
+    if key.endswith("points"):
         return points(value)
+    if key == "p_value":
+        return p_value(value)
     is_line_number = key == "line" or key.endswith(("_line", "example_lines", "output_lines"))
     return str(value) if is_line_number else count(value)
 

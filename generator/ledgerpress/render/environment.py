@@ -7,7 +7,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from ledgerpress.model.display import file_size, shortened
+from ledgerpress.model.display import file_size, shortened, signed_points
 from ledgerpress.render.figure import Figure
 
 
@@ -30,6 +30,10 @@ def _plural(count: Figure | int, one: str, many: str | None = None) -> str:
     return one if count == 1 else many or one + "s"
 
 
+def _signed(figure: Figure) -> str:
+    return signed_points(figure.value)
+
+
 def _shorten(text: Figure | str, limit: int) -> str:
     return shortened(str(text), limit)
 
@@ -47,6 +51,6 @@ def new_environment(finalize: Callable[[Any], Any], *, autoescape: bool) -> Envi
         extensions=["jinja2.ext.do"],
     )
     environment.filters.update(
-        head=_head, beyond=_beyond, plural=_plural, shorten=_shorten, file_size=file_size
+        head=_head, beyond=_beyond, plural=_plural, shorten=_shorten, file_size=file_size, signed=_signed
     )
     return environment

@@ -14,6 +14,7 @@ from ledgerpress.render.columns import stacked_columns
 from ledgerpress.render.environment import new_environment
 from ledgerpress.render.figure import Figure
 from ledgerpress.render.links import Links, code, has_page
+from ledgerpress.render.study_views import study_pages
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,9 @@ def sections(figures: Json) -> list[Section]:
         (Section("Goals", "goals"), totals["rows"]),
         (Section("Agents", "agents"), totals["rows"]),
         (Section("Failures", "failures"), totals["failed"]),
+        (Section("Runs", "runs"), figures["runs"]),
         (Section("Audit", "audit"), True),
+        (Section("Verify", "verify"), True),
         (Section("Method", "method"), True),
         (Section("Data", "data"), True),
     ]
@@ -58,7 +61,10 @@ def example_lines(figures: Json) -> set[int]:
 def _pages(f: Figure) -> Iterator[tuple[str, str, dict[str, Any]]]:
     """Each page's folder, its template and what that receives besides the globals."""
     for section in sections(f.value):
-        yield section.folder, section.folder or "overview", {}
+        if section.folder == "runs":
+            yield from study_pages(f)
+        else:
+            yield section.folder, section.folder or "overview", {}
     for kind in ("goal", "agent"):
         for group in f[f"{kind}s"]:
             if has_page(group.value):

@@ -54,8 +54,8 @@ def _quoted(name: Any) -> str:
     return f"'{shortened(str(name), 60)}'"
 
 
-def terminal_text(template: str, figures: Json) -> str:
+def terminal_text(template: str, figures: Json, **context: Any) -> str:
     environment = new_environment(_finalize, autoescape=False)
     environment.globals.update(f=Figure(figures), goal_link=_quoted, code=_quoted, columns=_columns)
     environment.filters["paragraph"] = _paragraph
-    return environment.get_template(f"terminal/{template}.txt").render().strip("\n")
+    return environment.get_template(f"terminal/{template}.txt").render(context).strip("\n")

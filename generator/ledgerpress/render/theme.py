@@ -34,8 +34,8 @@ def mkdocs_config(figures: Json, docs_dir: str) -> Json:
 
 
 def write_theme(config: Json, folder: Path) -> None:
-    for source, target in (("assets", "assets"), ("theme", THEME_FOLDER)):
-        for file in (templates_folder() / source).iterdir():
+    for source, target in (("assets", "assets"), ("theme", THEME_FOLDER), ("published", "")):
+        for file in filter(Path.is_file, (templates_folder() / source).iterdir()):
             (folder / target).mkdir(exist_ok=True)
             # Not copytree, which would carry over the permissions of a read-only installation.
             shutil.copyfile(file, folder / target / file.name)
