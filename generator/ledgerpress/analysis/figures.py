@@ -14,8 +14,9 @@ from ledgerpress.analysis.scan import Scan
 from ledgerpress.analysis.taxonomy import failure_figures, failures_by_rule
 from ledgerpress.analysis.trend import Trends, span_figures, time_span
 from ledgerpress.model.figures import FORMAT, Json, tally_figures
-from ledgerpress.model.rules import Rules, Thresholds
+from ledgerpress.model.rules import Rules, Thresholds, rules_to_json
 from ledgerpress.model.tally import Tally, fraction, points_between
+from ledgerpress.model.verdicts import BUILT_IN_WORDS
 from ledgerpress.version import __version__
 
 
@@ -55,13 +56,10 @@ def _without_suspects(headline: Tally, remaining: Tally, suspects: int) -> Json:
 
 def _rules(rules: Rules, matched: Counter[str]) -> Json:
     thresholds = asdict(rules.thresholds)
-    return {
-        "fields": dict(sorted(rules.mapping.fields.items())),
-        "verdicts": dict(sorted(rules.mapping.verdicts.items())),
-        "thresholds": thresholds,
+    return rules_to_json(rules) | {
+        "built_in_verdicts": {meaning: list(words) for meaning, words in BUILT_IN_WORDS.items()},
         # With their defaults, since raising a threshold is a way to make a finding go away.
         "changed_thresholds": {k: v for k, v in asdict(Thresholds()).items() if v != thresholds[k]},
-        "own_causes": [asdict(rule) for rule in rules.causes],
         "causes": {
             rule.id: {"cause": rule.cause, "blame": rule.blame, "description": rule.description}
             | {"rows": matched[rule.id]}

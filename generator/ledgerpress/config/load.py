@@ -9,18 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from ledgerpress.config.settings import About, FindingNote, Settings
-from ledgerpress.config.table import Table
 from ledgerpress.errors import InputError
-from ledgerpress.model.rules import (
-    BLAMES,
-    FIELD_NAMES,
-    FINDING_CODES,
-    VERDICT_WORDS,
-    CauseRule,
-    FieldMapping,
-    Rules,
-    Thresholds,
-)
+from ledgerpress.model.rules import FINDING_CODES, FieldMapping, Rules, read_mapping, read_rules
+from ledgerpress.model.table import Table
 from ledgerpress.model.verdicts import verdict_word
 
 _KEYS = (
@@ -31,6 +22,7 @@ _KEYS = (
     "verdicts",
     "thresholds",
     "causes",
+    "study",
     *(field.name for field in fields(About)),
 )
 _SITE_URL = re.compile(r"https?://[A-Za-z0-9.:\[\]-]+(/[A-Za-z0-9._~%/+@-]*)?")
@@ -121,11 +113,11 @@ def _settings(table: Table, source: Path) -> Settings:
             site_url=_site_url(table),
             synthetic=table.flag("synthetic"),
             finding_notes=tuple(map(_finding_note, table.tables("finding_notes"))),
+            known_gaps=table.distinct_texts("known_gaps"),
         ),
-        rules=Rules(
+        rules=replace(
+            read_rules(table, causes_key="causes"),
             mapping=_mapping(table.table("fields"), table.table("verdicts")),
-            thresholds=_thresholds(table.table("thresholds")),
-            causes=tuple(map(_cause_rule, table.tables("causes"))),
         ),
     )
 
@@ -138,39 +130,8 @@ def _site_url(table: Table) -> str | None:
 
 
 def _mapping(field_paths: Table, verdicts: Table) -> FieldMapping:
-    field_paths.allow_only(FIELD_NAMES)
-    for name in field_paths.values:
-        if not all(path.strip() for path in field_paths.required_text(name).split("|")):
-            field_paths.refuse(name, "has an empty alternative. Write it as 'a|b'.")
-    for word in verdicts.values:
-        if not word.strip():
-            verdicts.refuse(word, "cannot be mapped: an empty verdict is always untested. Remove it.")
-    return FieldMapping(
-        {name: field_paths.required_text(name) for name in field_paths.values},
-        {verdict_word(word): verdicts.choice(word, VERDICT_WORDS) for word in verdicts.values},
-    )
-
-
-def _thresholds(table: Table) -> Thresholds:
-    kinds = {field.name: field.type for field in fields(Thresholds)}
-    table.allow_only(kinds)
-    values: dict[str, Any] = {
-        key: table.number(key, whole=kinds[key] is not float, most=1 if key.endswith("_share") else 10**9)
-        for key in table.values
-    }
-    return Thresholds(**values)
-
-
-def _cause_rule(table: Table) -> CauseRule:
-    table.allow_only([field.name for field in fields(CauseRule)])
-    contains, matches = table.text("contains"), table.text("matches")
-    if (contains is None) == (matches is None):
-        table.refuse("contains", "or 'matches' says which failures the rule is for. Give exactly one.")
-    try:
-        re.compile(matches or "")
-    except (re.error, OverflowError) as error:
-        table.refuse("matches", f"is not a regular expression ({error}). For plain text, use 'contains'.")
-    return CauseRule(table.required_text("cause"), table.choice("blame", BLAMES), contains, matches)
+    mapping = read_mapping(field_paths, verdicts)
+    return replace(mapping, verdicts={verdict_word(word): to for word, to in mapping.verdicts.items()})
 
 
 def _finding_note(table: Table) -> FindingNote:

@@ -24,6 +24,7 @@ class About:
     site_url: str | None = None
     synthetic: bool = False
     finding_notes: tuple[FindingNote, ...] = ()
+    known_gaps: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
