@@ -1,13 +1,15 @@
 """An exclusive lock that the operating system releases when its holder dies, so it never goes stale."""
 
+import os
 import sys
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 if sys.platform == "win32":
     import errno
     import msvcrt
-    import os
 
     # Windows locks are mandatory, so lock a byte far past any content that others might want to read.
     _LOCKED_BYTE = 2**31 - 2
@@ -22,12 +24,13 @@ if sys.platform == "win32":
 
     def _lock(descriptor: int) -> None:
         while True:
+            # LK_LOCK would sleep a whole second between tries, and give up after ten.
             try:
-                return _set_lock(descriptor, msvcrt.LK_LOCK)
+                return _set_lock(descriptor, msvcrt.LK_NBLCK)
             except OSError as error:
-                # LK_LOCK gives up after ten seconds.
-                if error.errno != errno.EDEADLOCK:
+                if error.errno not in (errno.EACCES, errno.EDEADLOCK):
                     raise
+            time.sleep(0.005)
 
     def _unlock(descriptor: int) -> None:
         _set_lock(descriptor, msvcrt.LK_UNLCK)
@@ -50,3 +53,51 @@ def locked(descriptor: int) -> Iterator[None]:
         yield
     finally:
         _unlock(descriptor)
+
+
+@contextmanager
+def locked_path(path: Path) -> Iterator[None]:
+    """Waits for the lock on whichever file has this name. The holder may replace it, as its last act."""
+    with _lock_beside(path) if sys.platform == "win32" else _lock_itself(path):
+        yield
+
+
+@contextmanager
+def _lock_itself(path: Path) -> Iterator[None]:
+    while True:
+        with path.open("ab") as file, locked(file.fileno()):
+            if _still_named(file.fileno(), path):
+                yield
+                return
+
+
+def _still_named(descriptor: int, path: Path) -> bool:
+    try:
+        return os.path.samestat(os.fstat(descriptor), path.stat())
+    except FileNotFoundError:
+        return False
+
+
+@contextmanager
+def _lock_beside(path: Path) -> Iterator[None]:
+    """Windows cannot replace a file that anyone has open, so waiters hold another one."""
+    target = path.resolve()
+    marker = target.with_name(f".{target.name}.lock")
+    descriptor = _open_marker(marker)
+    try:
+        with locked(descriptor):
+            yield
+    finally:
+        os.close(descriptor)
+        # Refused while a waiter has it open, so that only the last one out removes it.
+        with suppress(OSError):
+            marker.unlink()
+
+
+def _open_marker(marker: Path) -> int:
+    # Windows denies access to a file in the moment of its removal.
+    for _ in range(200):
+        with suppress(PermissionError):
+            return os.open(marker, os.O_RDWR | os.O_CREAT, 0o666)
+        time.sleep(0.005)
+    return os.open(marker, os.O_RDWR | os.O_CREAT, 0o666)

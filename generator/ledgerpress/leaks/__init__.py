@@ -1,0 +1,6 @@
+"""Finding and removing what must not be published: secrets of known shapes, and user names in home paths."""
+
+from ledgerpress.leaks.text import holds_secret
+from ledgerpress.leaks.values import redact_value
+
+__all__ = ["holds_secret", "redact_value"]
