@@ -5,12 +5,13 @@ from dataclasses import asdict
 
 from ledgerpress.analysis.failures import Classifier
 from ledgerpress.analysis.findings import finding_figures
-from ledgerpress.analysis.groups import agent_figures, goal_figures, run_figures
+from ledgerpress.analysis.groups import agent_figures, goal_figures
 from ledgerpress.analysis.prefixes import counts_of
 from ledgerpress.analysis.progress import progress_figures
 from ledgerpress.analysis.rates import by_task_figures, mean_rate
 from ledgerpress.analysis.rows import Rows
 from ledgerpress.analysis.scan import Scan
+from ledgerpress.analysis.study.figures import study_figures
 from ledgerpress.analysis.taxonomy import failure_figures, failures_by_rule
 from ledgerpress.analysis.trend import Trends, span_figures, time_span
 from ledgerpress.model.figures import FORMAT, Json, tally_figures
@@ -87,6 +88,6 @@ def all_figures(scan: Scan) -> Json:
         "progress": progress_figures(rows, remaining),
         "goals": goal_figures(rows, findings, trends, failures["signatures"], thresholds.pages),
         "agents": agent_figures(rows, remaining, trends, failures["signatures"], thresholds.pages),
-        "runs": run_figures(rows),
+        **study_figures(rows, scan.rules, failures["signatures"], suspects),
         "rules": _rules(scan.rules, failures_by_rule(rows)),
     }

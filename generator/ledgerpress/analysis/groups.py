@@ -26,7 +26,7 @@ def _summaries(rows: Rows, column: str, counted: tuple[str, ...], tallies: dict[
     }
 
 
-def _breakdown(rows: Rows, column: str) -> Json:
+def breakdown(rows: Rows, column: str) -> Json:
     """The largest groups by name, and the rest as one, so that the sums stay exact."""
     tallies = rows.largest_first(column)
     listed = {rows.names.of(column, code): tally_figures(t) for code, t in islice(tallies.items(), _LISTED)}
@@ -35,7 +35,7 @@ def _breakdown(rows: Rows, column: str) -> Json:
     return {f"by_{column}": listed} | folded
 
 
-def _failures(rows: Rows, published_signatures: Collection[str]) -> tuple[Json, list[int]]:
+def failures_by_signature(rows: Rows, published_signatures: Collection[str]) -> tuple[Json, list[int]]:
     failed = rows.failed()
     counts = {
         code: tally.rows
@@ -56,11 +56,11 @@ def _failures(rows: Rows, published_signatures: Collection[str]) -> tuple[Json, 
 
 
 def _detail(rows: Rows, columns: tuple[str, ...], trends: Trends, signatures: Collection[str]) -> Json:
-    failures, examples = _failures(rows, signatures)
+    failures, examples = failures_by_signature(rows, signatures)
     examples += rows.having("verdict", PASSED).lines()[-1:] + rows.having("verdict", UNTESTED).lines()[-1:]
     detail = by_task_figures(rows)
     for column in columns:
-        detail |= _breakdown(rows, column)
+        detail |= breakdown(rows, column)
     return detail | failures | {"by_period": trends.by_period(rows), "example_lines": examples}
 
 

@@ -1,7 +1,7 @@
 """A ledger's rows as a table of small integers, and the few ways in which figures group them.
 
-Names are held once and output text not at all, so a million rows take about 50 MB, and any prefix or range
-of the ledger is a slice.
+Names are held once and a check's output not at all, so a million rows take about 50 MB, and any prefix or
+range of the ledger is a slice.
 """
 
 import struct
@@ -32,6 +32,7 @@ _COLUMNS = {
     "first_line": "I",
     "signature": "I",
     "output": "Q",  # a digest of `why`, for passes in a goal that has not failed yet
+    "extra": "I",  # 0 unless the study settings name a field, or the row is an untested one of a run
 }
 ROW_STRUCT = struct.Struct("<" + "".join(_COLUMNS.values()))
 ROW_DTYPE = np.dtype([(name, "<" + code) for name, code in _COLUMNS.items()])
@@ -68,6 +69,14 @@ class Signature(NamedTuple):
     rule: str
 
 
+class Extra(NamedTuple):
+    by: tuple[str, ...]
+    bars: tuple[int, ...]
+    """Verdict codes."""
+    reason: str | None
+    """Why the row is untested."""
+
+
 @dataclass
 class Names:
     goal: Codes[str] = field(default_factory=Codes)
@@ -78,6 +87,7 @@ class Names:
     stage: Codes[str] = field(default_factory=Codes)
     first_line: Codes[FirstLine] = field(default_factory=Codes)
     signature: Codes[Signature] = field(default_factory=Codes)
+    extra: Codes[Extra] = field(default_factory=Codes)
 
     def of(self, column: str, code: int) -> str:
         """What figures call this code: a task's own name, a signature's or first line's id, else the name."""
@@ -105,6 +115,11 @@ class Rows:
 
     def where(self, selection: Column | slice) -> "Rows":
         return Rows(self._table[selection], self.names)
+
+    def with_verdicts(self, verdicts: Column) -> "Rows":
+        table = self._table.copy()
+        table["verdict"] = verdicts
+        return Rows(table, self.names)
 
     def having(self, column: str, code: int) -> "Rows":
         return self.where(self[column] == code)

@@ -17,6 +17,7 @@ from ledgerpress.analysis.rows import (
     Rows,
     Signature,
 )
+from ledgerpress.analysis.study.extras import ExtraReader
 from ledgerpress.model.entries import Control, Intent, Line, Row, Unreadable
 from ledgerpress.model.rules import Rules
 from ledgerpress.tlog import Checkpoint, LogHasher
@@ -53,6 +54,7 @@ class _Packer:
     def __init__(self, rules: Rules) -> None:
         self.names = Names()
         self._classifier = Classifier(rules.causes)
+        self._extras = ExtraReader(rules)
         self._goals_that_failed: set[int] = set()
 
     def pack(self, row: Row) -> bytes:
@@ -69,6 +71,7 @@ class _Packer:
         elif row.passed and goal not in self._goals_that_failed:
             output = int.from_bytes(blake2b(row.why.encode(errors="surrogatepass"), digest_size=8).digest())
         code = exit_code(row.why)
+        has_extra = self._extras.reads_every_row or (row.passed is None and row.run)
         return ROW_STRUCT.pack(
             row.line,
             VERDICT_CODE[row.passed],
@@ -83,6 +86,7 @@ class _Packer:
             first_line,
             signature,
             output,
+            names.extra[self._extras.read(row)] if has_extra else 0,
         )
 
 

@@ -20,27 +20,27 @@ _CHARACTER_WIDTH = 7.4
 _LABEL_HEIGHT = 16
 
 
-def _axes(figure: Figure, canvas: Canvas, *, top: int, bottom: int) -> Axes:
+def placed_axes(figure: Figure, canvas: Canvas, *, top: int, bottom: int) -> Axes:
     """`top` and `bottom` are pixels from the canvas's top edge."""
     width, height = canvas.width, canvas.height
     left, right = _LEFT_MARGIN / width, 1 - 14 / width
     return figure.add_axes((left, 1 - bottom / height, right - left, (bottom - top) / height))
 
 
-def _rate_axis(axes: Axes) -> None:
+def rate_axis(axes: Axes) -> None:
     axes.set_ylim(-0.05, 1.05)
     axes.set_yticks([0, 0.25, 0.5, 0.75, 1], ["0%", "25%", "50%", "75%", "100%"])
 
 
-def _caption(axes: Axes, text: str) -> None:
+def caption(axes: Axes, text: str) -> None:
     axes.annotate(text, (0, 1), (4 - _LEFT_MARGIN, 12), "axes fraction", "offset points", weight="bold")
 
 
 def _draw_trend(figure: Figure, canvas: Canvas, trend: Json, has_suspects: bool) -> None:
     periods = list(trend["periods"].values())
     positions = range(len(periods))
-    rates = _axes(figure, canvas, top=26, bottom=canvas.height - 154)
-    volume = _axes(figure, canvas, top=canvas.height - 112, bottom=canvas.height - 28)
+    rates = placed_axes(figure, canvas, top=26, bottom=canvas.height - 154)
+    volume = placed_axes(figure, canvas, top=canvas.height - 112, bottom=canvas.height - 28)
 
     def line(groups: list[Json], colour: str, marker_size: int, style: str) -> None:
         # A period with nothing tested is a gap, not a zero.
@@ -50,8 +50,8 @@ def _draw_trend(figure: Figure, canvas: Canvas, trend: Json, has_suspects: bool)
     if has_suspects:
         line([period["without_suspects"] for period in periods], "warning", 4, "--s")
     line(periods, "passed", 6, "-o")
-    _rate_axis(rates)
-    _caption(rates, "Pass rate")
+    rate_axis(rates)
+    caption(rates, "Pass rate")
     rates.set_xticks([])
     rates.spines["bottom"].set_visible(False)
 
@@ -62,9 +62,9 @@ def _draw_trend(figure: Figure, canvas: Canvas, trend: Json, has_suspects: bool)
         if any(heights):
             volume.bar([x for x, _ in filled], heights, 0.72, base, color=COLOUR[verdict])
             base = [below + height for below, height in zip(base, heights, strict=True)]
-    _caption(volume, f"Rows per {trend['unit']}")
+    caption(volume, f"Rows per {trend['unit']}")
     volume.yaxis.set_major_locator(MaxNLocator(3, integer=True))
-    volume.yaxis.set_major_formatter(lambda value, _: _compact(int(value)))
+    volume.yaxis.set_major_formatter(lambda value, _: compact(int(value)))
     step = math.ceil(len(periods) / (canvas.width // 120))
     ticks = positions[step // 2 :: step]
     volume.set_xticks(ticks, [list(trend["periods"])[x] for x in ticks])
@@ -72,7 +72,7 @@ def _draw_trend(figure: Figure, canvas: Canvas, trend: Json, has_suspects: bool)
         axes.set_xlim(-0.6, len(periods) - 0.4)
 
 
-def _compact(number: int) -> str:
+def compact(number: int) -> str:
     if number >= 10**6:
         return f"{number / 10**6:g}M"
     return f"{number / 1000:g}k" if number >= 10_000 else count(number)
@@ -125,7 +125,7 @@ def _draw_sizes(
     hopeless: set[str],
     overall: float,
 ) -> None:
-    axes = _axes(figure, canvas, top=26, bottom=canvas.height - 48)
+    axes = placed_axes(figure, canvas, top=26, bottom=canvas.height - 48)
     largest = max(point.tested for point in points)
     axes.set_xscale("log")
     axes.set_xlim(0.8, max(largest * 1.35, 6))
@@ -133,11 +133,11 @@ def _draw_sizes(
     ticks = [
         step * 10**power for power in range(10) for step in steps if step * 10**power <= axes.get_xlim()[1]
     ]
-    axes.set_xticks(ticks, [_compact(tick) for tick in ticks])
+    axes.set_xticks(ticks, [compact(tick) for tick in ticks])
     axes.xaxis.set_minor_locator(NullLocator())
     axes.set_xlabel("Tested rows (logarithmic scale)")
-    _rate_axis(axes)
-    _caption(axes, "Pass rate")
+    rate_axis(axes)
+    caption(axes, "Pass rate")
     axes.axhline(overall, color=COLOUR["muted"], linewidth=1, linestyle="--")
 
     # Points that nearly coincide are one larger dot, so that none hides and the file stays small.
