@@ -22,10 +22,16 @@ plugins:
       separator: '[\s\-_,:;=()\[\]"''`/\\]+|\.(?!\d)|&(?:[lg]t|amp);'
 markdown_extensions:
   - attr_list
+  - footnotes
+  - pymdownx.highlight:
+      use_pygments: false
+  - pymdownx.superfences
   - toc:
       marker: ""
 extra_css:
   - assets/ledgerpress.css
+extra_javascript:
+  - assets/copy.js
 extra: {}
 exclude_docs: |
   *.map

@@ -9,12 +9,12 @@ import shutil
 import stat
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from ledgerpress.errors import InputError
-from ledgerpress.locking import locked
 from ledgerpress.model.site import FIGURES_FILE, RAW_FILE
+from ledgerpress.work_folder import work_folder
 
 # By content, since hosts drop dot-files and a plain `mkdocs build` would write no marker.
 _OUR_FILES = (FIGURES_FILE, RAW_FILE, "assets/ledgerpress.css")
@@ -50,25 +50,13 @@ class Workspace:
     @contextmanager
     def held(self) -> Iterator[None]:
         """Waits for any other build of the same output, then clears what a killed one left."""
-        lock_path = self._root / "lock"
-        try:
-            with _exclusive(lock_path):
-                try:
-                    self._clear()
-                    (self._root / ".gitignore").write_bytes(b"*\n")
-                    self.folder.mkdir()
-                    yield
-                finally:
-                    self._clear()
-                    (self._root / ".gitignore").unlink(missing_ok=True)
-                    with suppress(PermissionError):
-                        lock_path.unlink()
-        finally:
-            with suppress(OSError):
-                if sys.platform == "win32":
-                    # Only possible once it is closed, and only if nobody else has it open.
-                    lock_path.unlink()
-                self._root.rmdir()
+        with work_folder(self._root):
+            try:
+                self._clear()
+                self.folder.mkdir()
+                yield
+            finally:
+                self._clear()
 
     def _clear(self) -> None:
         if self._previous.exists() and not self._out.exists():
@@ -95,28 +83,6 @@ class Workspace:
                     shutil.copytree(entry, target, symlinks=True)
                 else:
                     shutil.copy2(entry, target, follow_symlinks=False)
-
-
-@contextmanager
-def _exclusive(path: Path) -> Iterator[None]:
-    while True:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            file = path.open("ab")
-        except FileNotFoundError:
-            continue
-        with file, locked(file.fileno()):
-            # A holder deletes the file as it leaves, and a lock on a deleted file excludes nobody.
-            if _still_named(file.fileno(), path):
-                yield
-                return
-
-
-def _still_named(descriptor: int, path: Path) -> bool:
-    try:
-        return os.path.samestat(os.fstat(descriptor), path.stat())
-    except FileNotFoundError:
-        return False
 
 
 def _remove(folder: Path) -> None:

@@ -1,4 +1,4 @@
-"""A preview on this machine that follows the ledger and the settings."""
+"""A preview on this machine that follows the ledger, the notes and the settings."""
 
 import tempfile
 import threading
@@ -15,6 +15,7 @@ from ledgerpress.build.site import build_site
 from ledgerpress.errors import InputError, LedgerpressError
 from ledgerpress.evidence.gather import Listener
 from ledgerpress.evidence.project import Source
+from ledgerpress.notes.content import CONTENT
 
 _POLL_SECONDS = 0.4
 _VERSION_PATH = "/.preview-version"
@@ -73,6 +74,7 @@ class _Handler(SimpleHTTPRequestHandler):
 
 def _fingerprint(source: Source) -> list[tuple[Path, int, int]]:
     paths = [source.folder / name for name in ("ledgerpress.toml", "pyproject.toml", "mkdocs.yml")]
+    paths += (source.folder / CONTENT).rglob("*")
     with suppress(LedgerpressError):
         paths += source.open().segments
     states = []

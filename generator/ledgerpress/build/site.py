@@ -7,15 +7,12 @@ from pathlib import Path
 
 from ledgerpress.build.mkdocs_run import inherited_docs_dir, run_mkdocs
 from ledgerpress.build.output import Workspace, check_replaceable
+from ledgerpress.build.staging import stage
 from ledgerpress.errors import InputError
-from ledgerpress.evidence.gather import Listener, gather
+from ledgerpress.evidence.gather import Listener
 from ledgerpress.evidence.project import Project
-from ledgerpress.export.files import write_data
-from ledgerpress.ledger.lookup import rows_at
 from ledgerpress.model.figures import Json
-from ledgerpress.model.site import RAW_FILE
-from ledgerpress.render.pages import SiteContent, example_lines, markdown_pages
-from ledgerpress.render.theme import CONFIG_FILE, mkdocs_config, write_theme
+from ledgerpress.render.theme import CONFIG_FILE
 
 
 @contextmanager
@@ -33,30 +30,10 @@ def _replacing(out: Path, front_page: str, project: Project) -> Iterator[Workspa
         ) from None
 
 
-def _stage(project: Project, pages: Path, docs_dir: str, listener: Listener, strict: bool) -> Json:
-    raw_file = pages / RAW_FILE
-    raw_file.parent.mkdir(parents=True)
-    with raw_file.open("wb") as raw_copy:
-        evidence = gather(project, listener, strict=strict, raw_copy=raw_copy)
-    figures = evidence.figures
-    listener.stage("Writing pages")
-    content = SiteContent(
-        figures=figures,
-        examples=rows_at(raw_file, example_lines(figures), project.settings.rules.mapping),
-        downloads=write_data(evidence, pages),
-        has_unfinished_line=evidence.has_unfinished_line,
-    )
-    for path, text in markdown_pages(content):
-        (pages / path).parent.mkdir(parents=True, exist_ok=True)
-        (pages / path).write_bytes(text.encode())
-    write_theme(mkdocs_config(figures, docs_dir), pages)
-    return figures
-
-
 def build_site(project: Project, out: Path, listener: Listener, *, strict: bool = False) -> Json:
     with _replacing(out, "index.html", project) as workspace:
         pages, site = workspace.folder / "pages", workspace.folder / "site"
-        figures = _stage(project, pages, pages.as_posix(), listener, strict)
+        figures = stage(project, pages, pages.as_posix(), listener, strict=strict)
         listener.stage("Publishing with MkDocs")
         run_mkdocs(project.folder, pages, site, figures)
         workspace.put_in_place(site)
@@ -68,7 +45,7 @@ def render_markdown(project: Project, out: Path, listener: Listener, *, strict: 
     docs_dir = _seen_from(project.folder, out)
     with _replacing(out, "index.md", project) as workspace:
         pages = workspace.folder / "pages"
-        figures = _stage(project, pages, docs_dir, listener, strict)
+        figures = stage(project, pages, docs_dir, listener, strict=strict)
         workspace.put_in_place(pages)
         own_config, inherit = project.folder / "mkdocs.yml", f'INHERIT: "{docs_dir}/{CONFIG_FILE}"'
         if not own_config.exists():

@@ -1,3 +1,98 @@
+"""The commands about history: snapshot, diff and check."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 import click
 
-COMMANDS: list[click.Command] = []
+from ledgerpress.cli.options import reads_project, strict_option
+from ledgerpress.cli.output import say, say_json
+
+if TYPE_CHECKING:
+    from ledgerpress.evidence.project import Source
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command()
+@reads_project
+@click.option(
+    "--lines", type=click.IntRange(min=1), metavar="N", help="Freeze the first N lines, as recorded later."
+)
+@click.option("--from-git", is_flag=True, help="Freeze the ledger as of each commit that changed it.")
+@click.option(
+    "--adopt", type=_FILE, help="Check a file of totals against the ledger, and freeze that prefix."
+)
+@click.option(
+    "--amend", metavar="REASON", help="Declare a rewrite of history. The reason is published for good."
+)
+def snapshot(
+    source: "Source", lines: int | None, from_git: bool, adopt: Path | None, amend: str | None
+) -> None:
+    """Freeze the ledger's figures in content/snapshots.
+
+    With no option, the ledger is frozen as it stands. A frozen snapshot is never rewritten.
+
+    \b
+    Example:
+      ledgerpress snapshot --amend "Removed a leaked token from line 812."
+    """
+    if sum([lines is not None, from_git, adopt is not None, amend is not None]) > 1:
+        raise click.UsageError("Give only one of --lines, --from-git, --adopt and --amend.")
+    from ledgerpress.cli.listener import TerminalListener
+    from ledgerpress.history.recording import Request, take_snapshots
+
+    say("\n".join(take_snapshots(source.open(), Request(lines, from_git, adopt, amend), TerminalListener())))
+
+
+@click.command()
+@click.argument("earlier", metavar="A")
+@click.argument("later", metavar="B")
+@reads_project
+@click.option("--json", "as_json", is_flag=True, help="Print the diff's figures instead.")
+def diff(source: "Source", earlier: str, later: str, as_json: bool) -> None:
+    """Show what changed from snapshot A to snapshot B.
+
+    Name each by its id, by its number of lines, or as 'latest'.
+
+    \b
+    Example:
+      ledgerpress diff 2026-10-11-1701 latest
+    """
+    from ledgerpress.cli.listener import TerminalListener
+    from ledgerpress.history.opening import diff_between
+    from ledgerpress.model.figures import figures_json
+    from ledgerpress.render.terminal import terminal_diff
+
+    evidence, document = diff_between(source.open(), TerminalListener(), earlier, later)
+    if as_json:
+        say_json(figures_json(document))
+    else:
+        say(terminal_diff(evidence.figures, document))
+
+
+@click.command()
+@click.argument("files", metavar="[FILE]...", nargs=-1, type=_FILE)
+@reads_project
+@click.option(
+    "--fix", is_flag=True, help="Rewrite stale claims on today's figures. Pinned ones are never changed."
+)
+@strict_option
+def check(source: "Source", files: tuple[Path, ...], fix: bool, strict: bool) -> None:
+    """Check history, secrets and the claims in prose.
+
+    The project's notes are always checked. Each FILE is other Markdown whose links point at the published
+    figures. Nothing is fetched.
+
+    \b
+    Example:
+      ledgerpress check README.md --fix
+    """
+    from ledgerpress.build.checks import check_project
+    from ledgerpress.cli.listener import TerminalListener
+
+    for line in check_project(source.open(), files, TerminalListener(), fix=fix, strict=strict):
+        say(line)
+
+
+COMMANDS = [snapshot, diff, check]

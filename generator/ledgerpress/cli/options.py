@@ -40,18 +40,22 @@ verdict_option = click.option(
 strict_option = click.option("--strict", is_flag=True, help="Exit 1 if any line is unreadable.")
 
 
-def reads_rows(command: Command) -> Command:
-    """Adds [LEDGER]..., --field and --verdict, and hands them to the command as its `source`."""
+def reads_project(command: Command) -> Command:
+    """Adds --field and --verdict, and hands them to the command as its `source`."""
 
-    @click.argument("ledger", nargs=-1)
     @field_option
     @verdict_option
     @wraps(command)
     def with_source(
-        ledger: tuple[str, ...], fields: dict[str, str], verdicts: dict[str, str], **rest: Any
+        fields: dict[str, str], verdicts: dict[str, str], ledger: tuple[str, ...] = (), **rest: Any
     ) -> None:
         from ledgerpress.evidence.project import Source
 
         command(source=Source(Path(), ledger, fields, verdicts), **rest)
 
     return with_source
+
+
+def reads_rows(command: Command) -> Command:
+    """As `reads_project`, with [LEDGER]... to read in place of the project's own."""
+    return click.argument("ledger", nargs=-1)(reads_project(command))

@@ -32,7 +32,7 @@ def points(value: float | None) -> str:
 
 def signed_points(value: float | None) -> str:
     sign = "" if not value else "+" if value > 0 else "\N{MINUS SIGN}"
-    return sign + points(value)
+    return sign + (count(abs(value)) if isinstance(value, int) else points(value))
 
 
 def p_value(value: float) -> str:
@@ -64,6 +64,10 @@ def file_size(size: int) -> str:
     return f"{size / 1000:.0f} kB" if size < 999_500 else f"{size / 1e6:,.1f} MB"
 
 
+def is_rate(key: str) -> bool:
+    return key.startswith(("pass_rate", "share")) or key.endswith("_share")
+
+
 def shown(key: str, value: object) -> str:
     """A figure as pages write it. Its key in figures.json says what kind of figure it is."""
     if value is None:
@@ -72,7 +76,7 @@ def shown(key: str, value: object) -> str:
         return minute(value) if key in ("first", "last") else value
     if not isinstance(value, int | float):
         raise TypeError(f"'{key}' is a group of figures, not one")
-    if key.startswith(("pass_rate", "share")) or key.endswith("_share"):
+    if is_rate(key):
         return percent(value)
     if key.endswith("points"):
         return points(value)

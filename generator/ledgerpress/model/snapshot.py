@@ -1,9 +1,9 @@
-"""Snapshot records and amendments, as stored in content/ and published. docs/snapshots.md gives the formats."""
+"""Snapshot records and amendments, in the formats that docs/snapshots.md gives."""
 
 import re
 from dataclasses import asdict, dataclass, fields
 from hashlib import sha256
-from typing import Any
+from typing import Any, Literal
 
 from ledgerpress.errors import InputError
 from ledgerpress.model.figures import FORMAT, Json, figures_json, tally_figures
@@ -48,7 +48,7 @@ class _Fields:
             return None
         if (
             type(value) is not kind
-            or (kind is int and value < 0)
+            or (isinstance(value, int) and value < 0)
             or (shape and not shape.fullmatch(str(value)))
         ):
             raise self.fault(key)
@@ -222,3 +222,32 @@ class Amendment:
             if document.get(key) != derived[key]:
                 raise read.fault(key)
         return amendment
+
+
+Origin = Literal["frozen", "amendment", "git", "current"]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A record's place in a site's history."""
+
+    record: Record
+    origin: Origin
+    superseded_by: int | None = None
+    is_full: bool = False
+    """It is published with all its figures, not just its counts."""
+
+
+def snapshot_file(snapshot_id: str, name: str = "figures.json") -> str:
+    return f"snapshots/{snapshot_id}/{name}"
+
+
+def diff_file(from_id: str, to_id: str) -> str:
+    return snapshot_file(to_id, f"since/{from_id}.json")
+
+
+def amendment_file(number: int) -> str:
+    return f"amendments/{number}.json"
+
+
+INDEX_FILE = "snapshots/index.json"

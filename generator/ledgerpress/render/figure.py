@@ -10,19 +10,23 @@ from ledgerpress.model.pointer import child_pointer
 class Figure:
     """`figure.rows` and `figure[name]` go down a level; a loop visits the children, each with its `key`."""
 
-    __slots__ = ("_kind", "key", "pointer", "value")
+    __slots__ = ("_kind", "key", "pointer", "source", "value")
 
-    def __init__(self, value: Any, pointer: str = "", key: str | int = "", kind: str = "") -> None:
+    def __init__(
+        self, value: Any, pointer: str = "", key: str | int = "", kind: str = "", source: str | None = None
+    ) -> None:
+        """`source` is the file that `pointer` is into, from the site's root, unless that is figures.json."""
+        self.source = source
         self.value = value
         self.pointer = pointer
         self.key = key
-        self._kind = kind
+        self._kind = kind or str(key)
 
     def __getitem__(self, key: "str | int | Figure") -> "Figure":
         if isinstance(key, Figure):
             return self[key.value]
         kind = key if isinstance(key, str) else self._kind
-        return Figure(self.value[key], child_pointer(self.pointer, key), key, kind)
+        return Figure(self.value[key], child_pointer(self.pointer, key), key, kind, self.source)
 
     def __getattr__(self, key: str) -> "Figure":
         if isinstance(self.value, dict) and key in self.value:

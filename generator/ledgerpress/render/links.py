@@ -45,9 +45,10 @@ class Links:
     def agent(self, name: Figure | str) -> Markup:
         return self._named("agents", str(name))
 
-    def signature(self, signature_id: Figure | str) -> Markup:
-        signature = self._figures["failures"]["signatures"][str(signature_id)]
-        text = code(signature["text"])
+    def signature(self, signature_id: Figure | str, text_then: Figure | None = None) -> Markup:
+        """A snapshot's signature may be unknown today, so it brings its own text."""
+        signature = self._figures["failures"]["signatures"].get(str(signature_id), {})
+        text = code(signature["text"] if text_then is None else text_then)
         if not has_page(signature):
             return text
         return Markup(f'<a href="{self.page(f"failures/{signature_id}")}">{text}</a>')

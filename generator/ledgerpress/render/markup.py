@@ -24,14 +24,14 @@ def finalize(value: Any) -> Markup:
     return literal(str(value))
 
 
+def address_attributes(figure: Figure) -> str:
+    source = f' data-in="{figure.source}"' if figure.source else ""
+    return f'data-figure="{pointer_attribute(figure.pointer)}"{source}'
+
+
 def _tagged(tag: str, figure: Figure, text: str) -> Markup:
-    return Markup(
-        f'<{tag} data-figure="{pointer_attribute(figure.pointer)}">{_figure_text(figure, text)}</{tag}>'
-    )
-
-
-def _figure_text(figure: Figure, text: str) -> str:
-    return literal(text) if isinstance(figure.value, str) else text
+    shown = literal(text) if isinstance(figure.value, str) else text
+    return Markup(f"<{tag} {address_attributes(figure)}>{shown}</{tag}>")
 
 
 def cells(group: Figure, *keys: str) -> Markup:

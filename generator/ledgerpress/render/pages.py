@@ -3,18 +3,28 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from jinja2 import Environment
+
+from ledgerpress.history.documents import History
 from ledgerpress.model.entries import Row
 from ledgerpress.model.figures import Json
 from ledgerpress.model.site import Download, slug
+from ledgerpress.model.snapshot import INDEX_FILE
 from ledgerpress.model.verdicts import BUILT_IN_WORDS
+from ledgerpress.notes.content import INTRODUCTION
+from ledgerpress.notes.writeups import Writeup
 from ledgerpress.render import charts, markup
 from ledgerpress.render.columns import stacked_columns
 from ledgerpress.render.environment import new_environment
 from ledgerpress.render.figure import Figure
+from ledgerpress.render.history_chart import history_chart
+from ledgerpress.render.history_pages import history_pages
 from ledgerpress.render.links import Links, code, has_page
-from ledgerpress.render.study_views import study_pages
+from ledgerpress.render.note_pages import note_pages, page_url, prose_context
+from ledgerpress.render.page_spec import PageSpec, folder_page
+from ledgerpress.render.study_views import study_example_lines, study_pages
 
 
 @dataclass(frozen=True)
@@ -24,6 +34,16 @@ class SiteContent:
     """The rows at `example_lines(figures)`."""
     downloads: Sequence[Download]
     has_unfinished_line: bool
+    history: History
+    index: Json
+    writeups: Sequence[Writeup]
+    is_signed: bool
+
+    @property
+    def notes(self) -> list[Writeup]:
+        """Newest first, then the undated pages."""
+        own_pages = (writeup for writeup in self.writeups if writeup.page.site_path != INTRODUCTION)
+        return sorted(own_pages, key=lambda writeup: writeup.page.date or "", reverse=True)
 
 
 class Section(NamedTuple):
@@ -31,16 +51,19 @@ class Section(NamedTuple):
     folder: str
 
 
-def sections(figures: Json) -> list[Section]:
+def sections(content: SiteContent) -> list[Section]:
     """The navigation. Pages within a section stay out of it, where each would cost MkDocs quadratically."""
-    totals = figures["totals"]
+    totals = content.figures["totals"]
     candidates = [
         (Section("Overview", ""), True),
         (Section("Goals", "goals"), totals["rows"]),
         (Section("Agents", "agents"), totals["rows"]),
         (Section("Failures", "failures"), totals["failed"]),
-        (Section("Runs", "runs"), figures["runs"]),
+        (Section("Runs", "runs"), content.figures["runs"]),
         (Section("Audit", "audit"), True),
+        (Section("Notes", "notes"), content.notes),
+        (Section("Snapshots", "snapshots"), True),
+        (Section("Corrections", "corrections"), content.index["amendments"]),
         (Section("Verify", "verify"), True),
         (Section("Method", "method"), True),
         (Section("Data", "data"), True),
@@ -55,49 +78,68 @@ def example_lines(figures: Json) -> set[int]:
         for finding in subjects.values():
             lines.update(finding.get("output_lines", ()), finding.get("example_lines", ())[-1:])
             lines.add(finding.get("control_line") or 0)
-    return lines
+    return lines | study_example_lines(figures)
 
 
-def _pages(f: Figure) -> Iterator[tuple[str, str, dict[str, Any]]]:
-    """Each page's folder, its template and what that receives besides the globals."""
-    for section in sections(f.value):
-        if section.folder == "runs":
-            yield from study_pages(f)
-        else:
-            yield section.folder, section.folder or "overview", {}
+def _pages(content: SiteContent) -> Iterator[PageSpec]:
+    f = Figure(content.figures)
+    for section in sections(content):
+        if section.folder not in ("runs", "notes", "snapshots", "corrections"):
+            yield folder_page(section.folder, section.folder or "overview", {})
     for kind in ("goal", "agent"):
         for group in f[f"{kind}s"]:
             if has_page(group.value):
-                yield f"{kind}s/{slug(str(group.key))}", kind, {kind: group}
+                yield folder_page(f"{kind}s/{slug(str(group.key))}", kind, {kind: group})
     for signature in f["failures"]["signatures"]:
         if has_page(signature.value):
-            yield f"failures/{signature.key}", "signature", {"signature": signature}
+            yield folder_page(f"failures/{signature.key}", "signature", {"signature": signature})
+    if f["runs"]:
+        yield from (folder_page(*page) for page in study_pages(f))
+    yield from history_pages(content.history, Figure(content.index, source=INDEX_FILE))
+    yield from note_pages(content.writeups)
 
 
-def markdown_pages(content: SiteContent) -> Iterator[tuple[str, str]]:
-    """Each page's path and text."""
-    figures, links = content.figures, Links(content.figures)
+def _environment(content: SiteContent, links: Links) -> Environment:
+    figures, index = content.figures, content.index
     environment = new_environment(markup.finalize, autoescape=True)
+
+    def embed(name: str, root: Figure) -> str:
+        return environment.get_template("parts/embed.html").render(name=name, f=root).strip()
+
     environment.filters.update(markup.FILTERS)
     environment.globals.update(
         f=Figure(figures),
+        index=Figure(index, source=INDEX_FILE),
+        latest=index["latest"],
+        has_history=len(index["snapshots"]) > 1,
+        site_url=figures["about"]["site_url"],
+        signed=content.is_signed,
         examples=content.examples,
         downloads=content.downloads,
         has_unfinished_line=content.has_unfinished_line,
         verdict_words=BUILT_IN_WORDS,
+        notes=content.notes,
+        introduction=next((w for w in content.writeups if w.page.site_path == INTRODUCTION), None),
+        prose_of=partial(prose_context, embed=embed),
+        note_url=lambda writeup: links.file(page_url(writeup)),
         page=links.page,
         file=links.file,
         goal_link=links.goal,
         agent_link=links.agent,
         signature_link=links.signature,
         code=code,
-        trend_chart=partial(charts.trend_chart, figures),
-        size_chart=partial(charts.size_chart, figures),
+        trend_chart=charts.trend_chart,
+        size_chart=charts.size_chart,
+        history_chart=partial(history_chart, index),
         stacked_columns=partial(stacked_columns, axis=list(figures["trend"]["periods"])),
     )
-    for folder, template, context in _pages(Figure(figures)):
-        links.folder = folder
-        yield (
-            f"{folder}/index.md".lstrip("/"),
-            environment.get_template(f"pages/{template}.md").render(context),
-        )
+    return environment
+
+
+def rendered_pages(content: SiteContent) -> Iterator[tuple[str, str]]:
+    """Each page's path and text."""
+    links = Links(content.figures)
+    environment = _environment(content, links)
+    for path, template, context in _pages(content):
+        links.folder = path.rpartition("/")[0]
+        yield path, environment.get_template(template).render(context)

@@ -59,3 +59,7 @@ def terminal_text(template: str, figures: Json, **context: Any) -> str:
     environment.globals.update(f=Figure(figures), goal_link=_quoted, code=_quoted, columns=_columns)
     environment.filters["paragraph"] = _paragraph
     return environment.get_template(f"terminal/{template}.txt").render(context).strip("\n")
+
+
+def terminal_diff(figures: Json, diff: Json) -> str:
+    return terminal_text("diff", figures, diff=Figure(diff))

@@ -8,23 +8,23 @@ import yaml
 from ledgerpress.model.figures import Json
 from ledgerpress.render.environment import templates_folder
 from ledgerpress.render.escaping import for_material
-from ledgerpress.render.pages import sections
+from ledgerpress.render.pages import SiteContent, sections
 
 # MkDocs copies no dot-file from docs_dir to the site.
 CONFIG_FILE = ".mkdocs.yml"
 THEME_FOLDER = ".theme"
 
 
-def mkdocs_config(figures: Json, docs_dir: str) -> Json:
+def mkdocs_config(content: SiteContent, docs_dir: str) -> Json:
     """`docs_dir` is as seen from the mkdocs.yml that inherits this, which is how MkDocs reads paths."""
-    about = figures["about"]
+    about = content.figures["about"]
     config: Json = yaml.safe_load((templates_folder() / "mkdocs.yml").read_bytes())
     config["theme"]["custom_dir"] = f"{docs_dir}/{THEME_FOLDER}"
     config["extra"]["synthetic"] = about["synthetic"]
     config |= {
         "site_name": for_material(about["title"]),
         "docs_dir": docs_dir,
-        "nav": [{section.label: f"{section.folder}/index.md".lstrip("/")} for section in sections(figures)],
+        "nav": [{section.label: f"{section.folder}/index.md".lstrip("/")} for section in sections(content)],
     }
     if about["description"]:
         config["site_description"] = for_material(about["description"])

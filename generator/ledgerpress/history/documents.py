@@ -1,0 +1,123 @@
+"""The figures of each snapshot and the diffs between them, worked out when first asked for."""
+
+import json
+from dataclasses import replace
+
+from ledgerpress.analysis.diff import diff_figures
+from ledgerpress.analysis.figures import all_figures
+from ledgerpress.analysis.findings import finding_figures
+from ledgerpress.analysis.history_index import index_figures
+from ledgerpress.analysis.taxonomy import failure_figures
+from ledgerpress.config.table import suggestion
+from ledgerpress.errors import InputError
+from ledgerpress.history.timeline import Timeline
+from ledgerpress.leaks import holds_secret
+from ledgerpress.model.display import one_line
+from ledgerpress.model.figures import Json
+from ledgerpress.model.snapshot import Snapshot, stored_bytes
+
+NEWEST_IN_FULL = 10
+
+
+def with_about(figures: Json, today: Json) -> Json:
+    """A prefix's figures keep the labels that apply to the whole ledger, such as `synthetic`."""
+    return figures | {"about": today["about"]}
+
+
+class History:
+    """For a timeline with nothing broken."""
+
+    def __init__(self, timeline: Timeline, figures: Json) -> None:
+        self.timeline = timeline
+        self.today = figures
+        listed = timeline.snapshots()
+        self.snapshots = {
+            snapshot.record.id: replace(snapshot, is_full=self._is_full(snapshot, len(listed) - index))
+            for index, snapshot in enumerate(listed)
+        }
+        self.live = [snapshot for snapshot in self.snapshots.values() if not snapshot.superseded_by]
+        self.diffs: dict[tuple[str, str], Json] = {}
+        """Every diff asked for so far. All of them are published."""
+        self._figures: dict[str, Json] = {}
+
+    def _is_full(self, snapshot: Snapshot, age: int) -> bool:
+        store = self.timeline.store
+        if snapshot.origin != "frozen":
+            return not snapshot.superseded_by and age <= NEWEST_IN_FULL
+        if not snapshot.superseded_by:
+            # Read for the check that it is intact.
+            return bool(store.figures(snapshot.record))
+        # A rewrite may have been made to remove a secret, which these figures could still hold.
+        return store.has_figures(snapshot.record) and not holds_secret(
+            store.figures(snapshot.record).decode()
+        )
+
+    def find(self, name: str) -> Snapshot:
+        """By id, by `latest`, or by its number of lines."""
+        by_lines = {str(snapshot.record.lines): snapshot for snapshot in self.live}
+        found = self.live[-1] if name == "latest" else self.snapshots.get(name) or by_lines.get(name)
+        if found is None:
+            newest = list(self.snapshots)[::-1]
+            raise InputError(one_line(f"There is no snapshot '{name}'. {suggestion(name, newest[:200])}"))
+        return found
+
+    def figures(self, snapshot: Snapshot) -> Json:
+        """As frozen, or else under today's rules; of a superseded one that has none, its counts."""
+        record = snapshot.record
+        if record.id not in self._figures:
+            if snapshot.origin == "frozen" and snapshot.is_full:
+                figures = json.loads(self.timeline.store.figures(record))
+            elif snapshot.superseded_by:
+                figures = record.brief_figures()
+            elif record.lines == self.today["ledger"]["lines"]:
+                figures = self.today
+            else:
+                figures = with_about(all_figures(self.timeline.today.prefix(record.lines)), self.today)
+            self._figures[record.id] = figures
+        return self._figures[record.id]
+
+    def published_figures(self, snapshot: Snapshot) -> bytes:
+        if not snapshot.is_full:
+            return stored_bytes(snapshot.record.brief_figures())
+        if snapshot.origin == "frozen":
+            return self.timeline.store.figures(snapshot.record)
+        return stored_bytes(self.figures(snapshot))
+
+    def diff(self, earlier: Snapshot, later: Snapshot) -> Json:
+        for snapshot in (earlier, later):
+            if snapshot.superseded_by:
+                raise InputError(
+                    f"Snapshot {snapshot.record.id} was superseded by amendment {snapshot.superseded_by}, so its "
+                    "rows are no longer in the ledger. Choose another."
+                )
+        first, second = earlier.record, later.record
+        if first.lines > second.lines:
+            raise InputError(f"{first.id} is later than {second.id}. Name the earlier snapshot first.")
+        if (first.id, second.id) not in self.diffs:
+            prefixes = map(self.timeline.today.prefix, (first.lines, second.lines))
+            self.diffs[first.id, second.id] = diff_figures(*prefixes, from_id=first.id, to_id=second.id)
+        return self.diffs[first.id, second.id]
+
+    def reclassified(self, snapshot: Snapshot) -> list[str]:
+        """The parts of a frozen snapshot's figures that today's rules would give differently."""
+        if snapshot.origin != "frozen" or snapshot.superseded_by:
+            return []
+        frozen, scan = self.figures(snapshot), self.timeline.today.prefix(snapshot.record.lines)
+        rows = scan.rows
+        then = _classes(frozen["findings"], frozen["failures"])
+        now = _classes(finding_figures(scan)[0], failure_figures(rows, scan.rules.thresholds))
+        then["goals"] = {name: goal["rows"] for name, goal in frozen["goals"].items()}
+        now["goals"] = {rows.names.goal.key(code): tally.rows for code, tally in rows.tallies("goal").items()}
+        return [part for part in then if then[part] != now[part]]
+
+    def index(self) -> Json:
+        suspects = self.today["findings"].get("never-fails", ())
+        snapshots, timeline = list(self.snapshots.values()), self.timeline
+        return index_figures(snapshots, timeline.amendments, self.diffs, timeline.today.scan.rows, suspects)
+
+
+def _classes(findings: Json, failures: Json) -> Json:
+    return {
+        "findings": {code: set(subjects) for code, subjects in findings.items()},
+        "failures": {key: (s["rows"], s["cause"], s["blame"]) for key, s in failures["signatures"].items()},
+    }

@@ -1,0 +1,177 @@
+"""The versions of a ledger that git holds. Nothing here writes to the repository."""
+
+import os
+import posixpath
+import re
+import subprocess
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import NamedTuple
+
+from ledgerpress.config.load import SETTINGS_FILES, past_settings
+from ledgerpress.config.settings import Settings
+from ledgerpress.errors import InputError
+from ledgerpress.ledger.segments import _natural_order as natural_order
+from ledgerpress.model.rules import FieldMapping
+
+_CHANGE = re.compile(rb"\n?:[0-7]+ ([0-7]+) [0-9a-f]+ ([0-9a-f]+) [A-Z]")
+# The user's own git settings must not change what is listed.
+_LOG = (
+    *("-c", "log.showRoot=true", "-c", "log.follow=false", "-c", "log.diffMerges=first-parent", "log"),
+    *("--first-parent", "-m", "--reverse", "--raw", "-z", "--no-abbrev", "--no-renames", "--no-relative"),
+    *("--no-show-signature", "--no-color", "--no-notes", "--format=%H"),
+)
+
+
+class Blob(NamedTuple):
+    oid: str
+    size: int
+
+
+@dataclass(frozen=True)
+class Version:
+    """The ledger at a commit that changed it."""
+
+    commit: str
+    segments: tuple[Blob, ...]
+    mapping: FieldMapping
+
+
+class Repository:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def _git(self, *args: str, stdin: bytes = b"") -> bytes:
+        try:
+            done = subprocess.run(
+                ["git", "--no-optional-locks", "--no-replace-objects", *args],
+                cwd=self._folder,
+                input=stdin,
+                capture_output=True,
+            )
+        except OSError:
+            raise InputError(
+                'git is not on PATH. Install it, or remove history = "git" from the settings.'
+            ) from None
+        if done.returncode:
+            raise InputError(
+                f"History comes from git, which says: {done.stderr.decode(errors='replace').strip()}\n"
+                "Run this in the ledger's repository ('git init' makes one), or remove history = \"git\"."
+            )
+        return done.stdout
+
+    def read(self, oid: str) -> bytes:
+        return self._git("cat-file", "blob", oid)
+
+    def commit_of(self, segments: Sequence[Path]) -> str | None:
+        """The commit that made these files what they are, if they are committed as they stand."""
+        paths = [f":(literal){path.resolve()}" for path in segments]
+        try:
+            if self._git("status", "--porcelain", "--ignored", "--untracked-files=all", "--", *paths):
+                return None
+            return (
+                self._git("rev-list", "-1", "--first-parent", "HEAD", "--", *paths).decode().strip() or None
+            )
+        except InputError:
+            return None
+
+    def versions(self, today: Settings) -> list[Version]:
+        """Oldest first. Each commit's own settings say where its ledger is and how it is read."""
+        shallow, prefix = os.fsdecode(
+            self._git("rev-parse", "--is-shallow-repository", "--show-prefix")
+        ).split("\n")[:2]
+        if shallow == "true":
+            raise InputError(
+                "This is a shallow clone, so most of the ledger's history is missing. In GitHub Actions, set "
+                "'fetch-depth: 0' on the checkout step. Elsewhere, run 'git fetch --unshallow'."
+            )
+        if not self._git("rev-list", "-1", "--ignore-missing", "HEAD", "--"):
+            return []
+        settings_paths = [prefix + name for name in SETTINGS_FILES]
+        settings_at = self._settings_by_commit(settings_paths)
+        patterns = {
+            pattern: self._from_top(prefix, pattern)
+            for settings in (today, *settings_at.values())
+            for pattern in settings.ledger
+        }
+        for pattern in today.ledger:
+            if patterns[pattern].startswith("../"):
+                raise InputError(
+                    f'{pattern} is outside the repository. Move it in, or remove history = "git".'
+                )
+        inside = [pattern for pattern in patterns.values() if not pattern.startswith("../")]
+        # Commits from before there were settings are read as the first settings say.
+        settings, files = next(iter(settings_at.values()), today), dict[str, str]()
+        found: list[tuple[str, list[str], FieldMapping]] = []
+        for commit, changes in self._changes([*settings_paths, *inside]):
+            settings = settings_at.get(commit, settings)
+            files = {path: oid for path, oid in (files | changes).items() if oid.strip("0")}
+            oids = [
+                files[path] for pattern in settings.ledger for path in _matching(patterns[pattern], files)
+            ]
+            if oids and (not found or oids != found[-1][1]):
+                found.append((commit, oids, settings.rules.mapping))
+        blobs = self._sized({oid for _, oids, _ in found for oid in oids})
+        return [
+            Version(commit, tuple(blobs[oid] for oid in oids), mapping) for commit, oids, mapping in found
+        ]
+
+    def _from_top(self, prefix: str, pattern: str) -> str:
+        if Path(pattern).is_absolute():
+            pattern = os.path.relpath(pattern, self._folder.resolve())
+        return posixpath.normpath(prefix + pattern.replace(os.sep, "/"))
+
+    def _changes(self, patterns: Sequence[str]) -> Iterator[tuple[str, dict[str, str]]]:
+        """Each first-parent commit that touched these paths, with their new blobs (zeros if deleted)."""
+        specs = [f":(top,{kind}){pattern}" for pattern in patterns for kind in ("glob", "literal")]
+        tokens = iter(self._git(*_LOG, "HEAD", "--", *specs).split(b"\0"))
+        commit, changes = "", dict[str, str]()
+        for token in tokens:
+            if change := _CHANGE.fullmatch(token):
+                path = os.fsdecode(next(tokens))
+                if change[1] == b"120000" and not path.endswith(SETTINGS_FILES):
+                    raise InputError(
+                        f"{path} is a symbolic link in {commit[:12]}. Name its target as the ledger."
+                    )
+                changes[path] = change[2].decode()
+            elif token.strip():
+                if commit:
+                    yield commit, changes
+                commit, changes = token.strip().decode(), {}
+        if commit:
+            yield commit, changes
+
+    def _settings_by_commit(self, paths: Sequence[str]) -> dict[str, Settings]:
+        found = {}
+        for commit, changes in self._changes(paths):
+            for path in paths:
+                oid = changes.get(path, "")
+                if oid.strip("0") and (settings := past_settings(Path(path), self.read(oid))):
+                    found[commit] = settings
+                    break
+        return found
+
+    def _sized(self, oids: set[str]) -> dict[str, Blob]:
+        listing = self._git("cat-file", "--batch-check", stdin="".join(f"{oid}\n" for oid in oids).encode())
+        described = [line.split() for line in listing.decode().splitlines()]
+        if any(words[1] != "blob" for words in described):
+            raise InputError("This clone lacks old versions of the ledger. Clone it again, in full.")
+        return {oid: Blob(oid, int(size)) for oid, _, size in described}
+
+
+def _matching(pattern: str, files: dict[str, str]) -> list[str]:
+    if pattern in files:
+        return [pattern]
+    return sorted((path for path in files if _fits(pattern.split("/"), path.split("/"))), key=natural_order)
+
+
+def _fits(pattern: list[str], path: list[str]) -> bool:
+    """As `glob` matches on disk: `*` stays within a folder and skips dot-files, and `**` goes down."""
+    if not pattern or not path:
+        return not pattern and not path
+    hidden = path[0].startswith(".") and not pattern[0].startswith(".")
+    if pattern[0] == "**":
+        return _fits(pattern[1:], path) or (not hidden and _fits(pattern, path[1:]))
+    return not hidden and fnmatchcase(path[0], pattern[0]) and _fits(pattern[1:], path[1:])

@@ -1,0 +1,88 @@
+"""A record for each version of the ledger in git, derived in memory."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from ledgerpress.analysis.prefixes import record_of
+from ledgerpress.analysis.scan import scan_lines
+from ledgerpress.errors import InputError
+from ledgerpress.evidence.project import Project
+from ledgerpress.history.git import Repository, Version
+from ledgerpress.history.raw_ledger import RawLedger, lines_however_unreadable
+from ledgerpress.ledger.reader import LedgerReader
+from ledgerpress.model.entries import Line
+from ledgerpress.model.rules import FieldMapping
+from ledgerpress.model.snapshot import Record
+
+
+class GitPast:
+    """Nearly every version is a prefix of the next, so only the newest before each rewrite is parsed."""
+
+    def __init__(
+        self, project: Project, today: RawLedger, scratch: Path, skipped_commits: Collection[str]
+    ) -> None:
+        self._repository = Repository(project.folder)
+        self._today = today
+        self._scratch = scratch
+        self.ledgers = [today]
+        self._mappings: list[tuple[RawLedger, FieldMapping, FieldMapping]] = []
+        versions = [v for v in self._repository.versions(project.settings) if v.commit not in skipped_commits]
+        placed = [(version, *self._place(version)) for version in reversed(versions)][::-1]
+        for ledger in self.ledgers:
+            ledger.hash_prefixes(sizes=[size for _, holder, size in placed if holder is ledger])
+        self.records = [self._record(version, holder, size) for version, holder, size in placed]
+        """In order of commit. Their epoch is 1, for the caller to set."""
+
+    def _place(self, version: Version) -> tuple[RawLedger, int]:
+        """A ledger that this version is a prefix of, and that prefix's size."""
+        read = cache(self._repository.read)
+        for ledger in dict.fromkeys([self._today, self.ledgers[-1]]):
+            if (size := ledger.size_of_prefix(version.segments, read)) is not None:
+                return ledger, size
+        folder = self._scratch / version.commit
+        folder.mkdir()
+        segments = [folder / f"{index}.jsonl" for index in range(len(version.segments))]
+        for path, blob in zip(segments, version.segments, strict=True):
+            data = read(blob.oid)
+            if data.startswith(b"version https://git-lfs"):
+                raise InputError(
+                    f"The ledger of commit {version.commit[:12]} is in Git LFS and is no prefix of today's, so "
+                    "it cannot be read. Remove history = \"git\", and keep history with 'ledgerpress snapshot'."
+                )
+            path.write_bytes(data)
+        rules, raw_file = self._today.scan.rules, folder / "ledger"
+        scan = scan_lines(_published_to(raw_file, LedgerReader(segments, rules.mapping)), rules)
+        for path in segments:
+            path.unlink()
+        self.ledgers.append(RawLedger(raw_file, scan))
+        return self.ledgers[-1], scan.checkpoint.bytes
+
+    def _record(self, version: Version, holder: RawLedger, size: int) -> Record:
+        lines = holder.lines_within(size)
+        record = record_of(holder.prefix(lines, self._effective(holder, version.mapping)), epoch=1)
+        if record.counts.unreadable > record.counts.tally.rows + record.counts.other:
+            # No site could have been built under that commit's own mapping, so it published no counts.
+            record = record_of(holder.prefix(lines), epoch=1)
+        return replace(record, commit=version.commit)
+
+    def _effective(self, holder: RawLedger, given: FieldMapping) -> FieldMapping:
+        for known_holder, known, effective in self._mappings:
+            if known_holder is holder and known == given:
+                return effective
+        try:
+            from ledgerpress.formats import effective_mapping
+
+            effective = effective_mapping([holder.path], given)
+        except (InputError, ImportError):
+            effective = given
+        self._mappings.append((holder, given, effective))
+        return effective
+
+
+def _published_to(path: Path, reader: LedgerReader) -> Iterator[Line]:
+    with path.open("wb") as file:
+        for line in lines_however_unreadable(reader):
+            file.write(line.raw + b"\n")
+            yield line

@@ -1,0 +1,49 @@
+"""Reading a project's ledger together with its history."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ledgerpress.errors import InputError
+from ledgerpress.evidence.gather import Evidence, Listener, gather
+from ledgerpress.evidence.project import Project
+from ledgerpress.history.documents import History
+from ledgerpress.history.raw_ledger import RawLedger
+from ledgerpress.history.rewrite import refuse_if_rewritten
+from ledgerpress.history.timeline import Timeline
+from ledgerpress.model.figures import Json
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    try:
+        with tempfile.TemporaryDirectory(prefix="ledgerpress-") as folder:
+            yield Path(folder)
+    except OSError as error:
+        raise InputError(
+            f"Cannot keep a working copy of the ledger: {error.strerror}. Free some space in the folder for "
+            "temporary files, or name another in TMPDIR."
+        ) from None
+
+
+def read_timeline(
+    project: Project, listener: Listener, scratch: Path, *, strict: bool = False, raw_file: Path | None = None
+) -> tuple[Evidence, Timeline]:
+    """History is checked against a copy of the ledger, so that an append meanwhile changes nothing."""
+    raw_file = raw_file or scratch / "ledger.jsonl"
+    with raw_file.open("wb") as raw_copy:
+        evidence = gather(project, listener, strict=strict, raw_copy=raw_copy)
+    return evidence, Timeline(project, RawLedger(raw_file, evidence.scan), scratch)
+
+
+def sound_history(evidence: Evidence, timeline: Timeline) -> History:
+    refuse_if_rewritten(timeline)
+    return History(timeline, evidence.figures)
+
+
+def diff_between(project: Project, listener: Listener, earlier: str, later: str) -> tuple[Evidence, Json]:
+    with scratch_folder() as scratch:
+        evidence, timeline = read_timeline(project, listener, scratch)
+        history = sound_history(evidence, timeline)
+        return evidence, history.diff(history.find(earlier), history.find(later))

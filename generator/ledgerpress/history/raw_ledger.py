@@ -1,0 +1,121 @@
+"""A ledger in its published form, from which the record of any prefix can be had."""
+
+import hashlib
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from ledgerpress.analysis.prefixes import prefix_of
+from ledgerpress.analysis.scan import Scan, scan_lines
+from ledgerpress.errors import InputError
+from ledgerpress.history.git import Blob
+from ledgerpress.ledger.decode import Blank, NotJson, decode_line
+from ledgerpress.ledger.reader import LedgerReader
+from ledgerpress.model.entries import Line
+from ledgerpress.model.rules import FieldMapping
+from ledgerpress.tlog import Checkpoint, LogHasher
+
+_CHUNK_BYTES = 1 << 20
+_LFS_POINTER = re.compile(rb"version https://git-lfs.*\noid sha256:([0-9a-f]{64})\nsize ([0-9]+)\n")
+
+
+def lines_however_unreadable(reader: LedgerReader) -> Iterator[Line]:
+    """An old mapping may not fit the newer lines, and that is no fault in the prefix that it was for."""
+    with suppress(InputError):
+        yield from reader
+
+
+class RawLedger:
+    def __init__(self, path: Path, scan: Scan) -> None:
+        self.path = path
+        self.scan = scan
+        self._scans = [scan]
+        self._by_lines = {0: LogHasher().checkpoint(), scan.checkpoint.lines: scan.checkpoint}
+        self._by_bytes = {checkpoint.bytes: checkpoint for checkpoint in self._by_lines.values()}
+        self._ends: dict[tuple[Blob, int, bool], int | None] = {}
+
+    def lines(self) -> Iterator[bytes]:
+        with self.path.open("rb") as file:
+            for line in file:
+                yield line[:-1]
+
+    def hash_prefixes(self, *, lines: Iterable[int] = (), sizes: Iterable[int] = ()) -> None:
+        """Works out many checkpoints in one pass."""
+        wanted_lines = {n for n in lines if n not in self._by_lines and n < self.scan.checkpoint.lines}
+        wanted_sizes = {size for size in sizes if size not in self._by_bytes}
+        hasher, size = LogHasher(), 0
+        for line in self.lines():
+            if not (wanted_lines or wanted_sizes):
+                return
+            hasher.add(line)
+            size += len(line) + 1
+            if hasher.lines in wanted_lines or size in wanted_sizes:
+                self._by_lines[hasher.lines] = self._by_bytes[size] = hasher.checkpoint()
+                wanted_lines.discard(hasher.lines)
+                wanted_sizes.discard(size)
+
+    def checkpoint(self, lines: int) -> Checkpoint | None:
+        """None if the ledger is shorter."""
+        if lines not in self._by_lines:
+            self.hash_prefixes(lines=[lines])
+        return self._by_lines.get(lines)
+
+    def lines_within(self, size: int) -> int:
+        """`size` must have been given to `hash_prefixes`."""
+        return self._by_bytes[size].lines
+
+    def prefix(self, lines: int, mapping: FieldMapping | None = None) -> Scan:
+        """Under today's mapping, unless another is given. The ledger must have that many lines."""
+        checkpoint = self.checkpoint(lines)
+        assert checkpoint is not None
+        return prefix_of(self._under(mapping or self.scan.rules.mapping), checkpoint)
+
+    def _under(self, mapping: FieldMapping) -> Scan:
+        for scan in self._scans:
+            if scan.rules.mapping == mapping:
+                return scan
+        lines = lines_however_unreadable(LedgerReader([self.path], mapping))
+        self._scans.append(scan_lines(lines, replace(self.scan.rules, mapping=mapping)))
+        return self._scans[-1]
+
+    def size_of_prefix(self, segments: tuple[Blob, ...], read: Callable[[str], bytes]) -> int | None:
+        """The size in bytes of the prefix that these segments are, if that can be told without parsing them."""
+        end: int | None = 0
+        for index, blob in enumerate(segments, 1):
+            if end is not None:
+                key = (blob, end, index == len(segments))
+                if key not in self._ends:
+                    self._ends[key] = self._end_of(*key, read)
+                end = self._ends[key]
+        return end
+
+    def _end_of(self, blob: Blob, start: int, is_last: bool, read: Callable[[str], bytes]) -> int | None:
+        # Hashing our own bytes as git would is several times quicker than having git unpack its copy.
+        algorithm = "sha1" if len(blob.oid) == 40 else "sha256"
+        if self._hash(algorithm, b"blob %d\0" % blob.size, start, blob.size) == blob.oid:
+            return start + blob.size
+        data = read(blob.oid)
+        if pointer := _LFS_POINTER.match(data):
+            size = int(pointer[2])
+            return start + size if self._hash("sha256", b"", start, size) == pointer[1].decode() else None
+        complete, newline, tail = data.replace(b"\r\n", b"\n").rpartition(b"\n")
+        value = decode_line(tail)
+        is_line = value is not Blank and not (is_last and isinstance(value, NotJson))
+        published = complete + newline + (tail + b"\n" if is_line else b"")
+        if len(tail) == len(data) and data and not is_line:
+            return None
+        with self.path.open("rb") as file:
+            file.seek(start)
+            return start + len(published) if file.read(len(published)) == published else None
+
+    def _hash(self, algorithm: str, header: bytes, start: int, size: int) -> str | None:
+        """Of a run of whole lines; None if the range is not that."""
+        digest, chunk = hashlib.new(algorithm, header), b"\n"
+        with self.path.open("rb") as file:
+            file.seek(start)
+            while size and (chunk := file.read(min(size, _CHUNK_BYTES))):
+                digest.update(chunk)
+                size -= len(chunk)
+        return digest.hexdigest() if chunk.endswith(b"\n") else None

@@ -1,0 +1,106 @@
+"""The `snapshot` command's work: freezing prefixes, and declaring a rewrite."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ledgerpress.analysis.figures import all_figures
+from ledgerpress.analysis.prefixes import record_of
+from ledgerpress.errors import InputError
+from ledgerpress.evidence.gather import Evidence, Listener
+from ledgerpress.evidence.project import Project
+from ledgerpress.history.adoption import adopted_prefix
+from ledgerpress.history.documents import with_about
+from ledgerpress.history.git import Repository
+from ledgerpress.history.opening import read_timeline, scratch_folder
+from ledgerpress.history.rewrite import described, losses, refuse_if_rewritten
+from ledgerpress.history.timeline import Timeline
+from ledgerpress.leaks import holds_secret
+from ledgerpress.model.snapshot import Amendment, Record, stored_hash
+from ledgerpress.work_folder import work_folder
+
+
+@dataclass(frozen=True)
+class Request:
+    """At most one of these is set. With none, the ledger is frozen as it stands."""
+
+    lines: int | None = None
+    from_git: bool = False
+    adopt: Path | None = None
+    amend: str | None = None
+
+
+def take_snapshots(project: Project, request: Request, listener: Listener) -> list[str]:
+    """Returns what was done, a sentence at a time."""
+    with scratch_folder() as scratch, work_folder(project.folder / ".snapshot.ledgerpress"):
+        evidence, timeline = read_timeline(project, listener, scratch)
+        if request.amend is not None:
+            amendment = _amendment(project, timeline, request.amend)
+            timeline.store.amend(amendment)
+            return [*_told(amendment, timeline), _freeze(amendment.snapshot, timeline, evidence)]
+        if request.from_git:
+            timeline.add_git_snapshots()
+        refuse_if_rewritten(timeline)
+        return [_freeze(record, timeline, evidence) for record in _wanted(project, request, timeline)]
+
+
+def _wanted(project: Project, request: Request, timeline: Timeline) -> list[Record]:
+    scan = timeline.today.scan
+    whole = scan.checkpoint.lines
+    if request.from_git:
+        records = {record.lines: timeline.record_at(record.lines) for record in timeline.git_records()}
+        if not records:
+            raise InputError("No commit holds the ledger yet. Commit it, or leave out --from-git.")
+        return list(records.values())
+    lines, adopted = (
+        adopted_prefix(request.adopt, scan.rows) if request.adopt else (request.lines or whole, None)
+    )
+    if lines > whole:
+        raise InputError(f"The ledger has {whole:,} lines, so --lines can be at most {whole}.")
+    record = timeline.record_at(lines)
+    commit = record.commit or (
+        Repository(project.folder).commit_of(project.segments) if lines == whole else None
+    )
+    return [replace(record, commit=commit, recorded_later=lines < whole, adopted=adopted)]
+
+
+def _freeze(record: Record, timeline: Timeline, evidence: Evidence) -> str:
+    path = timeline.store.record_path(record.id)
+    if path.exists():
+        return f"Snapshot {record.id} is already frozen, so nothing has changed."
+    figures = with_about(all_figures(timeline.today.prefix(record.lines, record.mapping)), evidence.figures)
+    timeline.store.freeze(record, figures)
+    return f"Froze snapshot {record.id} ({described(record.counts)}) in {path}"
+
+
+def _amendment(project: Project, timeline: Timeline, reason: str) -> Amendment:
+    if not reason.strip() or holds_secret(reason):
+        raise InputError("Give --amend a reason for readers, with no secret in it: it is published for good.")
+    if not timeline.broken:
+        raise InputError(
+            "The ledger agrees with every snapshot, so there is nothing to amend. Leave out --amend."
+        )
+    number = len(timeline.amendments) + 1
+    superseded = tuple(fault.record for fault in timeline.broken)
+    lost = losses(timeline, max(superseded, key=lambda record: record.lines))
+    commit = Repository(project.folder).commit_of(project.segments)
+    return Amendment(
+        number=number,
+        reason=reason.strip(),
+        previous=stored_hash(timeline.store.amendment_bytes(number - 1)) if number > 1 else None,
+        snapshot=replace(record_of(timeline.today.scan, epoch=number + 1), commit=commit),
+        kept_lines=timeline.kept_lines,
+        removed=lost and lost.removed,
+        replaced_by=lost and lost.replaced_by,
+        supersedes=superseded,
+    )
+
+
+def _told(amendment: Amendment, timeline: Timeline) -> Iterator[str]:
+    names = [record.id for record in amendment.supersedes]
+    listed = ", ".join(names) if len(names) <= 5 else f"{len(names):,} snapshots, {names[0]} to {names[-1]}"
+    yield f"Wrote {timeline.store.amendment_path(amendment.number)}, which supersedes {listed}."
+    if amendment.removed and amendment.replaced_by:
+        removed, replaced_by = described(amendment.removed), described(amendment.replaced_by)
+        yield f"Lines gone or changed: {removed}. In their place: {replaced_by}."
+    yield "Commit it with the ledger. The site's Corrections page will show it."

@@ -1,0 +1,139 @@
+"""What a rewrite of history did: where it starts, and which rows went."""
+
+from collections import Counter
+from hashlib import blake2b
+from itertools import islice, zip_longest
+from typing import NamedTuple
+
+import numpy as np
+
+from ledgerpress.analysis.scan import Scan
+from ledgerpress.errors import EvidenceError
+from ledgerpress.history.raw_ledger import RawLedger
+from ledgerpress.history.timeline import Broken, Timeline
+from ledgerpress.model.snapshot import Counts, Record
+
+# In the order of the fields of Counts, which starts with the verdict codes.
+_BLANK, _UNREADABLE, _OTHER = 3, 4, 5
+
+
+class Losses(NamedTuple):
+    removed: Counts
+    replaced_by: Counts
+
+
+def _digest(line: bytes) -> bytes:
+    return blake2b(line, digest_size=16).digest()
+
+
+def _counted_lines(ledger: RawLedger, scan: Scan) -> list[tuple[bytes, int]]:
+    """Each line's digest with what it counts as, so that a line counted anew is a changed line."""
+    kinds = np.full(scan.checkpoint.lines + 1, _BLANK)
+    kinds[scan.rows["line"]] = scan.rows["verdict"]
+    kinds[[entry.line for entry in scan.others.unreadable]] = _UNREADABLE
+    kinds[[control.line for control in scan.others.controls]] = _OTHER
+    kinds[[intent.line for intent in scan.others.intents]] = _OTHER
+    return list(zip(map(_digest, ledger.lines()), kinds[1:].tolist(), strict=False))
+
+
+def _unmatched(these: list[tuple[bytes, int]], those: list[tuple[bytes, int]]) -> list[int]:
+    """The indexes in `these` of lines that `those` lack. Identical lines are matched one for one."""
+    available, unmatched = Counter(those), []
+    for index, line in enumerate(these):
+        if available[line]:
+            available[line] -= 1
+        else:
+            unmatched.append(index)
+    return unmatched
+
+
+def _matched_length(length: int, unmatched: list[int]) -> int:
+    """The length without the unmatched lines at the end."""
+    for index in reversed(unmatched):
+        if index != length - 1:
+            break
+        length -= 1
+    return length
+
+
+def _counts(kinds: list[int]) -> Counts:
+    return Counts(*(kinds.count(kind) for kind in range(_OTHER + 1)))
+
+
+def losses(timeline: Timeline, before: Record) -> Losses | None:
+    """None when the lines as they were can no longer be had."""
+    holder = timeline.ledger_holding(before)
+    if holder is None:
+        return None
+    old = _counted_lines(holder, holder.prefix(before.lines, before.mapping))
+    new = _counted_lines(timeline.today, timeline.today.scan)
+    gone, come = _unmatched(old, new), _unmatched(new, old)
+    # Past the last surviving line, as many new lines as went from there are replacements; the rest were appended.
+    reach = _matched_length(len(new), come) + len(old) - _matched_length(len(old), gone)
+    return Losses(_counts([old[i][1] for i in gone]), _counts([new[i][1] for i in come if i < reach]))
+
+
+def _first_change(old: RawLedger, lines: int, today: RawLedger) -> str:
+    pairs = enumerate(zip_longest(islice(old.lines(), lines), today.lines()), 1)
+    number, (was, now) = next((n, pair) for n, pair in pairs if pair[0] != pair[1])
+    if now is None:
+        return f"The lines from line {number} on were removed."
+    if was in islice(today.lines(), number, None):
+        return (
+            f"The first change is at line {number}: that line has moved down, or another was put before it."
+        )
+    if now in islice(old.lines(), number, lines):
+        return f"The first change is at line {number}: that line was removed."
+    return f"The first change is at line {number}: that line was edited or replaced."
+
+
+def _where(timeline: Timeline, record: Record) -> str:
+    if old := timeline.ledger_holding(record):
+        return _first_change(old, record.lines, timeline.today)
+    lines = timeline.today.scan.checkpoint.lines
+    start = max(
+        (n for (n, _), s in timeline.live.items() if n < record.lines and s.origin != "current"), default=0
+    )
+    shorter = f" The ledger now has only {lines:,} lines." if lines < record.lines else ""
+    return f"The first change is between line {start + 1} and line {record.lines}.{shorter}"
+
+
+def described(counts: Counts) -> str:
+    parts = [f"{number:,} {kind}" for kind, number in counts.to_json().items() if number and kind != "rows"]
+    return ", ".join(parts) or "none"
+
+
+def _named(record: Record) -> str:
+    return f"snapshot {record.id}" + (f" (commit {record.commit[:12]})" if record.commit else "")
+
+
+def _explanation(timeline: Timeline, fault: Broken) -> list[str]:
+    record = fault.record
+    if fault.recounted is None:
+        return [
+            f"History was rewritten: {_named(record)} is no longer the start of the ledger.",
+            _where(timeline, record),
+        ]
+    return [
+        f"The field or verdict mapping changes the counts of {_named(record)}.",
+        f"It recorded {described(record.counts)}. The same lines now count as {described(fault.recounted)}.",
+        "A mapping that history depends on belongs in the settings, not in --field or --verdict.",
+    ]
+
+
+def refuse_if_rewritten(timeline: Timeline) -> None:
+    if not timeline.broken:
+        return
+    lines = _explanation(timeline, timeline.broken[0])
+    if others := timeline.broken[1:]:
+        lines.append(f"Later snapshots that disagree too: {len(others):,}, up to {others[-1].record.id}.")
+    longest = timeline.broken[-1].record
+    if (lost := losses(timeline, longest)) and lost.removed != Counts():
+        lines.append(
+            f"Lines gone or changed: {described(lost.removed)}. In their place: {described(lost.replaced_by)}."
+        )
+    lines += [
+        "If that was a mistake and is not committed, undo it. Otherwise declare it, which the site shows for good:",
+        '  ledgerpress snapshot --amend "what changed, and why"',
+    ]
+    raise EvidenceError("\n".join(lines))

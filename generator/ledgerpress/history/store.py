@@ -1,0 +1,118 @@
+"""content/snapshots and content/amendments. Files there are written once, whole, and never again."""
+
+import json
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ledgerpress.errors import EvidenceError, InputError
+from ledgerpress.model.figures import Json
+from ledgerpress.model.snapshot import Amendment, Record, stored_bytes, stored_hash
+
+_FIGURES = ".figures.json"
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {path}: {error.strerror}. Check the name, or restore it from git."
+        ) from None
+
+
+def parse_json(path: Path, data: bytes) -> Any:
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError):
+        raise InputError(f"{path} is not valid JSON. Restore it as it was written.") from None
+
+
+class Store:
+    def __init__(self, project_folder: Path) -> None:
+        self._snapshots = project_folder / "content" / "snapshots"
+        self._amendments = project_folder / "content" / "amendments"
+
+    def record_path(self, snapshot_id: str) -> Path:
+        return self._snapshots / f"{snapshot_id}.json"
+
+    def amendment_path(self, number: int) -> Path:
+        return self._amendments / f"{number}.json"
+
+    def records(self) -> list[Record]:
+        records = []
+        for path in sorted(self._snapshots.glob("[!.]*.json")):
+            if path.name.endswith(_FIGURES):
+                continue
+            record = Record.from_json(parse_json(path, read_bytes(path)), str(path))
+            if path != self.record_path(record.id):
+                raise InputError(
+                    f"{path} holds snapshot {record.id}. Give it back its name, {record.id}.json."
+                )
+            records.append(record)
+        return records
+
+    def has_figures(self, record: Record) -> bool:
+        return (self._snapshots / f"{record.id}{_FIGURES}").is_file()
+
+    def figures(self, record: Record) -> bytes:
+        path = self._snapshots / f"{record.id}{_FIGURES}"
+        data = read_bytes(path).replace(b"\r\n", b"\n")
+        if stored_hash(data) != record.figures_sha256:
+            raise EvidenceError(
+                f"{path} has changed since snapshot {record.id} was frozen. Restore it, as with 'git restore'."
+            )
+        return data
+
+    def amendment_bytes(self, number: int) -> bytes:
+        return read_bytes(self.amendment_path(number)).replace(b"\r\n", b"\n")
+
+    def amendments(self) -> list[Amendment]:
+        amendments: list[Amendment] = []
+        previous = None
+        for number in range(1, len(list(self._amendments.glob("[!.]*.json"))) + 1):
+            path = self.amendment_path(number)
+            if not path.is_file():
+                raise EvidenceError(
+                    f"{path} is missing, and amendments are numbered without gaps. Restore it."
+                )
+            data = self.amendment_bytes(number)
+            amendment = Amendment.from_json(parse_json(path, data), str(path))
+            if (amendment.number, amendment.previous) != (number, previous):
+                raise EvidenceError(
+                    f"{path} does not follow from the amendment before it: one of them was edited. Restore it."
+                )
+            amendments.append(amendment)
+            previous = stored_hash(data)
+        return amendments
+
+    def freeze(self, record: Record, figures: Json) -> Record:
+        data = stored_bytes(figures)
+        frozen = replace(record, figures_sha256=stored_hash(data))
+        # The record goes last: without it the figures are not a snapshot, and the next run replaces them.
+        _write_whole(self._snapshots / f"{record.id}{_FIGURES}", data)
+        _write_whole(self.record_path(record.id), stored_bytes(frozen.to_json()))
+        return frozen
+
+    def amend(self, amendment: Amendment) -> None:
+        _write_whole(self.amendment_path(amendment.number), stored_bytes(amendment.to_json()))
+
+
+def _write_whole(path: Path, data: bytes) -> None:
+    """The caller holds the project's lock, so one name will do for every partial file."""
+    partial = path.with_name(".partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {path}: {error.strerror}. Mend that and run the command again."
+        ) from None

@@ -1,0 +1,137 @@
+"""Every snapshot of a project, set against the ledger as it stands."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ledgerpress.analysis.prefixes import counts_of, record_of
+from ledgerpress.errors import EvidenceError, InputError
+from ledgerpress.evidence.project import Project
+from ledgerpress.history.git_records import GitPast
+from ledgerpress.history.raw_ledger import RawLedger
+from ledgerpress.history.store import Store
+from ledgerpress.model.snapshot import Amendment, Counts, Origin, Record, Snapshot, snapshot_id
+
+
+@dataclass(frozen=True)
+class Broken:
+    """A snapshot that the ledger no longer agrees with."""
+
+    record: Record
+    recounted: Counts | None
+    """What its lines count as today, when they are intact and only the mapping has changed."""
+
+
+def _content(record: Record) -> tuple[int, str, Counts]:
+    return record.lines, record.root, record.counts
+
+
+class Timeline:
+    def __init__(self, project: Project, today: RawLedger, scratch: Path) -> None:
+        self.today = today
+        self.store = Store(project.folder)
+        self._project, self._scratch = project, scratch
+        self.amendments: list[Amendment] = self.store.amendments() if project.is_own_ledger else []
+        self._frozen = {r.id: r for r in self.store.records()} if project.is_own_ledger else {}
+        self._superseded = [(a.number, record) for a in self.amendments for record in a.supersedes]
+        self._git: GitPast | None = None
+        self.live: dict[tuple[int, int], Snapshot] = {}
+        """By lines and epoch."""
+        self.broken: list[Broken] = []
+        self.kept_lines = 0
+        """The longest snapshot from before the rewrite that `broken` shows, among those that it spares."""
+        self._reconcile(self._stored())
+        if project.is_own_ledger and project.settings.history == "git":
+            self.add_git_snapshots()
+        current = record_of(today.scan, epoch=len(self.amendments) + 1)
+        self.live.setdefault((current.lines, current.epoch), Snapshot(current, "current"))
+
+    def add_git_snapshots(self) -> None:
+        self._reconcile([Snapshot(record, "git") for record in self.git_records()])
+
+    def epoch_of(self, lines: int) -> int:
+        """A prefix belongs to the earliest epoch since which no amendment has touched it."""
+        return 1 + max((a.number for a in self.amendments if lines > a.kept_lines), default=0)
+
+    def _in_its_epoch(self, record: Record) -> Record:
+        epoch = self.epoch_of(record.lines)
+        return replace(record, epoch=epoch, id=snapshot_id(record.last, record.lines, epoch))
+
+    def git_records(self) -> list[Record]:
+        """Those that no amendment has excused."""
+        if self._git is None:
+            excused_commits = {record.commit for _, record in self._superseded if record.commit}
+            self._git = GitPast(self._project, self.today, self._scratch, excused_commits)
+        excused = {_content(record) for _, record in self._superseded}
+        # Excused content that is back in the ledger is a snapshot again.
+        return [
+            self._in_its_epoch(record)
+            for record in self._git.records
+            if _content(record) not in excused or self.fault_in(record) is None
+        ]
+
+    def _stored(self) -> list[Snapshot]:
+        excused = {(record.id, record.root) for _, record in self._superseded}
+        for record in self._frozen.values():
+            if record.epoch > len(self.amendments) + 1:
+                raise EvidenceError(
+                    f"Snapshot {record.id} follows amendment {record.epoch - 1}, but "
+                    f"{self.store.amendment_path(record.epoch - 1)} is missing. Restore it."
+                )
+        stored = [Snapshot(record, "frozen") for record in self._frozen.values()]
+        stored += [Snapshot(amendment.snapshot, "amendment") for amendment in self.amendments]
+        stored = [s for s in stored if (s.record.id, s.record.root) not in excused]
+        self.today.hash_prefixes(lines=[snapshot.record.lines for snapshot in stored])
+        return stored
+
+    def fault_in(self, record: Record) -> Broken | None:
+        if self.today.checkpoint(record.lines) != (record.lines, record.bytes, record.sha256, record.root):
+            return Broken(record, None)
+        counts = counts_of(self.today.prefix(record.lines))
+        return None if counts == record.counts else Broken(record, counts)
+
+    def _reconcile(self, snapshots: list[Snapshot]) -> None:
+        """Where two snapshots name one prefix, the first to come is kept."""
+        broken = {_content(fault.record): fault for fault in self.broken}
+        after_rewrite = False
+        for snapshot in snapshots:
+            record = snapshot.record
+            if fault := self.fault_in(record):
+                broken.setdefault(_content(record), fault)
+                after_rewrite |= snapshot.origin == "git"
+                continue
+            known = self.live.get((record.lines, record.epoch))
+            if known is None or known.origin == "current":
+                self.live[record.lines, record.epoch] = snapshot
+            if not after_rewrite:
+                self.kept_lines = max(self.kept_lines, record.lines)
+        self.broken = sorted(broken.values(), key=lambda fault: fault.record.lines)
+
+    def record_at(self, lines: int) -> Record:
+        """The record of a prefix of today's ledger: the one that it already has, if any."""
+        is_whole = lines == self.today.scan.checkpoint.lines
+        epoch = len(self.amendments) + 1 if is_whole else self.epoch_of(lines)
+        known = self.live.get((lines, epoch))
+        return known.record if known else record_of(self.today.prefix(lines), epoch)
+
+    def snapshots(self) -> list[Snapshot]:
+        """The superseded, then the live ones from the shortest to the ledger as it stands."""
+        live = [snapshot for _, snapshot in sorted(self.live.items())]
+        superseded = {
+            record.id: Snapshot(record, _origin_of(record), number) for number, record in self._superseded
+        }
+        taken = {snapshot.record.id for snapshot in live}
+        return [snapshot for name, snapshot in superseded.items() if name not in taken] + live
+
+    def ledger_holding(self, record: Record) -> RawLedger | None:
+        """The ledger as it was at a snapshot, if today's or one in git has that prefix."""
+        with suppress(InputError):
+            self.git_records()
+        for ledger in self._git.ledgers if self._git else [self.today]:
+            if (checkpoint := ledger.checkpoint(record.lines)) and checkpoint.root == record.root:
+                return ledger
+        return None
+
+
+def _origin_of(record: Record) -> Origin:
+    return "frozen" if record.figures_sha256 else "git" if record.commit else "amendment"

@@ -1,0 +1,1 @@
+"""Prose about a ledger, and the claims in it."""

@@ -1,0 +1,141 @@
+"""Checking the claims in a Markdown file against the ledger."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ledgerpress.errors import InputError
+from ledgerpress.history.documents import History
+from ledgerpress.model.claims import claim_holds, plain_text, restated, stated
+from ledgerpress.notes.addresses import (
+    SCHEME,
+    Document,
+    Unrecomputable,
+    document_at,
+    parse_address,
+    value_at,
+)
+from ledgerpress.notes.markdown_source import Link, link_targets, read_prose, spliced
+
+EMBED_SCHEMES = ("table:", "chart:")
+EMBEDS = (
+    *("table:goals", "table:causes", "table:signatures", "table:runs", "table:comparisons"),
+    *("chart:trend", "chart:goals", "chart:agents", "chart:blame"),
+)
+
+
+class Remark(NamedTuple):
+    path: Path
+    line: int
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}: {self.message}"
+
+
+class Claim(NamedTuple):
+    link: Link
+    text: str
+    document: Document | None
+    """None when its snapshot is superseded and the figure went with it."""
+    pointer: str
+
+
+class Fault(NamedTuple):
+    remark: Remark
+    fix: tuple[int, int, str] | None = None
+    """The edit that brings a claim on today's figures up to date."""
+
+
+@dataclass
+class Checked:
+    claims: list[Claim] = field(default_factory=list)
+    embeds: list[Link] = field(default_factory=list)
+    faults: list[Fault] = field(default_factory=list)
+    untied: list[Remark] = field(default_factory=list)
+
+
+def _truth(text: str, key: str, value: Any) -> str:
+    if (truth := stated(key, value)) is None:
+        keys = list(value)[:8] if isinstance(value, dict) else range(min(3, len(value)))
+        return f"a group of figures. Name one of them: {', '.join(map(str, keys))}"
+    hint = " A claim's text starts with one number, in digits." if not plain_text(text)[:1].isdigit() else ""
+    in_the_form_written = restated(plain_text(text), key, value)
+    return f"{in_the_form_written or truth}.{hint if isinstance(value, int | float | dict) else ''}"
+
+
+class Checker:
+    """`first_line` is the number of the line on which `source` starts within its file."""
+
+    def __init__(
+        self, history: History, path: Path, source: str, *, first_line: int = 1, snapshot: str | None = None
+    ) -> None:
+        self._history, self._path, self._source = history, path, source
+        self._first_line, self._snapshot = first_line, snapshot
+        self._site_url = history.today["about"]["site_url"]
+        self._result = Checked()
+
+    def _remark(self, position: int, message: str) -> Remark:
+        return Remark(self._path, self._first_line + self._source.count("\n", 0, position), message)
+
+    def _is_ours(self, target: str) -> bool:
+        return target.startswith(EMBED_SCHEMES) or parse_address(target, None, self._site_url) is not None
+
+    def check(self) -> Checked:
+        prose, result = read_prose(self._source, self._is_ours), self._result
+        for link in prose.links:
+            try:
+                if link.target.startswith(EMBED_SCHEMES):
+                    self._embed(link)
+                else:
+                    self._claim(link)
+            except InputError as error:
+                result.faults.append(Fault(self._remark(link.start, str(error))))
+        result.untied = [
+            self._remark(start, f"'{text}' is tied to no figure.") for start, text in prose.percentages
+        ]
+        # A link written in a way that was not recognised above must not pass for one that was checked.
+        remainder = spliced(self._source, [(link.start, link.end, "x") for link in prose.links])
+        for target in filter(self._is_ours, link_targets(remainder)):
+            message = f"The link to {target} cannot be checked as it is written. Write it as [text](target)."
+            result.faults.append(Fault(self._remark(max(0, self._source.rfind(target)), message)))
+        return result
+
+    def _embed(self, link: Link) -> None:
+        before = self._source[self._source.rfind("\n", 0, link.start) + 1 : link.start]
+        after = self._source[link.end :].partition("\n")[0]
+        if link.target not in EMBEDS:
+            raise InputError(f"There is no {link.target} to embed. Choose from: {', '.join(EMBEDS)}.")
+        if not link.is_image or before or after.strip():
+            raise InputError(f"Write ![]({link.target}) on a line of its own, not indented.")
+        self._result.embeds.append(link)
+
+    def _claim(self, link: Link) -> None:
+        address = parse_address(link.target, self._snapshot, self._site_url)
+        if address is None or link.is_image:
+            raise InputError(
+                "A claim is a link, not an image. Remove the '!' before it, or put a space after."
+            )
+        is_internal = link.target.lower().startswith(SCHEME)
+        try:
+            document = document_at(self._history, address, must_be_frozen=is_internal)
+            value = value_at(document, address.pointer)
+        except Unrecomputable:
+            self._result.claims.append(Claim(link, plain_text(link.text), None, address.pointer))
+            return
+        key = address.pointer.rpartition("/")[2]
+        text = plain_text(link.text) or (is_internal and stated(key, value)) or ""
+        if claim_holds(text, key, value):
+            self._result.claims.append(Claim(link, text, document, address.pointer))
+            return
+        where = f"in {document.path}" if document.snapshot else "today"
+        message = f"'{text}' is wrong: {address.pointer} {where} is {_truth(text, key, value)}"
+        new_text = None if document.snapshot else restated(link.text, key, value)
+        # A reference link with no label of its own is found by its text, which therefore cannot change.
+        is_own_label = self._source[link.text_start + len(link.text) : link.end] in ("]", "][]")
+        fix = (
+            None
+            if is_own_label or not new_text
+            else (link.text_start, link.text_start + len(link.text), new_text)
+        )
+        self._result.faults.append(Fault(self._remark(link.start, message), fix))

@@ -1,0 +1,134 @@
+"""The prose and images in a project's content/ folder."""
+
+import codecs
+import re
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+import yaml
+
+from ledgerpress.config.table import suggestion
+from ledgerpress.errors import InputError
+
+CONTENT = "content"
+INTRODUCTION = "index.md"
+_ATTACHMENTS = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".avif", ".pdf", ".mp4", ".webm")
+_STORED = ("snapshots", "amendments")
+_KEYS = ("title", "date", "snapshot", "description", "author")
+_FRONT_MATTER = re.compile(r"---[ \t]*\r?\n(.*?)^(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
+_HEADING = re.compile(r"\s*# +(.+?)[ #]*(?:\r?\n|\Z)")
+
+
+@dataclass(frozen=True)
+class TextFile:
+    """A file's text, with what is needed to save it again as it was."""
+
+    path: Path
+    text: str
+    mark: bytes
+    encoding: str
+
+    @classmethod
+    def read(cls, path: Path) -> "TextFile":
+        try:
+            data = path.read_bytes()
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}. Check its name.") from None
+        marks = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+        mark = next((mark for mark in marks if data.startswith(mark)), b"")
+        for encoding in [marks[mark]] if mark else ["utf-8", "cp1252"]:
+            try:
+                return cls(path, data.removeprefix(mark).decode(encoding), mark, encoding)
+            except UnicodeDecodeError:
+                continue
+        raise InputError(f"{path} is not text. Save it as UTF-8.")
+
+    def encoded(self, text: str) -> bytes:
+        return self.mark + text.encode(self.encoding, "xmlcharrefreplace")
+
+
+@dataclass(frozen=True)
+class Page:
+    file: TextFile
+    site_path: str
+    title: str
+    date: str | None
+    snapshot: str | None
+    description: str | None
+    author: str | None
+    body_start: int
+
+    @property
+    def body(self) -> str:
+        return self.file.text[self.body_start :]
+
+    @property
+    def first_line(self) -> int:
+        return 1 + self.file.text.count("\n", 0, self.body_start)
+
+    @property
+    def is_note(self) -> bool:
+        return self.site_path.startswith("notes/")
+
+
+def _front_matter(file: TextFile) -> tuple[dict[str, str], int]:
+    match = _FRONT_MATTER.match(file.text)
+    if not match:
+        return {}, 0
+    try:
+        # Every value is text: a title such as "No" or "1.10" must stay as written.
+        values = yaml.load(match[1], yaml.BaseLoader) or {}
+    except yaml.YAMLError as error:
+        line = getattr(getattr(error, "problem_mark", None), "line", 0) + 2
+        raise InputError(
+            f"{file.path}:{line}: the front matter is not YAML. Put the value in quotes."
+        ) from None
+    if not isinstance(values, dict):
+        raise InputError(f"{file.path}:2: the front matter should be lines such as 'title: My note'.")
+    for key, value in values.items():
+        # A misspelt `snapshot` would quietly tie a dated note to today's figures.
+        if key not in _KEYS:
+            raise InputError(
+                f"{file.path}: '{key}' in the front matter is not known. {suggestion(key, _KEYS)}"
+            )
+        if not isinstance(value, str):
+            raise InputError(f"{file.path}: '{key}' in the front matter must be text. Put it in quotes.")
+    return values, match.end()
+
+
+def read_page(path: Path, site_path: str) -> Page:
+    file = TextFile.read(path)
+    values, start = _front_matter(file)
+    heading = _HEADING.match(file.text, start)
+    title = values.get("title") or (heading[1] if heading else None)
+    if heading and heading[1] == title and "](" not in title:
+        start = heading.end()
+    if site_path.startswith("notes/") and not (title and values.get("date")):
+        raise InputError(
+            f"{path}:1: a note starts with front matter:\n---\ntitle: My note\ndate: 2026-10-14\n---"
+        )
+    try:
+        day = date.fromisoformat(values["date"][:10]).isoformat() if values.get("date") else None
+    except ValueError:
+        raise InputError(f"{path}: write the date in the front matter as YYYY-MM-DD.") from None
+    snapshot, description, author = (values.get(key) or None for key in ("snapshot", "description", "author"))
+    return Page(file, site_path, title or path.stem, day, snapshot, description, author, start)
+
+
+def content_files(project_folder: Path) -> dict[str, Path]:
+    """The pages and attachments, by their path within the site."""
+    root, found = project_folder / CONTENT, {}
+    for path in root.rglob("*"):
+        parts = path.relative_to(root).parts
+        is_wanted = path.suffix.lower() in (".md", *_ATTACHMENTS) and path.is_file()
+        # A README there is for people who browse the repository, and MkDocs would take it for an index.
+        is_wanted &= path.name.lower() != "readme.md"
+        if not is_wanted or parts[0] in _STORED or any(part.startswith(".") for part in parts):
+            continue
+        if not path.resolve().is_relative_to(project_folder.resolve()):
+            raise InputError(
+                f"{path} links to a file outside the project, which is not published. Copy it in."
+            )
+        found["/".join(parts)] = path
+    return dict(sorted(found.items()))

@@ -1,0 +1,44 @@
+"""Every snapshot's pass rate, with that of the rows it added."""
+
+import math
+from functools import partial
+
+from markupsafe import Markup
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from ledgerpress.model.figures import Json
+from ledgerpress.render.chart_svg import COLOUR, Canvas, inline_chart
+from ledgerpress.render.charts import compact, caption, placed_axes, rate_axis
+
+_MOST_MARKERS = 60
+
+
+def _rates(groups: list[Json | None]) -> list[float]:
+    return [math.nan if not group or group["pass_rate"] is None else group["pass_rate"] for group in groups]
+
+
+def _draw(figure: Figure, canvas: Canvas, live: list[Json]) -> None:
+    axes = placed_axes(figure, canvas, top=26, bottom=canvas.height - 48)
+    lines, size = [entry["lines"] for entry in live], 6 if len(live) <= _MOST_MARKERS else 0
+    added = _rates([entry["added"] for entry in live[1:]])
+    spans = [span for span in zip(added, lines, lines[1:], strict=False) if not math.isnan(span[0])]
+    if spans:
+        axes.hlines(*zip(*spans, strict=True), color=COLOUR["failed"], linewidth=6)
+    if any(entry["without_suspects"] != entry["totals"] for entry in live):
+        sound = _rates([entry["without_suspects"] for entry in live])
+        axes.plot(lines, sound, "--s", color=COLOUR["warning"], linewidth=2, markersize=size * 0.7)
+    axes.plot(
+        lines, _rates([e["totals"] for e in live]), "-o", color=COLOUR["passed"], linewidth=2, markersize=size
+    )
+    rate_axis(axes)
+    caption(axes, "Pass rate")
+    axes.set_xlim(0, max(lines[-1], 1) * 1.04)
+    axes.xaxis.set_major_locator(MaxNLocator(canvas.width // 90, integer=True))
+    axes.xaxis.set_major_formatter(lambda value, _: compact(int(value)))
+    axes.set_xlabel("Lines in the ledger")
+
+
+def history_chart(index: Json) -> Markup:
+    live = [entry for entry in index["snapshots"].values() if not entry["superseded_by"]]
+    return inline_chart("history", partial(_draw, live=live))

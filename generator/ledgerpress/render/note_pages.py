@@ -1,0 +1,101 @@
+"""Notes and other prose as pages. The prose is spliced, never run as a template."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+from markupsafe import Markup
+
+from ledgerpress.model.figures import Json
+from ledgerpress.model.pointer import resolve
+from ledgerpress.model.site import FIGURES_FILE
+from ledgerpress.notes.checking import Claim
+from ledgerpress.notes.content import INTRODUCTION
+from ledgerpress.notes.markdown_source import spliced
+from ledgerpress.notes.writeups import Writeup
+from ledgerpress.render.escaping import literal
+from ledgerpress.render.figure import Figure
+from ledgerpress.render.markup import address_attributes
+from ledgerpress.render.page_spec import PageSpec, folder_page
+
+Embed = Callable[[str, Figure], str]
+
+
+class Citation(NamedTuple):
+    """A figure that a page's claims name, for the table beneath the prose."""
+
+    anchor: str
+    text: str
+    figure: Figure
+    url: str
+    counts: Figure | None
+    """The tally that the figure is, or is part of."""
+    goal: str | None
+    lines: int
+    """How many of the raw file's first lines it is computed from."""
+    is_superseded: bool
+
+
+def _figure(figures: Json, path: str, pointer: str) -> Figure:
+    return Figure(resolve(figures, pointer), pointer, pointer.rpartition("/")[2], source=_source(path))
+
+
+def _source(path: str) -> str | None:
+    return None if path == FIGURES_FILE else path
+
+
+def _citations(claims: Sequence[Claim]) -> dict[tuple[str, str], Citation]:
+    found: dict[tuple[str, str], Citation] = {}
+    for claim in claims:
+        if claim.document is None or (claim.document.path, claim.pointer) in found:
+            continue
+        path, figures, snapshot = claim.document
+        near = [
+            _figure(figures, path, pointer) for pointer in (claim.pointer, claim.pointer.rpartition("/")[0])
+        ]
+        groups = [group for group in near if isinstance(group.value, dict)]
+        tokens = [token.replace("~1", "/").replace("~0", "~") for token in claim.pointer.split("/")]
+        goal = tokens[2:3] if tokens[1:2] == ["goals"] else tokens[3:4] if tokens[1:2] == ["findings"] else []
+        found[path, claim.pointer] = Citation(
+            anchor=f"figure-{len(found) + 1}",
+            text=claim.text,
+            figure=near[0],
+            url=f"{path}#{quote(claim.pointer, safe='/~', errors='surrogatepass')}",
+            counts=next((g for g in groups if "tested" in g and "passed" in g), None),
+            goal=goal[0] if goal and "ledger" in figures and goal[0] in figures.get("goals", ()) else None,
+            lines=snapshot.record.lines if snapshot else figures["ledger"]["lines"],
+            is_superseded=bool(snapshot and snapshot.superseded_by),
+        )
+    return found
+
+
+def _claim_html(claim: Claim, citations: dict[tuple[str, str], Citation]) -> str:
+    if claim.document is None:
+        return f'<span class="lp-unchecked">{literal(claim.text or "(figure withdrawn)")}</span>'
+    citation = citations[claim.document.path, claim.pointer]
+    attributes = address_attributes(citation.figure)
+    return f'<a class="lp-claim" href="#{citation.anchor}" {attributes} data-claim>{literal(claim.text)}</a>'
+
+
+def prose_context(writeup: Writeup, embed: Embed) -> dict[str, Any]:
+    checked, document = writeup.checked, writeup.document
+    citations, root = _citations(checked.claims), _figure(document.figures, document.path, "")
+    edits = [(claim.link.start, claim.link.end, _claim_html(claim, citations)) for claim in checked.claims]
+    edits += [(link.start, link.end, f"\n{embed(link.target, root)}\n") for link in checked.embeds]
+    return {
+        "writeup": writeup,
+        "prose": Markup(spliced(writeup.page.body, edits).replace("\r\n", "\n")),
+        "citations": list(citations.values()),
+    }
+
+
+def page_url(writeup: Writeup) -> Markup:
+    return Markup(quote(writeup.page.site_path.removesuffix(".md") + ".html"))
+
+
+def note_pages(writeups: Sequence[Writeup]) -> Iterator[PageSpec]:
+    own_pages = [writeup for writeup in writeups if writeup.page.site_path != INTRODUCTION]
+    if own_pages:
+        yield folder_page("notes", "notes", {})
+    for writeup in own_pages:
+        yield PageSpec(writeup.page.site_path, "pages/note.md", {"writeup": writeup})
