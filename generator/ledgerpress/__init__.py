@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from ledgerpress.model.entries import Row
     from ledgerpress.model.figures import Figures
     from ledgerpress.model.tally import Tally
+    from ledgerpress.record.api import record_check
+    from ledgerpress.record.recorder import Recorded
 
 __all__ = [
     "EvidenceError",
@@ -18,19 +20,23 @@ __all__ = [
     "InputError",
     "LedgerWarning",
     "LedgerpressError",
+    "Recorded",
     "Row",
     "Tally",
     "__version__",
     "read_figures",
     "read_rows",
+    "record_check",
 ]
 
 _LOADED_ON_USE = {
     "Figures": "model.figures",
+    "Recorded": "record.recorder",
     "Row": "model.entries",
     "Tally": "model.tally",
     "read_figures": "api",
     "read_rows": "api",
+    "record_check": "record.api",
 }
 
 if not TYPE_CHECKING:

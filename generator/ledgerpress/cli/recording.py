@@ -1,3 +1,187 @@
+"""The commands that write to a ledger: record and redact."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
 import click
 
-COMMANDS: list[click.Command] = []
+from ledgerpress.cli.output import say
+from ledgerpress.errors import EvidenceError
+
+if TYPE_CHECKING:
+    from ledgerpress.record.recorder import Recorded
+
+
+def _extra_fields(
+    context: click.Context, parameter: click.Parameter, values: tuple[str, ...]
+) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for value in values:
+        written, equals, text = value.partition("=")
+        name = written.removesuffix(":")
+        if not (name and equals):
+            raise click.BadParameter("write NAME=TEXT, or NAME:=JSON for a number or any other JSON value.")
+        if name in found:
+            raise click.BadParameter(f"{name!r} is given twice. Keep one.")
+        try:
+            found[name] = text if name == written else json.loads(text)
+        except (ValueError, RecursionError):
+            raise click.BadParameter(
+                f"what follows {name}:= is not JSON. For text, write {name}=..."
+            ) from None
+    return found
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.option("--goal", required=True, metavar="NAME", help="What the work is for.")
+@click.option("--task", required=True, metavar="NAME", help="The piece of it that is checked.")
+@click.option("--agent", metavar="NAME", help="Who or what did the work.")
+@click.option("--run", metavar="NAME", help="The round that the row belongs to.")
+@click.option("--stage", metavar="NAME", help="The furthest step reached.")
+@click.option(
+    "--set",
+    "extra",
+    multiple=True,
+    callback=_extra_fields,
+    metavar="NAME=TEXT",
+    help="An extra field. NAME:=JSON gives a number or any other JSON value.",
+)
+@click.option(
+    "--timeout", type=float, metavar="SECONDS", help="End a command and its children, as a failure."
+)
+@click.option(
+    "--observe",
+    metavar="CMD",
+    help="Take the verdict from CMD, run afterwards. The main command's exit becomes 'claimed'.",
+)
+@click.option("--control", is_flag=True, help="The input is known to be bad, so the check must fail.")
+@click.option("--key", metavar="KEY", help="Run at most once for KEY, with an intent line written first.")
+@click.option(
+    "--settle", is_flag=True, help="For a key with no receipt: run only --observe, and append the receipt."
+)
+@click.option("--keep-home-paths", is_flag=True, help="Leave user names in paths such as /home/NAME.")
+@click.option(
+    "--ledger",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Append to FILE instead of the project's ledger.",
+)
+@click.argument("command", nargs=-1, type=click.UNPROCESSED, metavar="-- CMD...")
+def record(
+    command: tuple[str, ...],
+    extra: dict[str, Any],
+    timeout: float | None,
+    observe: str | None,
+    control: bool,
+    key: str | None,
+    settle: bool,
+    keep_home_paths: bool,
+    ledger: Path | None,
+    **names: str | None,
+) -> None:
+    """Run a check and append its result.
+
+    CMD runs without a shell, and passes if it exits 0. Its output is shown live, and kept in the row with
+    known secrets removed: all of it up to 64 KiB, and beyond that its head and tail.
+
+    \b
+    Example:
+      ledgerpress record --goal login --task reset-password -- pytest -q
+
+    Exits with 0 on a pass or a caught control, 1 on any other result, and 2 if no row could be written.
+    """
+    from ledgerpress.record.api import show_on_stdout
+    from ledgerpress.record.command_line import split_command
+    from ledgerpress.record.recorder import Recorder
+    from ledgerpress.record.request import Request
+
+    request = Request(
+        check=command or None,
+        names={name: names[name] for name in ("goal", "task", "agent", "run", "stage")},
+        extra=extra,
+        observer=None if observe is None else split_command(observe),
+        control=control,
+        key=key,
+        settle=settle,
+        timeout=timeout,
+        keep_home_paths=keep_home_paths,
+        ledger=ledger,
+        folder=Path(),
+    )
+    recorder = Recorder(request, show_on_stdout)
+    recorded = recorder.record()
+    for message in (*recorder.remarks, *_account(recorded, settle)):
+        say(message, err=True)
+    click.get_current_context().exit(0 if recorded else 1)
+
+
+_CONTROL_RESULTS = {
+    False: "a caught control: the check failed on known-bad input, as it must",
+    True: "a control that PASSED: the check accepts known-bad input",
+    None: "an untested control: the check broke before it could judge the input",
+}
+
+
+def _account(recorded: "Recorded", settle: bool) -> list[str]:
+    from ledgerpress.record.recorder import VERDICT_NAMES
+
+    result = (_CONTROL_RESULTS if recorded.control else VERDICT_NAMES)[recorded.passed]
+    if not recorded.ran:
+        return [f"Not run again: the key already has a receipt in {recorded.ledger}, which is {result}."]
+    account = [f"Recorded in {recorded.ledger}: {result}."]
+    if {recorded.passed, recorded.fields.get("claimed")} == {True, False}:
+        account.append(f"The command itself claimed {VERDICT_NAMES[not recorded.passed]}.")
+    if settle and "receipt" not in recorded.fields:
+        account.append("The observer gave no verdict, so the key is still unsettled.")
+    if "[REDACTED:" in json.dumps(recorded.fields):
+        account.append("A secret was removed from the row. Output shown live is not redacted.")
+    return account
+
+
+@click.command()
+@click.argument("ledger", nargs=-1)
+@click.option("--check", is_flag=True, help="Change nothing, and exit 1 if there is something to remove.")
+@click.option("--home-paths", is_flag=True, help="Also replace user names in paths such as /home/NAME.")
+def redact(ledger: tuple[str, ...], check: bool, home_paths: bool) -> None:
+    """Remove known secrets from a ledger, in place.
+
+    Each becomes [REDACTED:rule]. Every row, verdict and other byte stays as it is. Without LEDGER, the
+    project's own is cleaned.
+
+    \b
+    Example:
+      ledgerpress redact --check content/ledger.jsonl
+    """
+    from ledgerpress.config.load import load_settings
+    from ledgerpress.leaks.sightings import REVOKE, counted_lines
+    from ledgerpress.leaks.text import checked_allowances
+    from ledgerpress.ledger.segments import find_segments
+    from ledgerpress.record.coverage import needs_amendment
+    from ledgerpress.record.redaction import Redaction
+
+    settings = load_settings(Path())
+    found = Redaction(checked_allowances(settings.allowed_secrets, settings.source), home_paths=home_paths)
+    (found.inspect if check else found.apply)(find_segments(ledger or settings.ledger))
+    again = " ".join(["ledgerpress redact", *["--home-paths"] * home_paths, *["FILE"] * bool(ledger)])
+    if check and found.secrets.lines:
+        raise EvidenceError(found.secrets.refusal(found.place, "", f"Then remove it with '{again}'."))
+    if check and found.lines_with_user_names:
+        first = next(f"{each.path}:{each.changed[0]}" for each in found.segments if each.changed)
+        lines = counted_lines(found.lines_with_user_names)
+        raise EvidenceError(f"A home path names its user in {lines}, from {first}. Run '{again}'.")
+    if found.secrets.lines:
+        heading = f"Removed secrets from {counted_lines(found.secrets.lines)}:"
+        say("\n".join([heading, *found.secrets.listing(found.place), REVOKE]))
+    else:
+        say(f"No known pattern of a secret found in {counted_lines(found.lines)}.")
+    if found.lines_with_user_names:
+        say(f"Replaced user names in {counted_lines(found.lines_with_user_names)}.")
+    if needs_amendment(found.segments, settings, Path()):
+        say(
+            "A snapshot covers a changed line, so 'build' and 'check' will fail until you declare it:\n"
+            '  ledgerpress snapshot --amend "REASON"'
+        )
+
+
+COMMANDS = [record, redact]

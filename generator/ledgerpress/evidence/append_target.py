@@ -19,7 +19,7 @@ def ledger_to_append_to(explicit: Path | None, folder: Path) -> Path:
     """`explicit`, else the last segment of the project's ledger. The file need not exist yet."""
     settings = load_settings(folder)
     target = explicit or _last_segment(settings, folder)
-    is_own = not explicit or _is_among(target, _own_segments(settings, folder))
+    is_own = not explicit or _is_among(target, own_segments(settings, folder))
     if is_own:
         _refuse_other_mapping(settings, target)
     if not (is_own and "passed" in settings.rules.mapping.fields):
@@ -29,7 +29,7 @@ def ledger_to_append_to(explicit: Path | None, folder: Path) -> Path:
 
 def segments_with(target: Path, folder: Path) -> list[Path]:
     """The existing files of the ledger that `target` belongs to: the project's, or else itself alone."""
-    own = _own_segments(load_settings(folder), folder)
+    own = own_segments(load_settings(folder), folder)
     return [path for path in (own if _is_among(target, own) else [target]) if path.exists()]
 
 
@@ -45,12 +45,12 @@ def _named_by(pattern: str, folder: Path) -> list[Path]:
     return []
 
 
-def _own_segments(settings: Settings, folder: Path) -> list[Path]:
+def own_segments(settings: Settings, folder: Path) -> list[Path]:
     return [path for pattern in settings.ledger for path in _named_by(pattern, folder)]
 
 
 def _last_segment(settings: Settings, folder: Path) -> Path:
-    segments = _own_segments(settings, folder)
+    segments = own_segments(settings, folder)
     if not segments:
         raise InputError(
             f"{settings.source}: no file matches '{one_line(settings.ledger[-1])}' yet. "

@@ -1,8 +1,68 @@
-from collections.abc import Iterable, Iterator
+"""Keeping a ledger that holds a secret from being published."""
 
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+from ledgerpress.errors import EvidenceError, InputError
 from ledgerpress.evidence.project import Project
+from ledgerpress.leaks.lines import secrets_in_line, suspects
+from ledgerpress.leaks.sightings import Sightings
+from ledgerpress.leaks.text import checked_allowances
+from ledgerpress.ledger.segments import read_chunks
 from ledgerpress.model.entries import Line
+
+_BLOCK_LINES = 128
 
 
 def refusing_secrets(lines: Iterable[Line], project: Project) -> Iterator[Line]:
-    yield from lines
+    """Passes every line on, and raises EvidenceError after the last if any held a secret."""
+    allowed = checked_allowances(project.settings.allowed_secrets, project.settings.source)
+    sightings, seen = Sightings(), 0
+    block: list[bytes] = []
+
+    def search() -> None:
+        nonlocal seen
+        for index in suspects(block):
+            sightings.add(seen + index + 1, secrets_in_line(block[index], allowed))
+        seen += len(block)
+        block.clear()
+
+    try:
+        for line in lines:
+            block.append(line.raw)
+            if len(block) == _BLOCK_LINES:
+                search()
+            yield line
+    except InputError:
+        # That error quotes keys and verdict words, which may be the secret.
+        search()
+        if not sightings.lines:
+            raise
+    search()
+    if sightings.lines:
+        remedy = "Then remove it with 'ledgerpress redact" + ("'." if project.is_own_ledger else " FILE'.")
+        places = _Places(project.segments)
+        raise EvidenceError(sightings.refusal(places.name, ", so nothing is published", remedy))
+
+
+class _Places:
+    def __init__(self, segments: Sequence[Path]) -> None:
+        self._segments = segments
+        self._length = cache(_line_count)
+
+    def name(self, line: int) -> str:
+        for segment in self._segments[:-1]:
+            if line <= self._length(segment):
+                return f"{segment}:{line}"
+            line -= self._length(segment)
+        return f"{self._segments[-1]}:{line}"
+
+
+def _line_count(segment: Path) -> int:
+    lines, has_tail = 0, False
+    for chunk in read_chunks(segment, lambda size: None):
+        _, newline, tail = chunk.rpartition(b"\n")
+        lines += chunk.count(b"\n")
+        has_tail = bool(tail.strip(b" \t\r")) or (has_tail and not newline)
+    return lines + has_tail

@@ -17,6 +17,7 @@ _BASE64 = "[A-Za-z0-9+/=]"
 _SCHEMES = "bearer|basic|token|bot|key|api-?key|negotiate|ntlm|oauth|ssws"
 # What prose, source code and masked logs put where a credential would stand.
 _NO_CREDENTIAL = r"(?!(?:[A-Z]?[a-z]{1,14}|[A-Z]++(?:_[A-Z]++){1,5}|[xX.]++)\.{0,3}+(?![\w.~+/=:-]))"
+_NO_PORT = r"(?![0-9]{1,5}+[?#,;'])"
 _NO_PASSWORD = r"(?!\[REDACTED:[a-z-]++\]@|(?:\*++|[xX]{3,}+|%s|\$[A-Z_]++|\$?\{[^@/\s]*\}|<[^@/\s]*>)@)"
 
 # Where two overlap, the earlier one names the secret.
@@ -41,10 +42,10 @@ _SHAPES = {
     "gitlab-token": r"glpat-[\w-]{20,}+(?:\.[0-9a-z]{2}\.[0-9a-z]{9})?",
     "slack-token": r"(?:xox[abeprs]|xapp)-[0-9][A-Za-z0-9-]{9,}+|xox[bp]-[A-Za-z0-9-]{20,}+",
     "stripe-key": rf"{_STARTS}[sr]k_live_[A-Za-z0-9]{{16,}}+",
-    "jwt": r"eyJ(?:(?!eyJ[h0r])[\w-]){8,2000}+\.eyJ[\w-]{4,}+\.[\w-]*+",
+    "jwt": r"eyJ(?:(?!eyJ)[\w-])*+\.eyJ[\w-]{4,}+\.[\w-]*+",
     "signing-key": r"PRIVATE\+KEY\+[^\s+]{1,300}+\+[0-9a-f]{8}\+[A-Za-z0-9+/=]{20,}+",
     "url-password": (
-        rf"""(?<=[A-Za-z0-9]):\\*+/\\*+/(?:\[REDACTED:[a-z-]++\]|[^\s/:"\[?#]*+):{_NO_PASSWORD}"""
+        rf"""(?<=[A-Za-z0-9]):\\*+/\\*+/(?:\[REDACTED:[a-z-]++\]|[^\s/:"\[?#]*+):{_NO_PORT}{_NO_PASSWORD}"""
         r"""(?P<secret>[^\s/"]+)@[\w.-]*+"""
     ),
     "authorization": (

@@ -120,6 +120,11 @@ def opening_of(path: Path) -> bytes:
         return file.read(_OPENING_BYTES).removeprefix(codecs.BOM_UTF8)
 
 
+def opens_json_lines(opening: bytes) -> bool:
+    """False for what is plainly something else, such as a JSON array, XML or CSV."""
+    return not _JSON_DOCUMENT.match(opening) and bool(_OBJECT_LINE.search(opening) or not opening.strip())
+
+
 def _refuse_other_formats(path: Path) -> None:
     elsewhere = "name another file with --ledger"
     opening = opening_of(path)
@@ -131,7 +136,7 @@ def _refuse_other_formats(path: Path) -> None:
         problem = f"is saved as UTF-16, and rows are written in UTF-8. Save it as UTF-8, or {elsewhere}"
     elif opening.startswith(b"version https://git-lfs"):
         problem = "is a Git LFS pointer, not the ledger. Run 'git lfs pull'"
-    elif _JSON_DOCUMENT.match(opening) or (opening.strip() and not _OBJECT_LINE.search(opening)):
+    elif not opens_json_lines(opening):
         problem = (
             f"is not JSON Lines. Bring its rows into a ledger with 'ledgerpress import', and {elsewhere}"
         )

@@ -1,0 +1,53 @@
+"""Where secrets were seen, told without their values."""
+
+from collections.abc import Callable, Iterable
+
+from ledgerpress.leaks.text import Secret
+
+_LINES_LISTED = 20
+_SECRETS_A_LINE = 3
+
+REVOKE = "Revoke each secret first: one that was ever committed or pushed is still in git history."
+
+
+class Sightings:
+    def __init__(self) -> None:
+        self.lines = 0
+        self._listed: list[tuple[int, list[Secret]]] = []
+
+    def add(self, line: int, secrets: Iterable[Secret]) -> None:
+        distinct = list({secret.fingerprint: secret for secret in secrets}.values())
+        if distinct:
+            self.lines += 1
+            if len(self._listed) < _LINES_LISTED:
+                self._listed.append((line, distinct))
+
+    def listing(self, place: Callable[[int], str]) -> list[str]:
+        """`place` names a line of the whole ledger as FILE:LINE."""
+        listing = []
+        for line, secrets in self._listed:
+            listing += [
+                f'  {place(line)}: {secret.rule} (fingerprint "{secret.fingerprint}")'
+                for secret in secrets[:_SECRETS_A_LINE]
+            ]
+            if len(secrets) > _SECRETS_A_LINE:
+                listing.append(f"  {place(line)}: and {len(secrets) - _SECRETS_A_LINE:,} more")
+        if self.lines > len(self._listed):
+            listing.append(f"  and {counted_lines(self.lines - len(self._listed))} more")
+        return listing
+
+    def refusal(self, place: Callable[[int], str], consequence: str, remedy: str) -> str:
+        holds = "holds" if self.lines == 1 else "hold"
+        return "\n".join(
+            [
+                f"{counted_lines(self.lines)} {holds} what looks like a secret{consequence}:",
+                *self.listing(place),
+                REVOKE,
+                remedy,
+                "For a false alarm, add its fingerprint to allowed_secrets = [...] in the settings.",
+            ]
+        )
+
+
+def counted_lines(lines: int) -> str:
+    return "1 line" if lines == 1 else f"{lines:,} lines"

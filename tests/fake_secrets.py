@@ -1,0 +1,62 @@
+"""Synthetic secrets, each put together here so that none stands whole in the source."""
+
+from typing import NamedTuple
+
+
+def body(length, alphabet="aB3dE6gH9k"):
+    return (alphabet * length)[:length]
+
+
+class Fake(NamedTuple):
+    rule: str
+    value: str
+    before: str = ""
+    after: str = ""
+
+    @property
+    def text(self):
+        return self.before + self.value + self.after
+
+    @property
+    def redacted(self):
+        return f"{self.before}[REDACTED:{self.rule}]{self.after}"
+
+
+def pem(kind):
+    return "-----" + kind + " RSA PRIVATE" + " KEY-----"
+
+
+TOKEN = "ghp" + "_" + body(36)
+KEY_BODY = [body(64), body(64, "Zy8+Xw7/"), "Qq4r=="]
+UPPER = "QW3RT5YU7P"
+
+FAKES = [
+    *(Fake("github-token", f"gh{kind}" + "_" + body(36)) for kind in "pour"),
+    Fake("github-token", "ghs" + "_" + body(10) + "." + body(40)),
+    Fake("github-token", "github" + "_pat_" + body(22) + "_" + body(59)),
+    Fake("aws-access-key", "AK" + "IA" + body(16, UPPER)),
+    Fake("aws-access-key", "AS" + "IA" + body(16, UPPER)),
+    Fake("aws-secret-key", body(40, "aB3/dE6+"), "AWS_SECRET" + "_ACCESS_KEY="),
+    Fake("aws-secret-key", body(40), '"Secret' + 'AccessKey": "', '"'),
+    Fake("openai-key", "sk" + "-proj-" + body(60, "aB3_dE6-x")),
+    Fake("openai-key", "sk" + "-" + body(20) + "T3Blb" + "kFJ" + body(20)),
+    Fake("anthropic-key", "sk" + "-ant-api03-" + body(90)),
+    Fake("openrouter-key", "sk" + "-or-v1-" + body(64, "0a1b2c")),
+    Fake("google-api-key", "AI" + "za" + body(35)),
+    Fake("huggingface-token", "hf" + "_" + body(34)),
+    Fake("npm-token", "npm" + "_" + body(36)),
+    Fake("pypi-token", "pypi" + "-AgE" + body(70)),
+    Fake("gitlab-token", "glpat" + "-" + body(20)),
+    *(Fake("slack-token", kind + "-1234567890-" + body(24)) for kind in ("xoxb", "xoxp", "xapp")),
+    *(Fake("stripe-key", kind + "_live_" + body(24)) for kind in ("sk", "rk")),
+    Fake("jwt", "ey" + "JhbGciOiJIUzI1NiJ9." + "ey" + "J" + body(30) + "." + body(43)),
+    Fake("private-key", "\n".join([pem("BEGIN"), *KEY_BODY, pem("END")])),
+    Fake("private-key", "\nE   ".join([pem("BEGIN"), *KEY_BODY, pem("END")])),
+    Fake("private-key", "\n".join([pem("BEGIN"), *KEY_BODY[:2]])),
+    Fake("signing-key", "PRIVATE" + "+KEY+example.org/log+0a1b2c3d+" + body(44)),
+    Fake("url-password", "hunter" + "2é", "postgres:" + "//app:", "@db.example.org/x"),
+    Fake("url-password", "p@ss" + "w0rd", "redis:" + "//:", "@localhost:6379"),
+    Fake("authorization", body(24), "Author" + "ization: Bearer "),
+    Fake("authorization", "dXNlcjpw" + "YXNz", "{'author" + "ization': 'Basic ", "'}"),
+    Fake("authorization", body(32), "HTTP_AUTHOR" + "IZATION="),
+]

@@ -1,0 +1,245 @@
+import os
+import re
+import signal
+import subprocess
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+import ledgerpress
+from fake_secrets import TOKEN
+from recording import RECORD, figures_in, lines_of, observer, posix_only, python, record, wait_until
+from support import COMMAND, row, run, run_process, write_ledger
+
+
+def test_a_row_has_the_verdict_and_the_output_in_order(tmp_path):
+    script = (
+        "import os; os.write(1, b'a\\r\\n'); os.write(2, 'é\\u2028'.encode()); os.write(1, b'c'); os._exit(3)"
+    )
+    options = ["--agent", "a", "--run", "r1", "--stage", "s", "--set", "sha=007", "--set", "cost:=0.5"]
+    start = datetime.now(UTC).replace(microsecond=0)
+    assert record(tmp_path, script, *options, expect=1).out.endswith("é\u2028c")
+    record(tmp_path, "")
+    failed, passed = lines_of(tmp_path)
+    assert start <= datetime.fromisoformat(failed.pop("ts")) <= datetime.now(UTC)
+    assert failed.pop("seconds") > 0
+    assert failed == row(False, why="exit=3 a\r\né\u2028c", run="r1", stage="s", sha="007", cost=0.5)
+    assert (passed["passed"], passed["why"]) == (True, "exit=0")
+
+
+def test_no_shell_reads_the_arguments(tmp_path):
+    words = ["$HOME", "*", "a b", ";", "--goal", "--"]
+    run(*RECORD, "--", *python("import sys; print(sys.argv[1:], end='')"), *words, cwd=tmp_path)
+    assert lines_of(tmp_path)[0]["why"] == f"exit=0 {words}"
+
+
+def test_output_is_shown_while_the_check_runs(tmp_path):
+    command = [*COMMAND, *RECORD, "--", *python("print('ready', flush=True); input()")]
+    with subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline().strip() == b"ready"
+        process.communicate(b"\n")
+    assert process.returncode == 0
+
+
+@posix_only
+def test_checks_that_break_leave_rows_with_their_causes(tmp_path):
+    (tmp_path / "plain").write_text("")
+    run(*RECORD, "--", "no-such-program", cwd=tmp_path, expect=1)
+    run(*RECORD, "--", "./plain", cwd=tmp_path, expect=1)
+    record(tmp_path, "import os; os.write(1, b'\\xff\\0'); os.kill(os.getpid(), 9)", expect=1)
+    record(tmp_path, "import time; time.sleep(60)", "--timeout", "0.1", expect=1)
+    rows = lines_of(tmp_path)
+    assert [each["why"].split()[0] for each in rows] == ["exit=127", "exit=126", "exit=-9", "exit=124"]
+    assert rows[2]["why"].startswith("exit=-9 \\xff\0\n[ledgerpress: killed by signal SIGKILL")
+    figures = figures_in(tmp_path)
+    assert figures["totals"]["failed"] == 4
+    causes = {each["cause"] for each in figures["failures"]["signatures"].values()}
+    assert {"missing dependency", "timeout"} <= causes
+
+
+def is_running(pid):
+    status = Path(f"/proc/{pid}/stat")
+    return status.exists() and ") Z" not in status.read_text()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_timeout_ends_children_that_ignore_it_or_leave_the_group(tmp_path):
+    script = "trap '' TERM; sleep 60 & echo $!; setsid sleep 60 & echo $!; (sleep 60 & echo $!); wait"
+    run(*RECORD, "--timeout", "1", "--", "sh", "-c", script, cwd=tmp_path, expect=1)
+    children = re.findall(r"\b\d+(?=\n)", lines_of(tmp_path)[0]["why"])
+    assert len(children) == 3
+    wait_until(lambda: not any(map(is_running, children)))
+
+
+@posix_only
+def test_a_server_left_running_does_not_hold_up_the_row(tmp_path):
+    run(*RECORD, "--", "sh", "-c", "sleep 600 & echo $!", cwd=tmp_path)
+    os.kill(int(lines_of(tmp_path)[0]["why"].split()[1]), signal.SIGKILL)
+
+
+@posix_only
+def test_a_closed_terminal_costs_no_row(tmp_path):
+    command = [*COMMAND, *RECORD, "--", *python("input(); print('x' * 1000)")]
+    with subprocess.Popen(command, cwd=tmp_path, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+        process.stdin.write(b"\n")
+    assert (process.returncode, lines_of(tmp_path)[0]["why"]) == (0, f"exit=0 {'x' * 1000}\n")
+
+
+@posix_only
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+def test_an_interrupted_check_is_untested_even_if_it_exits_0(tmp_path, name):
+    script = f"import os, signal as s; s.signal(s.{name}, lambda *_: os._exit(0)); os.write(1, b'up\\n'); s.pause()"
+    with subprocess.Popen(
+        [*COMMAND, *RECORD, *observer("open('observed', 'w')"), "--", *python(script)],
+        cwd=tmp_path,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        process.stdout.readline()
+        process.send_signal(getattr(signal, name))
+    [only] = lines_of(tmp_path)
+    assert (process.returncode, only["passed"], only["claimed"]) == (1, None, None)
+    assert only["why"].endswith(f"up\n[ledgerpress: interrupted by {name}]")
+    assert not (tmp_path / "observed").exists()
+
+
+def test_long_output_keeps_its_ends_and_accounts_for_the_rest(tmp_path):
+    record(tmp_path, "import sys; sys.stdout.buffer.writelines(b'%07d\\n' % n for n in range(200_000))")
+    head, left_out, tail = re.fullmatch(
+        r"exit=0 (.*)\[ledgerpress: output truncated, ([\d,]+) of 1,600,000 bytes left out here\]\n(.*)",
+        lines_of(tmp_path)[0]["why"],
+        re.S,
+    ).groups()
+    assert head == "".join(f"{n:07}\n" for n in range(4096))
+    assert tail == "".join(f"{n:07}\n" for n in range(200_000 - 4096, 200_000))
+    assert int(left_out.replace(",", "")) == 1_600_000 - 65_536
+
+
+@pytest.mark.parametrize("inside", [1, 10, 30, 39])
+def test_truncation_leaves_no_part_of_a_secret_or_of_a_character(tmp_path, inside):
+    text = " " * (32_768 - inside) + TOKEN + "é" * 100_000 + TOKEN + " " * (32_768 - inside)
+    why = ledgerpress.record_check(lambda: (True, text), goal="g", task="t", project=tmp_path).fields["why"]
+    assert re.sub(r"\[ledgerpress: .*\]|\s", "", why) == "exit=0" + "[REDACTED:github-token]" * 2
+    recorded = ledgerpress.record_check(lambda: (True, "€" * 30_000), goal="g", task="t", project=tmp_path)
+    assert "\\x" not in recorded.fields["why"]
+
+
+def test_secrets_and_user_names_never_reach_the_file(tmp_path):
+    script = f"print({TOKEN!r}, '/home/al/x', end='')"
+    err = record(tmp_path, script, "--agent", TOKEN, "--set", f"env={TOKEN}", "--key", "k").err
+    record(tmp_path, script, "--keep-home-paths")
+    assert TOKEN not in str(lines_of(tmp_path)) + err
+    assert [each["why"] for each in lines_of(tmp_path)[1:]] == [
+        "exit=0 [REDACTED:github-token] /home/USER/x",
+        "exit=0 [REDACTED:github-token] /home/al/x",
+    ]
+
+
+def test_the_observer_decides_and_the_command_only_claims(tmp_path):
+    looks = observer("import os, sys; sys.exit(0 if os.path.exists('made') else 'nothing was made')")
+    assert "claimed a pass" in record(tmp_path, "print('Done!')", *looks, expect=1).err
+    record(tmp_path, "open('made', 'w'); raise SystemExit(5)", *looks)
+    boast, modest = lines_of(tmp_path)
+    assert (boast["passed"], boast["claimed"], modest["passed"], modest["claimed"]) == (
+        False,
+        True,
+        True,
+        False,
+    )
+    assert boast["why"].startswith("exit=1 nothing was made")
+    assert "exit=0 Done!" in boast["why"]
+    figures = figures_in(tmp_path)
+    assert list(figures["findings"]) == ["misreported"]
+    assert [each["text"] for each in figures["failures"]["signatures"].values()] == ["nothing was made"]
+
+
+def test_controls_answer_a_perfect_record(tmp_path):
+    write_ledger(tmp_path / "content" / "ledger.jsonl", [row()] * 20)
+    run(*RECORD, "--control", "--", "no-such-program", cwd=tmp_path, expect=1)
+    assert figures_in(tmp_path)["findings"]["never-fails"]["g"]["control"] is None
+    record(tmp_path, "raise SystemExit(1)", "--control")
+    assert figures_in(tmp_path)["findings"]["never-fails"]["g"]["control"] == "caught"
+    assert "PASSED" in record(tmp_path, "", "--control", expect=1).err
+    figures = figures_in(tmp_path)
+    assert "g" in figures["findings"]["control-passed"]
+    assert (figures["totals"]["rows"], figures["ledger"]["other"]) == (20, 3)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--set", "passed=true"], "cannot be set"),
+        (["--set", "run=1"], "--run"),
+        (["--set", "n:=NaN"], "JSON"),
+        (["--set", "n"], "NAME=TEXT"),
+        (["--timeout", "nan"], "above 0"),
+        (["--goal", " "], "not empty"),
+        (["--key", ""], "not empty"),
+        (["--key", TOKEN], "looks like a secret"),
+        (["--settle", "--key", "k"], "--observe"),
+        (["--settle", "--key", "k", "--observe", "x"], "nothing to settle"),
+        (["--observe", "echo x | grep y"], "without a shell"),
+        (["--observe", "echo 'x"], "closing quotation"),
+        (["--observe", ""], "empty"),
+        (["--ledger", "."], "not a file"),
+        (["--ledger", "l.jsonl.gz"], "gzip"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_usage_is_refused_before_anything_runs(tmp_path, options, message):
+    assert message in record(tmp_path, "open('ran', 'w')", *options, expect=2).err
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("function", "passed", "why"),
+    [
+        (lambda: True, True, "exit=0"),
+        (lambda: (False, "3 of 4"), False, "exit=1 3 of 4"),
+        (lambda: 1 / 0, False, "ZeroDivisionError: division by zero\n"),
+        (lambda: sys.exit(0), False, "SystemExit: 0\n"),
+        (lambda: "failed", None, "returned str, not True or False]"),
+        (lambda: None, None, "returned NoneType, not True or False]"),
+    ],
+)
+def test_the_api_records_functions(tmp_path, function, passed, why):
+    recorded = ledgerpress.record_check(function, goal="g", task="t", extra={"n": [1]}, project=tmp_path)
+    assert (recorded.passed, bool(recorded), recorded.ran) == (passed, passed is True, True)
+    assert lines_of(tmp_path) == [recorded.fields]
+    assert recorded.fields["why"].endswith(why)
+
+
+def test_the_api_records_an_interruption_and_lets_it_through(tmp_path):
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        ledgerpress.record_check(
+            lambda: signal.raise_signal(signal.SIGINT), goal="g", task="t", project=tmp_path
+        )
+    assert signal.signal(signal.SIGINT, previous) is signal.default_int_handler
+    assert [(each["passed"], each["why"]) for each in lines_of(tmp_path)] == [
+        (None, "[ledgerpress: interrupted by SIGINT]")
+    ]
+
+
+def test_the_api_refuses_a_command_as_one_text(tmp_path):
+    with pytest.raises(ledgerpress.InputError, match="list"):
+        ledgerpress.record_check("pytest -q", goal="g", task="t", project=tmp_path)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "ledgerpress.record_check([sys.executable, '-V'], goal='g', task='t', key='k')",
+        f"import ledgerpress.cli as c; c.main({[*RECORD, '--', *python('')]}, standalone_mode=False)",
+    ],
+    ids=["api", "command"],
+)
+def test_recording_loads_nothing_heavy(tmp_path, call):
+    heavy = {"matplotlib", "mkdocs", "jinja2", "numpy", "ijson", "cryptography"}
+    script = f"import sys, ledgerpress; {call}; print({heavy} & set(sys.modules))"
+    assert run_process(cwd=tmp_path, command=[sys.executable, "-c", script]).out == "set()\n"
+    assert lines_of(tmp_path)[-1]["passed"] is True

@@ -1,0 +1,136 @@
+import json
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fake_secrets import FAKES, KEY_BODY, TOKEN, body, pem
+from ledgerpress.leaks import holds_secret, redact_value
+from ledgerpress.leaks.lines import secrets_in_line, suspects, without_secrets
+from ledgerpress.leaks.patterns import RULES
+from support import REPO
+
+SPELLINGS = [
+    lambda value: json.dumps(value),
+    lambda value: json.dumps(value, ensure_ascii=False).replace("/", "\\/"),
+    lambda value: json.dumps(value).replace("_", "\\u005f").replace("-", "\\u002D").replace("A", "\\u0041"),
+]
+
+
+@pytest.mark.parametrize("fake", FAKES, ids=lambda fake: fake.rule)
+def test_each_shape_is_found_wherever_it_stands(fake):
+    for before in ("", "token=", "line\n", "repr\\n", "q%3D", "\x1b[31m", "é", "😀 "):
+        assert redact_value(f"{before}{fake.text} (end)") == f"{before}{fake.redacted} (end)"
+        assert holds_secret(json.dumps(before + fake.text))
+        assert not holds_secret(json.dumps(before + fake.redacted))
+        for spelled in SPELLINGS:
+            line = spelled({"why": f"{before}{fake.text} (end)"}).encode()
+            assert suspects([b"{}", line]) == [1]
+            assert json.loads(without_secrets(line, ())) == {"why": f"{before}{fake.redacted} (end)"}
+
+
+def test_every_rule_has_an_example_and_is_documented():
+    assert {fake.rule for fake in FAKES} == set(RULES)
+    documented = re.findall(r"^\| `([a-z-]+)` \|", (REPO / "docs" / "secrets.md").read_text("utf-8"), re.M)
+    assert sorted(documented) == sorted(RULES)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "task-or-subtask-with-a-rather-long-name and risk-ant-colony-optimisation-model",
+        "highs_solver.options.presolve.aggregator.maximum_iterations",
+        "hf_hub_download npm_config_registry ghp_short EURASIAPACIFICREGIONSALES",
+        "http://localhost:8080/@scope/pkg http://localhost:3000?to=a@example.org ssh://git@example.org:22/x",
+        "postgres://app:${PASSWORD}@db https://app:***@db https://app:<password>@db",
+        "Authorization: Bearer {token}; Authorization: Bearer ***; Authorization: Bearer YOUR_API_KEY",
+        "authorization: failed. Authorization: Basic authentication is off. authorization: Optional[str]",
+        "-----BEGIN CERTIFICATE-----\n" + body(64) + "\n-----END CERTIFICATE-----",
+        "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08",
+    ],
+)
+def test_everyday_text_is_left_alone(text):
+    assert redact_value(text) == text
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        ({"Authorization": f"Bearer {body(20)}"}, {"Authorization": "Bearer [REDACTED:authorization]"}),
+        ({"Authorization": [f"Bearer {body(20)}"]}, {"Authorization": ["Bearer [REDACTED:authorization]"]}),
+        ([pem("BEGIN"), *KEY_BODY, pem("END"), "done"], ["[REDACTED:private-key]"] * 5 + ["done"]),
+        ([f"Authorization: token {TOKEN}"], ["Authorization: token [REDACTED:github-token]"]),
+        ([f"https://x:{TOKEN}@example.org"], ["https://x:[REDACTED:github-token]@example.org"]),
+        (
+            [f"\x1b[01;31m\x1b[K{TOKEN[:3]}\x1b[m\x1b[K{TOKEN[3:]}."],
+            ["\x1b[01;31m\x1b[K[REDACTED:github-token]."],
+        ),
+        ([f"AKIA{'Q' * 16}hf_{body(34)}"], ["[REDACTED:aws-access-key][REDACTED:huggingface-token]"]),
+    ],
+)
+def test_secrets_in_structure_and_in_company(value, expected):
+    line = json.dumps(value).encode()
+    assert redact_value(value) == expected
+    assert suspects([line]) == [0]
+    assert json.loads(without_secrets(line, ())) == expected
+
+
+def test_keys_that_are_redacted_alike_keep_both_values():
+    cleaned = redact_value({TOKEN: 1, TOKEN + "z": [2.5, None, True]})
+    assert cleaned == {"[REDACTED:github-token]": 1, "[REDACTED:github-token] (2)": [2.5, None, True]}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('File "/home/ana.b/app/x.py"', 'File "/home/USER/app/x.py"'),
+        ("HOME=/Users/zoë PATH=/bin:/home/al/bin", "HOME=/Users/USER PATH=/bin:/home/USER/bin"),
+        (r"C:\Users\Ana Maria\x and c:\\users\\ANAMAR~1\\x", r"C:\Users\USER\x and c:\\users\\USER\\x"),
+        (r"C:\Users\al is missing.", r"C:\Users\USER is missing."),
+        ("file:///home/al/x /mnt/c/Users/al/x", "file:///home/USER/x /mnt/c/Users/USER/x"),
+        ("cc -I/home/al/inc in /home/al.", "cc -I/home/USER/inc in /home/USER."),
+        ("https://example.org/home/news src/home/view.py /users/12",) * 2,
+    ],
+)
+def test_home_paths(text, expected):
+    assert redact_value(text) == expected
+    assert redact_value(text, keep_home_paths=True) == text
+
+
+PIECES = st.sampled_from([fake.text for fake in FAKES] + list('"\\/:@ \n-_é{}') + ["\x1b[0m", "\ud800", "x"])
+
+
+@settings(max_examples=150)
+@given(st.lists(PIECES, max_size=6).map("".join), st.sampled_from(SPELLINGS[::2]))
+def test_what_is_written_passes_the_guard_and_matches_redact(text, spelled):
+    row = {"why": text, "passed": False}
+    cleaned = redact_value(row)
+    assert secrets_in_line(spelled(cleaned).encode(), ()) == []
+    line = spelled(row).encode()
+    assert json.loads(without_secrets(line, ())) == cleaned
+    assert suspects([line]) or cleaned == row
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        "eyJ",
+        "eyJa-",
+        "sk-",
+        "a://b:",
+        ":\\",
+        "/\\",
+        "\\",
+        "Authorization: ",
+        pem("BEGIN"),
+        "PRIVATE+KEY+",
+        "a ",
+    ],
+)
+def test_long_repetitive_text_is_searched_to_its_end(unit):
+    # A pattern that took quadratic time would run for minutes on each of these.
+    text = "C:\\Users\\" + unit * (150_000 // len(unit)) + " " * 100 + "(end) @ " + TOKEN
+    line = json.dumps({"why": text}).encode()
+    assert suspects([line]) == [0]
+    assert redact_value(text).endswith("(end) @ [REDACTED:github-token]")
