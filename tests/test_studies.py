@@ -294,3 +294,14 @@ def test_published_rules_read_back_as_the_same_rules(tmp_path):
 def test_malformed_published_rules_are_refused(document):
     with pytest.raises(InputError, match="'rules"):
         rules_from_json(document)
+
+
+def test_compare_prints_names_as_text(tmp_path):
+    before, after = "\x1b[31mred", "two\n::error::boom"
+    lines = [row(name == after, name, name, name, run=name, why=name) for name in (before, after)]
+    lines += [row(True, before, before, before, run=after)]
+    write_ledger(tmp_path / "ledger.jsonl", lines)
+    out = run("compare", before, after, "ledger.jsonl", cwd=tmp_path).out
+    assert "'\\x1b[31mred' to 'two\\n::error::boom'" in out
+    assert "\x1b" not in out
+    assert not any(line.lstrip().startswith("::") for line in out.splitlines())

@@ -47,7 +47,9 @@ def _draw(figure: Figure, canvas: Canvas, runs: Json, study: Json) -> None:
 
     low, high = values(runs, "pass_rate_by_task_low"), values(runs, "pass_rate_by_task_high")
     for x in positions:
-        axes.plot([x, x], [low[x], high[x]], color=COLOUR["passed"], linewidth=6, alpha=0.3)
+        axes.plot(
+            [x, x], [low[x], high[x]], color=COLOUR["passed"], linewidth=6, alpha=0.3, solid_capstyle="butt"
+        )
     if common := (study["common_to_latest"] or study["common"])["by_run"]:
         rates = values(common, "pass_rate_by_cell")
         axes.plot(positions, rates, "--s", color=COLOUR["warning"], linewidth=2, markersize=5)
