@@ -91,7 +91,8 @@ def test_a_closed_terminal_costs_no_row(tmp_path):
 @posix_only
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
 def test_an_interrupted_check_is_untested_even_if_it_exits_0(tmp_path, name):
-    script = f"import os, signal as s; s.signal(s.{name}, lambda *_: os._exit(0)); os.write(1, b'up\\n'); s.pause()"
+    exits_0 = f"s.signal(s.{name}, lambda *_: os._exit(0))"
+    script = f"import os, signal as s; {exits_0}; os.write(1, b'up\\n'); s.pause()"
     with subprocess.Popen(
         [*COMMAND, *RECORD, *observer("open('observed', 'w')"), "--", *python(script)],
         cwd=tmp_path,
@@ -103,8 +104,36 @@ def test_an_interrupted_check_is_untested_even_if_it_exits_0(tmp_path, name):
         process.send_signal(getattr(signal, name))
     [only] = lines_of(tmp_path)
     assert (process.returncode, only["passed"], only["claimed"]) == (1, None, None)
-    assert only["why"].endswith(f"up\n[ledgerpress: interrupted by {name}]")
+    assert only["command_output"].endswith(f"up\n[ledgerpress: interrupted by {name}]")
     assert not (tmp_path / "observed").exists()
+
+
+@posix_only
+def test_on_a_terminal_the_check_can_prompt_and_ctrl_c_is_untested(tmp_path):
+    import fcntl
+    import termios
+
+    def take_terminal():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+
+    keyboard, terminal = os.openpty()
+    script = "print(open('/dev/tty').readline(), end='', flush=True); input()"
+    with subprocess.Popen(
+        [*COMMAND, *RECORD, "--", *python(script)],
+        cwd=tmp_path,
+        stdin=terminal,
+        stdout=subprocess.PIPE,
+        start_new_session=True,
+        preexec_fn=take_terminal,
+    ) as process:
+        os.write(keyboard, b"yes\n")
+        assert process.stdout.readline() == b"yes\n"
+        os.write(keyboard, b"\x03")
+        process.communicate()
+    os.close(keyboard)
+    os.close(terminal)
+    assert (process.returncode, lines_of(tmp_path)[0]["passed"]) == (1, None)
 
 
 def test_long_output_keeps_its_ends_and_accounts_for_the_rest(tmp_path):
@@ -151,7 +180,7 @@ def test_the_observer_decides_and_the_command_only_claims(tmp_path):
         False,
     )
     assert boast["why"].startswith("exit=1 nothing was made")
-    assert "exit=0 Done!" in boast["why"]
+    assert boast["command_output"].strip() == "exit=0 Done!"
     figures = figures_in(tmp_path)
     assert list(figures["findings"]) == ["misreported"]
     assert [each["text"] for each in figures["failures"]["signatures"].values()] == ["nothing was made"]

@@ -32,7 +32,8 @@ def test_each_shape_is_found_wherever_it_stands(fake):
 
 def test_every_rule_has_an_example_and_is_documented():
     assert {fake.rule for fake in FAKES} == set(RULES)
-    documented = re.findall(r"^\| `([a-z-]+)` \|", (REPO / "docs" / "secrets.md").read_text("utf-8"), re.M)
+    section = (REPO / "docs" / "secrets.md").read_text("utf-8").partition("## Rules")[2]
+    documented = re.findall(r"^\| `([a-z-]+)` \|", section, re.M)
     assert sorted(documented) == sorted(RULES)
 
 

@@ -56,12 +56,14 @@ _SHAPES = {
 }
 RULES = tuple(_SHAPES)
 
-# Every shape holds one of these, and still does when written as JSON. Each opens with one literal character
-# that is rare in ledgers, because that is what `re` searches for fastest.
+# Every shape holds one of these, and still does when written as JSON. Each opens with literal text that is
+# rare in ledgers, because that is what `re` searches for fastest.
 HINTS = (
     r"_(?:(?<=gh[pours]_)|(?<=hf_)|(?<=npm_)|(?<=k_)live_|(?<=b_)pat_|(?i:(?<=secret_)access))",
-    r"-(?:(?<=sk-)(?:ant|or|proj|svcacct|admin)-|AgE|(?<=glpat-)|(?<=xox.-)|(?<=xapp-))",
-    r"A(?:[KS]IA|Iza|(?<=PRIVA)TE[ +]KEY|ccessKey|UTHORIZATION)",
+    r"k-(?<=sk-)(?:ant|or|proj|svcacct|admin)-",
+    r"x(?:ox.|app)-",
+    r"glpat-",
+    r"A(?:[KS]IA|Iza|gE|(?<=PRIVA)TE[ +]KEY|ccessKey|UTHORIZATION)",
     r"J(?:(?<=eyJ)|(?<=T3BlbkFJ))",
     r"z(?<=uthoriz)ation",
     r'/\\*+/[^\s/"@]*+@',

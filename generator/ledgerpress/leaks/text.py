@@ -11,9 +11,9 @@ from ledgerpress.leaks.views import Edit, edited, unescaped, without_colours
 USER = "USER"
 
 _ANY_HINT = re.compile("|".join(HINTS), re.ASCII)
-_ALLOWANCE = re.compile(rf"(?:{'|'.join(RULES)})(?::[0-9a-f]{{12}})?")
+_ALLOWANCE = rf"(?:{'|'.join(RULES)})(?::[0-9a-f]{{12}})?"
 _NAME = r"[\w$@+-]++(?:\.[\w$@+-]++)*+"
-_HOME = re.compile(
+_HOME = (
     # Windows, where a name may hold spaces if the path goes on.
     rf"(?:[A-Za-z]:|/mnt/[a-z])[\\/]{{1,8}}+(?i:users)[\\/]{{1,8}}+"
     rf"((?:{_NAME}[ '~]){{1,3}}{_NAME}(?=\\)|{_NAME}(?:~[0-9])?)"
@@ -36,7 +36,7 @@ class Secret(NamedTuple):
 
 def checked_allowances(entries: Collection[str], source: object) -> frozenset[str]:
     for number, entry in enumerate(entries, 1):
-        if not _ALLOWANCE.fullmatch(entry):
+        if not re.fullmatch(_ALLOWANCE, entry):
             # Not quoted, since the likeliest mistake is to paste the secret itself.
             raise InputError(
                 f"{source}: entry {number} of 'allowed_secrets' is neither a fingerprint nor a rule's name. "
@@ -110,7 +110,7 @@ def context_after(text: str, context: str) -> str:
 def home_path_edits(text: str) -> list[Edit]:
     if "/home" not in text and "sers" not in text and "SERS" not in text:
         return []
-    spans = (match.span(match.lastindex or 0) for match in _HOME.finditer(text))
+    spans = (match.span(match.lastindex or 0) for match in re.finditer(_HOME, text))
     return [Edit(start, end, USER) for start, end in spans if text[start:end] != USER]
 
 

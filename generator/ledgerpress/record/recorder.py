@@ -18,7 +18,7 @@ from ledgerpress.model.display import one_line
 from ledgerpress.record.interruption import Interruption
 from ledgerpress.record.request import Request
 from ledgerpress.record.running import Echo, Outcome, run
-from ledgerpress.record.transcript import note, on_new_line
+from ledgerpress.record.transcript import on_new_line
 
 VERDICT_NAMES = {True: "a pass", False: "a failure", None: "an untested row"}
 
@@ -108,9 +108,8 @@ class Recorder:
         is_void = (request.control or request.settle) and not verdict.judged
         result: dict[str, Any] = {"passed": None if is_void else verdict.passed, "why": self._why(verdict)}
         if len(outcomes) == 2:
-            heading = note("the observed command follows")
-            result["why"] = on_new_line(result["why"], f"{heading}\n{self._why(outcomes[0])}")
-            result["claimed"] = outcomes[0].passed
+            # Apart from `why`, or the command's own account would decide how its failure is classified.
+            result |= {"claimed": outcomes[0].passed, "command_output": self._why(outcomes[0])}
         if request.control:
             result["control"] = True
         fields = self._described(result | {"seconds": round(time.monotonic() - started, 3)})

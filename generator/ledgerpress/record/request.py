@@ -58,7 +58,12 @@ class Request(NamedTuple):
 
     def _validate_extra(self, mapping: FieldMapping) -> None:
         mapped = "|".join(mapping.fields.get(name, name) for name in _DECISIVE_FIELDS)
-        taken = {*FIELD_NAMES, *(path.strip().split(".")[0] for path in mapped.split("|"))}
+        taken = {
+            *FIELD_NAMES,
+            "seconds",
+            "command_output",
+            *(path.strip().split(".")[0] for path in mapped.split("|")),
+        }
         for name, value in self.extra.items():
             if name in self.names:
                 raise InputError(f"'{name}' is no extra field. Give it with --{name}.")
