@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -27,7 +28,9 @@ def _open(
     verdicts: Mapping[str, str] | None,
 ) -> Project:
     names = [ledger] if isinstance(ledger, str | PathLike) else ledger or ()
-    return Source(Path(project), [Path(name) for name in names], fields or {}, verdicts or {}).open()
+    opened = Source(Path(project), [Path(name) for name in names], fields or {}, verdicts or {}).open()
+    # How the input was read is in the figures, and is nothing to warn of.
+    return replace(opened, notices=[notice for notice in opened.notices if notice not in opened.account])
 
 
 def read_figures(
@@ -40,8 +43,9 @@ def read_figures(
 ) -> Figures:
     """The figures that `ledgerpress report --json` prints.
 
-    `ledger` is a file, a glob or a list of segments; without it, the project's own is read. `project` is the
-    folder that holds the settings, and `fields` and `verdicts` work as `--field` and `--verdict` do.
+    `ledger` is a file, a folder, a glob or a list of them, in any format that `import` reads; without it,
+    the project's own is read. `project` is the folder that holds the settings, and `fields` and `verdicts`
+    work as `--field` and `--verdict` do.
     Unreadable lines give a LedgerWarning, or with `strict` an EvidenceError. A ledger that cannot be read
     is an InputError.
     """
@@ -61,6 +65,8 @@ def read_rows(
     Warnings and errors about unreadable lines come after the last row.
     """
     opened = _open(ledger, project, fields, verdicts)
+    for notice in opened.notices:
+        warnings.warn(notice, LedgerWarning, stacklevel=2)
     return _rows(LedgerReader(opened.segments, opened.settings.rules.mapping), strict)
 
 

@@ -23,7 +23,8 @@ _SEPARATOR = f'\n"{_SENTINEL}"\n'.encode()
 
 _SURROGATE_ESCAPE = re.compile(rb"\\u[dD][89a-fA-F]")
 _STRING_OR_BRACKET = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|([\[\]{}])', re.DOTALL)
-_MERGE_MARKER = re.compile(r"(<{7}|={7}|>{7}|\|{7})( |$)")
+MERGE_MARKER = re.compile(r"(<{7}|={7}|>{7}|\|{7})( |$)")
+_ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 _WINDOWS_1252 = {
     0xDC00 + byte: bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(128, 256)
 }
@@ -84,7 +85,12 @@ def _integer(digits: str) -> int | float:
     return int(digits) if len(digits) <= 600 else float(digits)
 
 
-_DECODER = json.JSONDecoder(parse_int=_integer)
+DECODER = json.JSONDecoder(parse_int=_integer)
+
+
+def windows_1252_mended(text: str) -> str:
+    """`text` was decoded as UTF-8 with surrogateescape."""
+    return text if text.isascii() else _ESCAPED_BYTE.sub(lambda match: _WINDOWS_1252[ord(match[0])], text)
 
 
 def decode_line(line: bytes) -> Any:
@@ -96,16 +102,16 @@ def decode_line(line: bytes) -> Any:
     try:
         text = line.decode()
     except UnicodeDecodeError:
-        text = line.decode(errors="surrogateescape").translate(_WINDOWS_1252)
+        text = windows_1252_mended(line.decode(errors="surrogateescape"))
     try:
-        return _DECODER.decode(text)
+        return DECODER.decode(text)
     except json.JSONDecodeError as error:
         return NotJson(_fault(text, error))
 
 
 def _fault(text: str, error: json.JSONDecodeError) -> str:
     # Reasons are published, so they use none of the parser's wording or positions, which vary by version.
-    if _MERGE_MARKER.match(text):
+    if MERGE_MARKER.match(text):
         return "a merge-conflict marker"
     if not text.lstrip().startswith("{"):
         return "not a JSON object"

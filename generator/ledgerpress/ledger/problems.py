@@ -1,6 +1,7 @@
 """What went wrong in a pass over a ledger, in words that name the place and the remedy."""
 
 import codecs
+import shlex
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 
 from ledgerpress.errors import EvidenceError, InputError
 from ledgerpress.ledger.fields import UNKNOWN_VERDICT, RowMapper
+from ledgerpress.ledger.usual_names import LATE_OUTPUT, may_name_verdict
 from ledgerpress.model.display import one_line, shortened
 from ledgerpress.model.entries import Line, Row, Unreadable
 from ledgerpress.model.rules import FieldMapping
@@ -31,7 +33,10 @@ class Problems:
         self._places: list[str] = []
         self._keys: Counter[str] = Counter()
         self._unknown_words: Counter[str] = Counter()
-        self._unmatched_fields = list(mapping.fields)
+        self._unmatched_fields = [
+            name for name, path in mapping.fields.items() if len(set(LATE_OUTPUT) & set(path.split("|"))) < 4
+        ]
+        self._unread_output: str | None = None
         self._unusable_times = 0
         self._first_unusable_time = ""
         self._opening: bytes | None = None
@@ -52,6 +57,8 @@ class Problems:
         self._readable += 1
         if self._unmatched_fields:
             self._unmatched_fields = [n for n in self._unmatched_fields if not self._mapper.finds(n, value)]
+        if isinstance(entry, Row) and entry.passed is False and not entry.why and not self._unread_output:
+            self._unread_output = next((key for key in LATE_OUTPUT if value.get(key)), None)
         if isinstance(entry, Row) and entry.epoch_seconds is None and self._mapper.has_value("ts", value):
             self._unusable_times += 1
             self._first_unusable_time = self._first_unusable_time or f"{segment}:{number_in_segment}"
@@ -85,7 +92,13 @@ class Problems:
         if self._unusable_times:
             found.append(
                 f"{self._first_unusable_time}: 'ts' is not an ISO 8601 or epoch time from 1990 through 2099 "
-                f"(rows like this: {self._unusable_times:,}). Such rows count, but are in no trend."
+                f"(rows like this: {self._unusable_times:,}). Such rows count, but are in no trend. "
+                "For dates such as 01/02/2026, 'ledgerpress import' can settle the order of day and month."
+            )
+        if self._unread_output and "why" not in self._mapping.fields:
+            found.append(
+                f"A failure has no 'why' but has '{self._unread_output}'. To read its output from there, "
+                f"give --field 'why=why|{self._unread_output}'."
             )
         if self._readable:
             found += [
@@ -116,10 +129,6 @@ class Problems:
         if self._keys:
             lines.append(f"Keys seen: {', '.join(self._keys)}.")
             lines.append("Each row needs a verdict. Name the key that holds it with --field passed=KEY.")
-        elif opening.startswith(b"["):
-            lines.append("This looks like a JSON array. Make it one object a line: jq -c '.[]' FILE")
-        elif opening == b"{":
-            lines.append("This looks like indented JSON. Make it one object a line: jq -c . FILE")
         elif not self._unknown_words:
             lines.append('A ledger has one JSON object a line, such as {"goal": "login", "passed": true}.')
         raise InputError("\n".join(lines))
@@ -136,4 +145,7 @@ class Problems:
         if self._unknown_words:
             words = ", ".join(f"{word} ({rows:,})" for word, rows in self._unknown_words.most_common())
             details.append(f"Unknown verdicts: {words}. Map each with --verdict WORD=pass|fail|untested.")
+        if renamed := next(filter(may_name_verdict, self._keys), None) if self._readable else None:
+            both = shlex.quote(f"passed={self._mapping.fields.get('passed', 'passed')}|{renamed}")
+            details.append(f"Some have '{renamed}'. If that is their verdict, give --field {both}.")
         return details

@@ -3,10 +3,12 @@
 import codecs
 import glob
 import gzip
+import os
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import NoReturn
 
 from ledgerpress.errors import InputError
 
@@ -15,10 +17,10 @@ _LFS_POINTER = b"version https://git-lfs"
 _GZIP = b"\x1f\x8b"
 
 
-def _natural_order(path: str) -> tuple[list[list[int | str]], str]:
+def natural_order(path: str) -> tuple[list[list[int | str]], str]:
     """`-2` before `-10`, and `ledger.jsonl` before `ledger-2.jsonl`, on every platform."""
     parts = Path(path).parts
-    stem = re.sub(r"(\.[A-Za-z]+)+$", "", parts[-1])
+    stem = re.sub(r"(\.[A-Za-z]+)+$", "", parts[-1]) if parts else ""
     return [
         [int(piece) if index % 2 else piece for index, piece in enumerate(re.split("([0-9]+)", part))]
         for part in (*parts[:-1], stem)
@@ -29,7 +31,7 @@ def find_segments(patterns: Iterable[str | Path], base: Path = Path()) -> list[P
     """The files named, in the order given, with each glob's matches in natural order."""
     segments: dict[Path, Path] = {}
     for pattern in patterns:
-        for path in _matches(str(pattern), base):
+        for path in matches(str(pattern), base) or _no_ledger(base / pattern):
             if path.is_dir():
                 raise InputError(f"{path} is a folder. Name a file, or a glob such as '{path / '*.jsonl'}'.")
             if path.resolve() in segments:
@@ -38,20 +40,23 @@ def find_segments(patterns: Iterable[str | Path], base: Path = Path()) -> list[P
     return list(segments.values())
 
 
-def _matches(pattern: str, base: Path) -> list[Path]:
-    if (base / pattern).exists():
+def _no_ledger(path: Path) -> NoReturn:
+    raise InputError(
+        f"No ledger at {path}. Name one, as in 'ledgerpress report results.jsonl', "
+        "or set 'ledger' in ledgerpress.toml."
+    )
+
+
+def matches(pattern: str, base: Path = Path()) -> list[Path]:
+    """The file or folder of that name, or else what it matches as a glob, in natural order."""
+    if os.path.exists(base / pattern):  # noqa: PTH110 (Path.exists raises on a name that is too long)
         return [base / pattern]
     # Path.glob refuses absolute patterns.
     found = glob.glob(pattern, root_dir=base, recursive=True)  # noqa: PTH207
-    if not found:
-        raise InputError(
-            f"No ledger at {base / pattern}. Name one, as in 'ledgerpress report results.jsonl', "
-            "or set 'ledger' in ledgerpress.toml."
-        )
-    return [base / name for name in sorted(found, key=_natural_order)]
+    return [base / name for name in sorted(found, key=natural_order)]
 
 
-def read_chunks(path: Path, on_read: Callable[[int], None]) -> Iterator[bytes]:
+def read_chunks(path: Path, on_read: Callable[[int], None] = lambda size: None) -> Iterator[bytes]:
     """A segment's text, unzipped, and in UTF-8 if it was saved as UTF-16."""
     try:
         with path.open("rb") as file:
@@ -59,7 +64,7 @@ def read_chunks(path: Path, on_read: Callable[[int], None]) -> Iterator[bytes]:
             chunk = stream.read(_CHUNK_BYTES)
             if chunk.startswith(_LFS_POINTER):
                 raise InputError(
-                    f"{path} is a Git LFS pointer, not the ledger. Run 'git lfs pull', "
+                    f"{path} is a Git LFS pointer, not the file itself. Run 'git lfs pull', "
                     "or set 'lfs: true' on the checkout step."
                 )
             encoding = _utf16_encoding(chunk)
@@ -83,7 +88,22 @@ def read_chunks(path: Path, on_read: Callable[[int], None]) -> Iterator[bytes]:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the file's permissions.") from None
 
 
+def read_lines(path: Path) -> Iterator[bytes]:
+    """For a look at a few lines. `LedgerReader` is the pass over all of them."""
+    pieces: list[bytes] = []
+    for chunk in read_chunks(path):
+        *ends, rest = chunk.split(b"\n")
+        for end in ends:
+            yield b"".join([*pieces, end]).rstrip(b"\r")
+            pieces = []
+        pieces.append(rest)
+    if any(pieces):
+        yield b"".join(pieces)
+
+
 def _utf16_encoding(start: bytes) -> str | None:
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16"
-    return {b'{\0"\0': "utf-16-le", b'\0{\0"': "utf-16-be"}.get(start[:4])
+    if re.match(rb"(?:[\t-~]\0){2}", start):
+        return "utf-16-le"
+    return "utf-16-be" if re.match(rb"(?:\0[\t-~]){2}", start) else None

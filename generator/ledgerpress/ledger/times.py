@@ -16,12 +16,35 @@ _ISO = re.compile(
     r"(?P<gap> ?)(Z|(?P<utc>UTC|GMT)|[+-][0-9]{2}(:?[0-5][0-9])?)?)?"
 )
 
+_MONTHS = "JANUARY FEBRUARY MARCH APRIL MAY JUNE JULY AUGUST SEPTEMBER OCTOBER NOVEMBER DECEMBER"
+_MONTH_NUMBERS = {"SEPT": 9} | {
+    spelling: number for number, name in enumerate(_MONTHS.split(), 1) for spelling in (name, name[:3])
+}
+_WEEKDAY = r"(?:(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,? )?"
+_YEAR, _DAY = r"(?P<year>[0-9]{4})", r"(?P<day>[0-9]{1,2})(?:ST|ND|RD|TH)?"
+# Only spellings that one value settles. 01/02/2026 is not among them, and so neither is 13/02/2026.
+_DATES = [
+    re.compile(pattern + r"(?P<clock>[ ,T].*)?")
+    for pattern in (
+        rf"{_YEAR}[-/.](?P<month>[0-9]{{1,2}})[-/.]{_DAY}",
+        rf"{_DAY}\.(?P<month>[0-9]{{1,2}})\.{_YEAR}",
+        rf"{_WEEKDAY}{_DAY}[ /-](?P<month>[A-Z]+)\.?,?[ /-]{_YEAR}",
+        rf"{_WEEKDAY}(?P<month>[A-Z]+)\.? {_DAY},? {_YEAR}",
+    )
+]
+_CLOCK = re.compile(
+    r"(?:(?:T|,? (?:AT )?)(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2})(?:[.,][0-9]+)?)?"
+    r"(?: ?(?P<half>[AP])M)? ?(?:Z|UTC|GMT)?(?P<offset>[+-][0-9]{2}(?::?[0-5][0-9])?)?(?: UTC)?)?"
+)
+
 
 def epoch_seconds(value: object) -> int | None:
     """None when the value is no usable time."""
     if isinstance(value, str):
         text = value.strip().upper()
         seconds = _from_number(float(text)) if _EPOCH_TEXT.fullmatch(text) else _from_iso(text)
+        if seconds is None:
+            return _from_other_spelling(" ".join(text.split()))
     elif isinstance(value, int | float):
         seconds = _from_number(value)
     else:
@@ -44,3 +67,26 @@ def _from_iso(text: str) -> float | None:
     except ValueError:
         return None
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+
+
+def _from_other_spelling(text: str) -> int | None:
+    for pattern in _DATES:
+        if match := pattern.fullmatch(text):
+            month = int(match["month"]) if match["month"].isdigit() else _MONTH_NUMBERS.get(match["month"], 0)
+            return epoch_seconds_on(int(match["year"]), month, int(match["day"]), match["clock"] or "")
+    return None
+
+
+def epoch_seconds_on(year: int, month: int, day: int, clock: str) -> int | None:
+    """`clock` is what follows the date: nothing, or such as ` 9:05`, `, 9:05:30 PM` or `T21:05+02:00`."""
+    match = _CLOCK.fullmatch(clock.upper())
+    if not match:
+        return None
+    hour = int(match["hour"] or 0)
+    if match["half"]:
+        if not 1 <= hour <= 12:
+            return None
+        hour = hour % 12 + 12 * (match["half"] == "P")
+    time = f"{hour:02}:{match['minute'] or '00'}:{match['second'] or '00'}{match['offset'] or ''}"
+    seconds = _from_iso(f"{year:04}-{month:02}-{day:02}T{time}")
+    return int(seconds) if seconds is not None and _EARLIEST <= seconds < _END else None

@@ -5,21 +5,18 @@ from collections.abc import Mapping
 from ledgerpress.model.rules import VerdictWord
 
 BUILT_IN_WORDS: dict[VerdictWord, tuple[str, ...]] = {
-    "pass": ("true", "1", "pass", "passed", "success", "succeeded", "successful", "ok", "yes"),
-    "fail": (
-        "false",
-        "0",
-        "fail",
-        "failed",
-        "failure",
-        "error",
-        "errored",
-        "crash",
-        "crashed",
-        "timeout",
-        "no",
+    "pass": (
+        *("true", "1", "pass", "passed", "success", "succeeded", "successful", "ok", "yes", "y"),
+        *("correct", "resolved"),
     ),
-    "untested": ("skip", "skipped", "untested", "pending", "disabled", "cancelled", "canceled", "null"),
+    "fail": (
+        *("false", "0", "fail", "failed", "failure", "error", "errored", "crash", "crashed", "timeout", "no"),
+        *("n", "incorrect", "unresolved", "timed out", "timed_out"),
+    ),
+    "untested": (
+        *("skip", "skipped", "untested", "pending", "disabled", "cancelled", "canceled", "null"),
+        *("not run", "not_run", "n/a"),
+    ),
 }
 
 _VERDICT: dict[VerdictWord, bool | None] = {"pass": True, "fail": False, "untested": None}

@@ -1,0 +1,194 @@
+"""Files of any format, as redacted rows in our own shape."""
+
+import hashlib
+import json
+import math
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ledgerpress.errors import InputError
+from ledgerpress.formats import inspect_logs, swe_bench
+from ledgerpress.formats.account import Account, FileAccount, counted
+from ledgerpress.formats.dates import DateOrder
+from ledgerpress.formats.inputs import InputFile
+from ledgerpress.formats.readers import contents_of
+from ledgerpress.formats.reading import Contents, NoResults, Reading, Record
+from ledgerpress.formats.rows import NoVerdicts, Shaper
+from ledgerpress.leaks import redact_value
+from ledgerpress.ledger.decode import MAX_DEPTH
+from ledgerpress.model.field_paths import MISSING, getter
+from ledgerpress.model.rules import FieldMapping
+
+_ERRORS_NAMED = 10
+
+
+@dataclass(frozen=True)
+class Options:
+    mapping: FieldMapping = field(default_factory=FieldMapping)
+    settings_fields: Mapping[str, str] = field(default_factory=dict)
+    """They describe someone's own files, so a tool's format ignores them."""
+    names: Mapping[str, str] = field(default_factory=dict)
+    """A goal, agent or run for every row."""
+    row_keys: Sequence[str] = ()
+    date_order: DateOrder | None = None
+    is_permanent: bool = False
+    """The rows will be appended for good, so a date that could be two days is refused."""
+    keep_home_paths: bool = False
+    allowed_secrets: Collection[str] = ()
+
+
+Sink = Callable[[FileAccount, Record, str], object]
+"""Takes a row's file, the row, and a digest of the record that it came from."""
+
+
+def convert(files: Sequence[InputFile], options: Options, sink: Sink) -> Account:
+    """Raises InputError after trying every file, so use nothing that `sink` took until this returns."""
+    conversion = _Conversion(options, sink)
+    for file in files:
+        conversion.attempt(file)
+    conversion.finish()
+    return conversion.account
+
+
+def line_of(row: Record) -> bytes:
+    return json.dumps(row, ensure_ascii=False).encode(errors="backslashreplace")
+
+
+def verdict_of(row: Record) -> bool | str | None:
+    """Its `passed`, or "other" for a control or an intent from another ledger."""
+    is_intent = row["passed"] is None and "intent" in row
+    return "other" if is_intent or str(row.get("control")).strip().lower() == "true" else row["passed"]
+
+
+class _Conversion:
+    def __init__(self, options: Options, sink: Sink) -> None:
+        self._options, self._sink = options, sink
+        self._errors: dict[str, list[str]] = {}
+        self._unused: list[tuple[InputFile, NoResults]] = []
+        self._unique_values: set[str] = set()
+        self._first_with_content: dict[bytes, str] = {}
+        self.account = Account(given=options.mapping.fields)
+
+    def attempt(self, file: InputFile, sibling: Mapping[str, str] | None = None) -> None:
+        try:
+            self._read(file, sibling)
+        except NoResults as error:
+            self._unused.append((file, error))
+        except InputError as error:
+            self._refuse(file, str(error))
+        except RecursionError:
+            self._refuse(file, f"{file.path} has a record more than {MAX_DEPTH} levels deep. Flatten it.")
+
+    def finish(self) -> None:
+        # Where each result has a file of its own, that of a crashed run may have no verdict. It still counts.
+        paths = self.account.own_paths()
+        if "passed" in paths and "task" in paths:
+            unused, self._unused = self._unused, []
+            for file, error in unused:
+                if isinstance(error, NoVerdicts):
+                    self.attempt(file, paths)
+                else:
+                    self._unused.append((file, error))
+        for file, error in self._unused:
+            if file.is_in_folder and (self.account.files or self._errors):
+                self.account.passed_over.append(self._clean(file.label))
+            else:
+                self._refuse(file, str(error))
+        if self._errors:
+            raise InputError(redact_value("\n".join(self._error_lines()), keep_home_paths=True))
+        if self.account.by_format().keys() >= {swe_bench.INSTANCE_FORMAT, swe_bench.SUMMARY_FORMAT}:
+            raise InputError(
+                "These files hold both a SWE-bench run's summary and its instances' reports, which would "
+                "count each instance twice. Name the summary alone, or the folder of the reports."
+            )
+
+    def _refuse(self, file: InputFile, message: str) -> None:
+        named = message.replace(str(file.path), file.label) if file.is_stream else message
+        self._errors.setdefault(message.replace(str(file.path), ""), []).append(named)
+
+    def _error_lines(self) -> Iterator[str]:
+        faults = list(self._errors.values())
+        for first, *others in faults[:_ERRORS_NAMED]:
+            yield first
+            if others:
+                yield f"The same holds for {counted(len(others), 'more file')}."
+        if rest := sum(map(len, faults[_ERRORS_NAMED:])):
+            yield f"And {counted(rest, 'more file')} cannot be read."
+
+    def _clean(self, value: Any, *, keep_home_paths: bool | None = None) -> Any:
+        keep = self._options.keep_home_paths if keep_home_paths is None else keep_home_paths
+        return redact_value(value, keep_home_paths=keep, allowed=self._options.allowed_secrets)
+
+    def _open(self, file: InputFile) -> tuple[Contents, Reading]:
+        given = self._options.mapping
+        mapping = FieldMapping({**self._options.settings_fields, **given.fields}, given.verdicts)
+        reading = Reading(file.path, mapping, self._options.row_keys)
+        contents = contents_of(reading)
+        if contents.is_named:
+            reading.mapping = given
+            if "passed" in given.fields and contents.format != inspect_logs.FORMAT:
+                reading.warnings.append(
+                    f"{contents.format} has its own verdict, so --field passed is not used."
+                )
+        return contents, reading
+
+    def _read(self, file: InputFile, sibling: Mapping[str, str] | None) -> None:
+        contents, reading = self._open(file)
+        if sibling and not any(
+            not place and getter(sibling["task"])(each) is not MISSING for place, each in contents.records()
+        ):
+            sibling = None
+        contents = Contents(
+            contents.format, self._cleaned(contents), contents.is_named, contents.unique_field
+        )
+        shaper = Shaper(contents, reading, self._options.date_order, must_date=self._options.is_permanent)
+        account = FileAccount(file, self._clean(file.label), contents.format, contents.is_named)
+        extra = self._clean(dict(self._options.names)) | {
+            "source": {"format": account.format, "file": account.label}
+        }
+        verdicts: Counter[Any] = Counter()
+        content = hashlib.sha256()
+        for record, row in shaper.rows(sibling["passed"] if sibling else None):
+            if self._is_repeat(contents, record):
+                reading.note("a trial that an earlier file also holds is counted once", "")
+                continue
+            digest = self._digest(record)
+            content.update(digest.encode())
+            verdicts[verdict_of(row)] += 1
+            self._sink(account, row | extra, digest)
+        account.close(verdicts, shaper, self._clean(reading.all_warnings()), self._clean)
+        earlier = self._first_with_content.setdefault(content.digest(), account.label)
+        if earlier != account.label and account.has_clock_times:
+            account.warnings.append(f"it holds the same results and times as {earlier}. Both are counted.")
+        self.account.files.append(account)
+
+    def _cleaned(self, contents: Contents) -> Callable[[], Iterator[tuple[str, Record]]]:
+        return lambda: ((place, self._clean(_strict(record))) for place, record in contents.records())
+
+    def _is_repeat(self, contents: Contents, record: Record) -> bool:
+        if contents.unique_field not in record:
+            return False
+        before = len(self._unique_values)
+        self._unique_values.add(str(record[str(contents.unique_field)]))
+        return len(self._unique_values) == before
+
+    def _digest(self, record: Record) -> str:
+        # Of redacted text only: the rest of a row is public, so a digest would let a password be guessed.
+        if self._options.keep_home_paths:
+            record = self._clean(record, keep_home_paths=False)
+        return hashlib.sha256(json.dumps(record, sort_keys=True).encode()).hexdigest()[:16]
+
+
+def _strict(value: Any, depth: int = 1) -> Any:
+    """With null for NaN and Infinity, which are no JSON."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, dict | list) and depth > MAX_DEPTH:
+        raise RecursionError
+    if isinstance(value, dict):
+        return {key: _strict(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_strict(item, depth + 1) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

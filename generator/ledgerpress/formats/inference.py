@@ -1,0 +1,182 @@
+"""Which of someone else's fields are ours.
+
+A ledger's mapping is a function of its first row alone, so no appended line can change it.
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from ledgerpress.errors import InputError
+from ledgerpress.ledger.decode import decode_line
+from ledgerpress.ledger.fields import RowMapper
+from ledgerpress.ledger.segments import read_lines
+from ledgerpress.ledger.times import epoch_seconds
+from ledgerpress.ledger.usual_names import (
+    LATE_OUTPUT,
+    TASK_TITLES,
+    USUAL_NAMES,
+    VERDICT_ENDINGS,
+    VERDICT_NAMES,
+    may_name_verdict,
+    spoken,
+)
+from ledgerpress.model.display import one_line
+from ledgerpress.model.rules import FieldMapping
+from ledgerpress.model.verdicts import verdict_table, verdict_word
+
+Record = dict[str, Any]
+
+LINES_SEARCHED = 1000
+_OWN_SHAPE = frozenset(("passed", "goal", "task", "why"))
+_VAGUE = ("status", "result", "reward")
+_JUDGED = re.compile(r"\s*(pass|fail|skip)", re.IGNORECASE)
+OWN_INTENT = frozenset(("intent", "goal", "task", "ts"))
+
+
+def effective_mapping(segments: Sequence[Path], given: FieldMapping) -> FieldMapping:
+    """`given`, and for the fields that it leaves out, what the first row of these JSON Lines calls them.
+
+    Raises InputError when two fields of that row could be the verdict.
+    """
+    for place, record in islice(_objects(segments), LINES_SEARCHED):
+        if record is not None and (verdict := verdict_path(record, given, place)):
+            fields = {"passed": verdict} | other_paths(record, {"passed": verdict, **given.fields})
+            fields = {name: path for name, path in fields.items() if path != name}
+            is_foreign = fields.keys() - given.fields.keys() or "passed" in fields
+            if is_foreign and "why" not in {*record, *given.fields}:
+                fields["why"] = _with_late_output(fields.get("why"), {**fields, **given.fields})
+            if "passed" in verdict.split("|"):
+                # `record` and `import` append to such a ledger, under our own names.
+                fields = {name: f"{name}|{path}" for name, path in fields.items()}
+            return FieldMapping({**fields, **given.fields}, given.verdicts)
+    return given
+
+
+def _objects(segments: Sequence[Path]) -> Iterator[tuple[str, Record | None]]:
+    for segment in segments:
+        for number, line in enumerate(read_lines(segment), 1):
+            value = decode_line(line)
+            yield f"{segment}:{number}", value if isinstance(value, dict) else None
+
+
+def _with_late_output(found: str | None, fields: Mapping[str, str]) -> str:
+    late = [name for name in LATE_OUTPUT if name not in fields.values()]
+    paths = dict.fromkeys([*(found.split("|") if found else ()), *late])
+    return "|".join(sorted(paths, key=lambda path: USUAL_NAMES["why"].index(spoken(path))))
+
+
+def verdict_path(record: Record, given: FieldMapping, place: str) -> str | None:
+    """Where this record keeps its verdict, or None if it has none."""
+    if "passed" in given.fields:
+        return given.fields["passed"] if RowMapper(given).finds("passed", record) else None
+    candidates = verdict_candidates(record, given)
+    if len(candidates) > 1:
+        names = ", ".join(f"'{one_line(path)}'" for path in candidates)
+        raise InputError(
+            f"{place}: more than one field could be the verdict: {names}. Say which with --field passed=KEY."
+        )
+    return candidates[0] if candidates else None
+
+
+def verdict_candidates(record: Record, given: FieldMapping) -> list[str]:
+    if "passed" in record:
+        return ["passed"]
+    if record.keys() >= OWN_INTENT:
+        return []
+    words = verdict_table(given.verdicts)
+
+    def is_verdict(value: Any) -> bool:
+        return value is None or not str(value).strip() or verdict_word(value) in words
+
+    for level in _levels(record):
+        values = {path: value for path, _, value in level if not isinstance(value, list)}
+        keys = {path: key for path, key, _ in level if path in values and path not in given.fields.values()}
+        names = {path: spoken(key.rpartition(".")[2]) for path, key in keys.items()}
+        found = [path for path, name in names.items() if name == "passed"] or [
+            path
+            for path, name in names.items()
+            if name in VERDICT_NAMES or (may_name_verdict(name) and is_verdict(values[path]))
+        ]
+        if any(names[path] in VERDICT_ENDINGS and is_verdict(values[path]) for path in found):
+            # Beside `success: true`, neither `status: "completed"` nor `result: "42"` is a verdict.
+            found = [path for path in found if names[path] not in _VAGUE or is_verdict(values[path])]
+        # `status: "ok"` beside a score may only say that the run ended.
+        if all(names[path] == "status" and not _JUDGED.match(str(values[path])) for path in found):
+            found += [path for path, name in names.items() if name == "score"]
+        if found:
+            return found
+    return []
+
+
+def _levels(record: Record) -> tuple[list[tuple[str, str, Any]], list[tuple[str, str, Any]]]:
+    """(path, key, value) of the fields at the top, and of those one object down, that a path can name."""
+    top, below = [], []
+    for key, value in record.items():
+        if "|" in key or key != key.strip():
+            continue
+        if not isinstance(value, dict):
+            top.append((key, key, value))
+        elif "." not in key:
+            below += [
+                (f"{key}.{inner}", inner, item)
+                for inner, item in value.items()
+                if not isinstance(item, dict) and not {".", "|"} & set(inner) and inner == inner.strip()
+            ]
+    return top, below
+
+
+def other_paths(record: Record, settled: Mapping[str, str]) -> dict[str, str]:
+    """Where this record keeps the fields that are not settled and that it does not call by our names."""
+    if record.keys() >= _OWN_SHAPE:
+        return {}
+    taken = set(settled.values())
+    top, below = _levels(record)
+    # A table that was flattened has keys such as `config.model`.
+    below += [(path, key.rpartition(".")[2], value) for path, key, value in top if "." in key]
+    found = {}
+    for name, usual in USUAL_NAMES.items():
+        if name in settled or name in record:
+            continue
+        if name == "why":
+            paths = _by_preference([(key, key) for key in record if key.isprintable()], usual)
+            paths = [path for path in paths if path not in taken and "|" not in path and path == path.strip()]
+            paths = ["|".join(paths)] if paths else []
+        else:
+            paths = _by_preference(
+                [(path, key) for path, key, value in top if _suits(name, key, value)], usual
+            )
+            if not paths and name in ("agent", "task", "ts"):
+                paths = _nested(name, below)
+            paths = [path for path in paths if name == "task" or path not in taken]
+        if paths:
+            found[name] = paths[0]
+    task = settled.get("task") or found.get("task", "")
+    if "goal" not in {*settled, *found, *record} and spoken(task) in TASK_TITLES:
+        found["goal"] = task
+    return found
+
+
+def _nested(name: str, below: list[tuple[str, str, Any]]) -> list[str]:
+    """`model.name` by its whole path, and `config.model` by its last step where that is telling."""
+    fields = [(path, key) for path, key, value in below if _suits(name, key, value)]
+    telling = [usual for usual in USUAL_NAMES[name] if usual not in (*TASK_TITLES, "id")]
+    by_last_step = _by_preference(fields, telling)
+    by_whole_path = _by_preference([(path, path) for path, _ in fields], USUAL_NAMES[name])
+    return by_whole_path or (by_last_step if len(by_last_step) == 1 else [])
+
+
+def _by_preference(fields: list[tuple[str, str]], usual: Sequence[str]) -> list[str]:
+    ranked = [(usual.index(spoken(key)), path) for path, key in fields if spoken(key) in usual]
+    return [path for _, path in sorted(ranked)]
+
+
+def _suits(name: str, key: str, value: Any) -> bool:
+    if isinstance(value, list):
+        return False
+    if name == "ts" and spoken(key) in ("time", "when"):
+        # As often a duration as a moment.
+        return epoch_seconds(value) is not None or sum(map(str(value).count, "/-.")) >= 2
+    return True

@@ -1,0 +1,58 @@
+"""What other people call our fields."""
+
+import re
+from functools import lru_cache
+
+VERDICT_NAMES = (
+    *("passed", "pass", "ok", "success", "succeeded", "successful", "resolved", "solved", "correct"),
+    *("verdict", "status", "result", "outcome", "conclusion", "reward", "pass fail"),
+    *("test result", "test status", "test outcome"),
+)
+VERDICT_ENDINGS = ("passed", "pass", "ok", "success", "succeeded", "resolved", "solved", "correct", "verdict")
+
+# Names for a task that people choose, and that so make a fair goal where there is no other.
+TASK_TITLES = (
+    *("test", "test name", "test case", "testcase", "case", "case name", "check", "check name"),
+    *("scenario", "name", "title"),
+)
+
+# In order of preference.
+USUAL_NAMES: dict[str, tuple[str, ...]] = {
+    "ts": (
+        *("ts", "timestamp", "time stamp", "datetime", "date time", "started at", "start time"),
+        *("created at", "finished at", "completed at", "ended at", "end time", "date", "time", "when"),
+    ),
+    "goal": (
+        *("goal", "suite", "suite name", "test suite", "classname", "class name", "benchmark"),
+        *("category", "group", "dataset"),
+    ),
+    "task": (
+        *("task", "task id", "task name", "instance id", "test id", "case id", "sample id", "problem id"),
+        *("question id", *TASK_TITLES, "id"),
+    ),
+    "agent": ("agent", "agent name", "agent id", "model", "model name", "model id", "model name or path"),
+    "why": (
+        *("why", "error", "error message", "error msg", "errors", "err", "exception", "traceback"),
+        *("failure", "failures", "failure message", "failure reason", "stderr", "reason", "message"),
+        *("details", "output"),
+    ),
+    "run": ("run",),
+    "stage": ("stage",),
+    "claimed": ("claimed",),
+}
+
+# A first row that passed often has no field for errors, so an inferred `why` lists these in advance.
+LATE_OUTPUT = ("error", "error_message", "failures", "stderr", "reason", "message")
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W_A-Za-z]+")
+
+
+@lru_cache(maxsize=4096)
+def spoken(key: str) -> str:
+    """`taskId`, `TASK_ID` and `Task ID` are all `task id`."""
+    return " ".join(_WORD.findall(key)).lower()
+
+
+def may_name_verdict(key: str) -> bool:
+    name = spoken(key)
+    return name in VERDICT_NAMES or name.rpartition(" ")[2] in VERDICT_ENDINGS
