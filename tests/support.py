@@ -72,6 +72,26 @@ def site_figures(site):
     return json.loads((site / "figures.json").read_bytes())
 
 
+def git(folder, *args):
+    settings = [
+        "user.name=Test",
+        "user.email=test@example.org",
+        "commit.gpgsign=false",
+        "core.autocrlf=false",
+    ]
+    command = ["git", *(part for setting in settings for part in ("-c", setting))]
+    return run_process(*args, cwd=folder, command=command).out.strip()
+
+
+def commit(folder, message="Change"):
+    """Commits everything, in a new repository if there is none."""
+    if not (folder / ".git").exists():
+        git(folder, "init", "--initial-branch=main")
+    git(folder, "add", "--all")
+    git(folder, "commit", "--message", message)
+    return git(folder, "rev-parse", "HEAD")
+
+
 def tree(folder):
     return {p.relative_to(folder).as_posix(): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
@@ -82,7 +102,9 @@ class Page:
     ids: list = field(default_factory=list)
     links: list = field(default_factory=list)
     figures: list = field(default_factory=list)
-    """(pointer, the text shown for it)"""
+    """(pointer, the text shown for it), for the site's own figures.json."""
+    other_figures: list = field(default_factory=list)
+    """(file, pointer, text) for any other file, and for claims."""
 
 
 class _PageParser(HTMLParser):
@@ -99,12 +121,18 @@ class _PageParser(HTMLParser):
             self.page.ids.append(attrs["id"])
         self.page.links += [attrs[name] for name in ("href", "src") if attrs.get(name)]
         if "data-figure" in attrs:
-            self._figure = (attrs["data-figure"], tag, [])
+            self._figure = (attrs, tag, [])
 
     def handle_endtag(self, tag):
         self._in_code = False
         if self._figure and tag == self._figure[1]:
-            self.page.figures.append((self._figure[0], "".join(self._figure[2])))
+            attrs, text = self._figure[0], "".join(self._figure[2])
+            if "data-in" in attrs or "data-claim" in attrs:
+                self.page.other_figures.append(
+                    (attrs.get("data-in", "figures.json"), attrs["data-figure"], text)
+                )
+            else:
+                self.page.figures.append((attrs["data-figure"], text))
             self._figure = None
 
     def handle_data(self, data):

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import subprocess
 import sys
 import sysconfig
 import venv
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support import REPO, read_page, row, run, run_process, write_ledger
+from support import REPO, commit, read_page, row, run, run_process, write_ledger
 
 
 @pytest.fixture(scope="module")
@@ -22,9 +21,7 @@ def repository(tmp_path_factory):
         shutil.copytree(REPO / name, folder / name)
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(REPO / name, folder)
-    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.org"]
-    for args in (["init"], ["add", "."], [*identity, "commit", "-m", "Package"]):
-        subprocess.run(["git", *args], cwd=folder, check=True, capture_output=True)
+    commit(folder)
     return folder
 
 

@@ -66,7 +66,7 @@ def check_project(
     with scratch_folder() as scratch:
         history = sound_history(*read_timeline(project, listener, scratch, strict=strict))
         earlier = sum(snapshot.origin != "current" for snapshot in history.live)
-        yield f"Snapshots that the ledger agrees with: {earlier:,}. No known pattern of secret was found."
+        yield f"Snapshots that the ledger agrees with: {earlier:,}. Secrets: no known pattern found."
         all_prose = _all_prose(project, history, outside)
         if fix:
             for prose in all_prose:

@@ -73,10 +73,7 @@ class _Handler(SimpleHTTPRequestHandler):
 
 
 def _fingerprint(source: Source) -> list[tuple[Path, int, int]]:
-    paths = [source.folder / name for name in ("ledgerpress.toml", "pyproject.toml", "mkdocs.yml")]
-    paths += (source.folder / CONTENT).rglob("*")
-    with suppress(LedgerpressError):
-        paths += source.open().segments
+    paths = [*source.watched_files(), source.folder / "mkdocs.yml", *(source.folder / CONTENT).rglob("*")]
     states = []
     for path in paths:
         with suppress(OSError):

@@ -8,13 +8,13 @@ from typing import BinaryIO
 from ledgerpress.analysis.figures import all_figures
 from ledgerpress.analysis.scan import Scan, scan_lines
 from ledgerpress.config.settings import About
-from ledgerpress.config.table import suggestion
 from ledgerpress.evidence.leak_guard import refusing_secrets
 from ledgerpress.evidence.project import Project
 from ledgerpress.ledger.reader import LedgerReader
 from ledgerpress.model.display import one_line
 from ledgerpress.model.entries import Line
 from ledgerpress.model.figures import Json
+from ledgerpress.model.table import suggestion
 
 
 class Listener:

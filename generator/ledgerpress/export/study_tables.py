@@ -116,7 +116,7 @@ def _unfolded_tables(scan: Scan, paged: Json, compared: list[tuple[str, str]]) -
     yield Table("run_common", "Each run listed, on the cells that they all tested", ("run", *keys), common)
 
 
-def study_tables(figures: Json, scan: Scan | None = None) -> Iterator[Table]:
+def study_tables(figures: Json, scan: Scan) -> Iterator[Table]:
     study = figures["study"]
     paged = {name: run for name, run in figures["runs"].items() if "page" in run}
     comparisons = [one for later in study["comparisons"].values() for one in later.values()]
@@ -133,7 +133,7 @@ def study_tables(figures: Json, scan: Scan | None = None) -> Iterator[Table]:
         heading = ("before", "after", "field", "value", *_TEST, *_SIDES)
         description = "Each comparison by agent, field and bar"
         yield Table("run_comparison_groups", description, heading, _compared_groups(comparisons))
-    if paged and scan:
+    if paged:
         yield from _unfolded_tables(
             scan, paged, [(one["before_run"], one["after_run"]) for one in comparisons]
         )

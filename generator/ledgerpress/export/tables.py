@@ -145,4 +145,4 @@ def all_tables(figures: Json, scan: Scan) -> Iterator[Table]:
     yield from _failure_tables(figures["failures"])
     yield from (_signatures_by(rows, column) for column in ("goal", "agent", "run"))
     yield from _audit_tables(figures, scan)
-    yield from study_tables(figures)
+    yield from study_tables(figures, scan)

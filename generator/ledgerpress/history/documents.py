@@ -8,13 +8,13 @@ from ledgerpress.analysis.figures import all_figures
 from ledgerpress.analysis.findings import finding_figures
 from ledgerpress.analysis.history_index import index_figures
 from ledgerpress.analysis.taxonomy import failure_figures
-from ledgerpress.config.table import suggestion
 from ledgerpress.errors import InputError
 from ledgerpress.history.timeline import Timeline
 from ledgerpress.leaks import holds_secret
 from ledgerpress.model.display import one_line
 from ledgerpress.model.figures import Json
 from ledgerpress.model.snapshot import Snapshot, stored_bytes
+from ledgerpress.model.table import suggestion
 
 NEWEST_IN_FULL = 10
 
@@ -48,9 +48,9 @@ class History:
             # Read for the check that it is intact.
             return bool(store.figures(snapshot.record))
         # A rewrite may have been made to remove a secret, which these figures could still hold.
-        return store.has_figures(snapshot.record) and not holds_secret(
-            store.figures(snapshot.record).decode()
-        )
+        allowed = self.timeline.project.settings.allowed_secrets
+        record = snapshot.record
+        return store.has_figures(record) and not holds_secret(store.figures(record).decode(), allowed)
 
     def find(self, name: str) -> Snapshot:
         """By id, by `latest`, or by its number of lines."""

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from ledgerpress.config.load import SETTINGS_FILES, past_settings
 from ledgerpress.config.settings import Settings
 from ledgerpress.errors import InputError
-from ledgerpress.ledger.segments import _natural_order as natural_order
+from ledgerpress.ledger.segments import natural_order
 from ledgerpress.model.rules import FieldMapping
 
 _CHANGE = re.compile(rb"\n?:[0-7]+ ([0-7]+) [0-9a-f]+ ([0-9a-f]+) [A-Z]")

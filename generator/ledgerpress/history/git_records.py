@@ -9,6 +9,7 @@ from ledgerpress.analysis.prefixes import record_of
 from ledgerpress.analysis.scan import scan_lines
 from ledgerpress.errors import InputError
 from ledgerpress.evidence.project import Project
+from ledgerpress.formats import effective_mapping
 from ledgerpress.history.git import Repository, Version
 from ledgerpress.history.raw_ledger import RawLedger, lines_however_unreadable
 from ledgerpress.ledger.reader import LedgerReader
@@ -72,10 +73,8 @@ class GitPast:
             if known_holder is holder and known == given:
                 return effective
         try:
-            from ledgerpress.formats import effective_mapping
-
             effective = effective_mapping([holder.path], given)
-        except (InputError, ImportError):
+        except InputError:
             effective = given
         self._mappings.append((holder, given, effective))
         return effective

@@ -30,7 +30,7 @@ class Timeline:
     def __init__(self, project: Project, today: RawLedger, scratch: Path) -> None:
         self.today = today
         self.store = Store(project.folder)
-        self._project, self._scratch = project, scratch
+        self.project, self._scratch = project, scratch
         self.amendments: list[Amendment] = self.store.amendments() if project.is_own_ledger else []
         self._frozen = {r.id: r for r in self.store.records()} if project.is_own_ledger else {}
         self._superseded = [(a.number, record) for a in self.amendments for record in a.supersedes]
@@ -61,7 +61,7 @@ class Timeline:
         """Those that no amendment has excused."""
         if self._git is None:
             excused_commits = {record.commit for _, record in self._superseded if record.commit}
-            self._git = GitPast(self._project, self.today, self._scratch, excused_commits)
+            self._git = GitPast(self.project, self.today, self._scratch, excused_commits)
         excused = {_content(record) for _, record in self._superseded}
         # Excused content that is back in the ledger is a snapshot again.
         return [

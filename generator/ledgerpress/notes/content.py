@@ -8,8 +8,8 @@ from pathlib import Path
 
 import yaml
 
-from ledgerpress.config.table import suggestion
 from ledgerpress.errors import InputError
+from ledgerpress.model.table import suggestion
 
 CONTENT = "content"
 INTRODUCTION = "index.md"

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ledgerpress.model.figures import Json
 from ledgerpress.render.chart_svg import COLOUR, Canvas, inline_chart
-from ledgerpress.render.charts import compact, caption, placed_axes, rate_axis
+from ledgerpress.render.charts import caption, compact, placed_axes, rate_axis
 
 _MOST_MARKERS = 60
 

@@ -1,3 +1,0 @@
-from ledgerpress.model.table import Table, suggestion
-
-__all__ = ["Table", "suggestion"]
