@@ -108,7 +108,8 @@ def test_a_page_that_cannot_be_published(project, name, text, words):
 def test_a_published_note(project):
     run("snapshot", "--lines", "10", cwd=project)
     run("snapshot", cwd=project)
-    body = """Then [](figure:/totals) passed, [](figure:/totals/pass_rate); later [20](figure:2026-03-01-20/totals/rows).
+    body = """Then [](figure:/totals) passed, [](figure:/totals/pass_rate); later
+[20](figure:2026-03-01-20/totals/rows).
 New: [0 of 6](figure:2026-03-01-10..2026-03-01-20/added). About 40% by eye. {{ 6 * 7 }} {% raise %}
 
 `[1](figure:/nowhere) 2%`
@@ -129,7 +130,7 @@ New: [0 of 6](figure:2026-03-01-10..2026-03-01-20/added). About 40% by eye. {{ 6
     (project / "content" / "notes" / "plot.png").write_bytes(b"image")
     (project / "content" / "about.md").write_text("# About <us>\n\nText")
     (project / "content" / "index.md").write_text("We ran [20 checks](figure:/totals/rows).")
-    assert "note.md:7: '40%' is tied to no figure" in run("check", cwd=project).out
+    assert "note.md:8: '40%' is tied to no figure" in run("check", cwd=project).out
     run("build", cwd=project)
     site = project / "site"
     note = read_page(site / "notes" / "note.html")
@@ -168,8 +169,10 @@ def test_fix_rewrites_only_claims_on_todays_figures(project):
         "https://example.org/e/snapshots/2026-03-01-20/figures.json#",
     )
     text = (
-        "Café: [**{}**]({today}/totals/pass_rate), [{} checks]({today}/totals/rows), [{}]({today}/totals).\r\n"
-        "Then [{}]({pinned}/totals/pass_rate). Theirs: [1%](https://example.com/figures.json#/totals/pass_rate)\r\n"
+        "Café: [**{}**]({today}/totals/pass_rate), [{} checks]({today}/totals/rows), "
+        "[{}]({today}/totals).\r\n"
+        "Then [{}]({pinned}/totals/pass_rate). Theirs: "
+        "[1%](https://example.com/figures.json#/totals/pass_rate)\r\n"
     )
 
     def readme(*numbers):

@@ -8,6 +8,7 @@ from ledgerpress.build.signatures import write_signatures
 from ledgerpress.errors import InputError
 from ledgerpress.evidence.gather import Listener
 from ledgerpress.evidence.project import Project
+from ledgerpress.export.descriptions import dataset_markup
 from ledgerpress.export.files import write_data
 from ledgerpress.history.opening import read_timeline, sound_history
 from ledgerpress.ledger.lookup import rows_at
@@ -27,6 +28,7 @@ _GENERATED_FOLDERS = (
     "failures",
     "goals",
     "method",
+    "rows",
     "runs",
     "verify",
 )
@@ -59,7 +61,7 @@ def stage(project: Project, pages: Path, docs_dir: str, listener: Listener, *, s
     refuse_wrong_claims(writeup.checked for writeup in prose.writeups)
 
     listener.stage("Writing pages")
-    index, downloads = write_data(evidence, history, pages)
+    index, downloads = write_data(evidence, history, [writeup.page for writeup in prose.writeups], pages)
     write_signatures(pages, project, [snapshot.record for snapshot in history.live], listener)
     content = SiteContent(
         figures=figures,
@@ -73,7 +75,7 @@ def stage(project: Project, pages: Path, docs_dir: str, listener: Listener, *, s
     )
     for path, text in rendered_pages(content):
         _created(pages / path).write_bytes(text.encode())
-    write_theme(mkdocs_config(content, docs_dir), pages)
+    write_theme(mkdocs_config(content, docs_dir, dataset_markup(figures, index)), pages)
     for path, source in prose.attachments.items():
         shutil.copyfile(source, _created(pages / path))
     return figures

@@ -29,7 +29,8 @@ def _totals(document: Any, path: Path) -> dict[str, int]:
     }
     if "passed" not in totals or not ({"rows", "failed"} & totals.keys()):
         raise InputError(
-            f'{path} holds no totals. It should look like {{"totals": {{"rows": 10, "passed": 7, "failed": 3}}}}.'
+            f"{path} holds no totals. It should look like "
+            f'{{"totals": {{"rows": 10, "passed": 7, "failed": 3}}}}.'
         )
     return {"rows": sum(totals.values())} | totals
 
@@ -52,7 +53,8 @@ def adopted_prefix(path: Path, rows: Rows) -> tuple[int, Json]:
     ]
     if differences:
         raise EvidenceError(
-            f"{path} does not describe the ledger's first {count:,} rows: it says {', and '.join(differences)}. "
+            f"{path} does not describe the ledger's first {count:,} rows: it says "
+            f"{', and '.join(differences)}. "
             "Nothing is recorded. To freeze that prefix on the ledger's own word, use --lines."
         )
     generated = document.get("generated")

@@ -87,7 +87,8 @@ class History:
         for snapshot in (earlier, later):
             if snapshot.superseded_by:
                 raise InputError(
-                    f"Snapshot {snapshot.record.id} was superseded by amendment {snapshot.superseded_by}, so its "
+                    f"Snapshot {snapshot.record.id} was superseded by amendment {snapshot.superseded_by}, "
+                    "so its "
                     "rows are no longer in the ledger. Choose another."
                 )
         first, second = earlier.record, later.record

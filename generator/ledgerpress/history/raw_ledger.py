@@ -81,7 +81,7 @@ class RawLedger:
         return self._scans[-1]
 
     def size_of_prefix(self, segments: tuple[Blob, ...], read: Callable[[str], bytes]) -> int | None:
-        """The size in bytes of the prefix that these segments are, if that can be told without parsing them."""
+        """The size of the prefix that these segments are, if that can be told without parsing them."""
         end: int | None = 0
         for index, blob in enumerate(segments, 1):
             if end is not None:

@@ -68,7 +68,7 @@ def losses(timeline: Timeline, before: Record) -> Losses | None:
     old = _counted_lines(holder, holder.prefix(before.lines, before.mapping))
     new = _counted_lines(timeline.today, timeline.today.scan)
     gone, come = _unmatched(old, new), _unmatched(new, old)
-    # Past the last surviving line, as many new lines as went from there are replacements; the rest were appended.
+    # Past the last surviving line, as many new lines as went are replacements; the rest were appended.
     reach = _matched_length(len(new), come) + len(old) - _matched_length(len(old), gone)
     return Losses(_counts([old[i][1] for i in gone]), _counts([new[i][1] for i in come if i < reach]))
 
@@ -130,10 +130,12 @@ def refuse_if_rewritten(timeline: Timeline) -> None:
     longest = timeline.broken[-1].record
     if (lost := losses(timeline, longest)) and lost.removed != Counts():
         lines.append(
-            f"Lines gone or changed: {described(lost.removed)}. In their place: {described(lost.replaced_by)}."
+            f"Lines gone or changed: {described(lost.removed)}. In their place: "
+            f"{described(lost.replaced_by)}."
         )
     lines += [
-        "If that was a mistake and is not committed, undo it. Otherwise declare it, which the site shows for good:",
+        "If that was a mistake and is not committed, undo it. Otherwise declare it, which the site shows "
+        "for good:",
         '  ledgerpress snapshot --amend "what changed, and why"',
     ]
     raise EvidenceError("\n".join(lines))

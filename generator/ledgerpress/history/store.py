@@ -61,7 +61,8 @@ class Store:
         data = read_bytes(path).replace(b"\r\n", b"\n")
         if stored_hash(data) != record.figures_sha256:
             raise EvidenceError(
-                f"{path} has changed since snapshot {record.id} was frozen. Restore it, as with 'git restore'."
+                f"{path} has changed since snapshot {record.id} was frozen. Restore it, as with 'git "
+                "restore'."
             )
         return data
 
@@ -81,7 +82,8 @@ class Store:
             amendment = Amendment.from_json(parse_json(path, data), str(path))
             if (amendment.number, amendment.previous) != (number, previous):
                 raise EvidenceError(
-                    f"{path} does not follow from the amendment before it: one of them was edited. Restore it."
+                    f"{path} does not follow from the amendment before it: one of them was edited. "
+                    "Restore it."
                 )
             amendments.append(amendment)
             previous = stored_hash(data)

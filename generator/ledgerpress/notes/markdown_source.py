@@ -19,7 +19,8 @@ _DEFINITION = re.compile(
     rf"^ {{0,3}}\[(?P<label>{_TEXT})\]:[ \t]*\n?[ \t]*(?P<target><[^<>\n]*>|\S+)", re.MULTILINE
 )
 _PERCENTAGE = re.compile(
-    r"(?<![\w.,%/=])[0-9][0-9,]{0,20}(?:\.[0-9]{1,20})?(?:[ \u00a0]?%(?![0-9A-Fa-f]{2})|\s+(?:per\s?cent|(?:percentage\s+)?points?)\b)"
+    r"(?<![\w.,%/=])[0-9][0-9,]{0,20}(?:\.[0-9]{1,20})?"
+    r"(?:[ \u00a0]?%(?![0-9A-Fa-f]{2})|\s+(?:per\s?cent|(?:percentage\s+)?points?)\b)"
 )
 _MARK = "lpmark{}x"
 _MARKS = re.compile(_MARK.format("([0-9]+)"))

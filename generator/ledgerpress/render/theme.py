@@ -15,12 +15,12 @@ CONFIG_FILE = ".mkdocs.yml"
 THEME_FOLDER = ".theme"
 
 
-def mkdocs_config(content: SiteContent, docs_dir: str) -> Json:
+def mkdocs_config(content: SiteContent, docs_dir: str, dataset_markup: str) -> Json:
     """`docs_dir` is as seen from the mkdocs.yml that inherits this, which is how MkDocs reads paths."""
     about = content.figures["about"]
     config: Json = yaml.safe_load((templates_folder() / "mkdocs.yml").read_bytes())
     config["theme"]["custom_dir"] = f"{docs_dir}/{THEME_FOLDER}"
-    config["extra"]["synthetic"] = about["synthetic"]
+    config["extra"] |= {"synthetic": about["synthetic"], "dataset": dataset_markup}
     config |= {
         "site_name": for_material(about["title"]),
         "docs_dir": docs_dir,
@@ -35,8 +35,11 @@ def mkdocs_config(content: SiteContent, docs_dir: str) -> Json:
 
 def write_theme(config: Json, folder: Path) -> None:
     for source, target in (("assets", "assets"), ("theme", THEME_FOLDER), ("published", "")):
-        for file in filter(Path.is_file, (templates_folder() / source).iterdir()):
-            (folder / target).mkdir(exist_ok=True)
-            # Not copytree, which would carry over the permissions of a read-only installation.
-            shutil.copyfile(file, folder / target / file.name)
+        root = templates_folder() / source
+        for file in root.rglob("*.*"):
+            if "__pycache__" not in file.parts:
+                copy = folder / target / file.relative_to(root)
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                # Not copytree, which would carry over the permissions of a read-only installation.
+                shutil.copyfile(file, copy)
     (folder / CONFIG_FILE).write_bytes(yaml.safe_dump(config, allow_unicode=True, sort_keys=False).encode())

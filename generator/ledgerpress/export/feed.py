@@ -1,0 +1,97 @@
+"""An Atom feed (RFC 4287) of snapshots, notes and corrections."""
+
+import uuid
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+from urllib.parse import quote
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from ledgerpress.export.front_door import headline
+from ledgerpress.model.display import count, one_line, percent
+from ledgerpress.model.figures import Json
+from ledgerpress.model.snapshot import Amendment
+from ledgerpress.notes.content import Page
+
+_NEWEST_SNAPSHOTS = 50
+# Atom requires a date, and the clock may not reach the output.
+_UNDATED = "1990-01-01T00:00:00Z"
+
+
+class _Entry(NamedTuple):
+    updated: str
+    identity: str
+    title: str
+    path: str
+    summary: str
+
+
+def _counts(tally: Json, label: str) -> str:
+    untested = f", with {count(tally['untested'])} more untested" if tally["untested"] else ""
+    passed, tested = count(tally["passed"]), count(tally["tested"])
+    return f"{label}: {passed} of {tested} ({percent(tally['pass_rate'])}){untested}."
+
+
+def _snapshots(index: Json) -> Iterator[_Entry]:
+    live = [entry for entry in index["snapshots"].values() if not entry["superseded_by"]]
+    for entry in live[-_NEWEST_SNAPSHOTS:]:
+        summary = [_counts(entry["added"], "New rows passed")] if entry["added"] else []
+        summary.append(_counts(entry["totals"], "All rows passed"))
+        if entry["without_suspects"] != entry["totals"]:
+            summary.append(_counts(entry["without_suspects"], "Without today's suspect goals"))
+        name = entry["id"]
+        path = f"snapshots/{name}/index.html"
+        yield _Entry(
+            entry["last"] or _UNDATED, name + entry["root"], f"Snapshot {name}", path, " ".join(summary)
+        )
+
+
+def _corrections(amendments: Sequence[Amendment]) -> Iterator[_Entry]:
+    for amendment in amendments:
+        number, after = amendment.number, amendment.snapshot
+        updated = max(after.last or _UNDATED, amendment.before.last or _UNDATED)
+        title, path = (
+            f"Correction {number}: history was rewritten",
+            f"corrections/index.html#amendment-{number}",
+        )
+        yield _Entry(updated, path + after.root, title, path, amendment.reason)
+
+
+def _notes(pages: Sequence[Page]) -> Iterator[_Entry]:
+    for page in pages:
+        if page.is_note:
+            path = quote(page.site_path.removesuffix(".md") + ".html")
+            yield _Entry(f"{page.date}T00:00:00Z", path, page.title, path, page.description or page.title)
+
+
+def _add(parent: Element, **texts: str) -> None:
+    for tag, text in texts.items():
+        SubElement(parent, tag).text = one_line(text)
+
+
+def atom_feed(figures: Json, index: Json, amendments: Sequence[Amendment], pages: Sequence[Page]) -> bytes:
+    about = figures["about"]
+    base, title = (
+        about["site_url"] or "",
+        about["title"] + (" (synthetic data)" if about["synthetic"] else ""),
+    )
+    site = uuid.uuid5(uuid.NAMESPACE_URL, base or one_line(about["title"]))
+    entries = sorted([*_snapshots(index), *_corrections(amendments), *_notes(pages)], reverse=True)
+    feed = Element("feed", xmlns="http://www.w3.org/2005/Atom")
+    _add(
+        feed,
+        id=site.urn,
+        title=title,
+        subtitle=f"Rows passed: {headline(figures)}",
+        updated=entries[0].updated,
+    )
+    _add(SubElement(feed, "author"), name=title)
+    SubElement(feed, "link", href=base + "index.html")
+    SubElement(feed, "link", rel="self", href=base + "feed.xml")
+    for entry in entries:
+        element = SubElement(feed, "entry")
+        identity = uuid.uuid5(site, entry.identity).urn
+        _add(element, id=identity, title=entry.title, updated=entry.updated, summary=entry.summary)
+        SubElement(element, "link", href=base + entry.path)
+    indent(feed)
+    written: bytes = tostring(feed, "utf-8", xml_declaration=True)
+    return written + b"\n"

@@ -1,0 +1,104 @@
+"""The small files from which a program starts: evidence.json and the badges."""
+
+from ledgerpress.model.display import count, percent, shortened
+from ledgerpress.model.figures import FORMAT, Json
+from ledgerpress.model.site import FIGURES_FILE, RAW_FILE
+from ledgerpress.model.snapshot import INDEX_FILE, snapshot_file, stored_bytes
+
+# With these two bounded, and no name from the ledger, evidence.json stays under 4,000 characters.
+_TITLE_CHARACTERS = 60
+_URL_CHARACTERS = 110
+
+_TALLY = ("rows", "passed", "failed", "untested", "pass_rate", "pass_rate_all")
+_BLUE, _ORANGE, _GREY = "1f68ad", "a84400", "556070"
+_CHARACTER_WIDTH = 6.4
+
+
+def headline(figures: Json) -> str:
+    totals, rest = figures["totals"], figures["without_suspects"]
+    if not totals["tested"]:
+        return "no data"
+    parts = [f"{count(totals['passed'])} of {count(totals['tested'])} ({percent(totals['pass_rate'])})"]
+    if totals["untested"]:
+        parts.append(f"{percent(totals['pass_rate_all'])} with {count(totals['untested'])} untested")
+    if rest["suspects"]:
+        goals = "suspect goal" if rest["suspects"] == 1 else "suspect goals"
+        parts.append(f"{percent(rest['pass_rate'])} without {goals}" if rest["tested"] else f"all in {goals}")
+    if "control-passed" in figures["findings"]:
+        parts.append("a check passed known-bad input")
+    if unreadable := figures["ledger"]["unreadable"]:
+        parts.append(f"{count(unreadable)} unreadable")
+    return "; ".join(parts)
+
+
+def evidence(figures: Json, index: Json) -> Json:
+    about, ledger, rest = figures["about"], figures["ledger"], figures["without_suspects"]
+    site = about["site_url"] if len(about["site_url"] or "") <= _URL_CHARACTERS else None
+    base = site or ""
+    return {
+        "format": FORMAT,
+        "what": "A report on a ledger of check results. Every figure can be recomputed from the raw file. "
+        "A relative address here is relative to this file.",
+        "title": shortened(about["title"], _TITLE_CHARACTERS),
+        "synthetic": about["synthetic"],
+        "headline": f"Rows passed: {headline(figures)}",
+        "as_of": figures["totals"]["last"],
+        "raw_file": {"url": base + RAW_FILE} | {key: ledger[key] for key in ("sha256", "lines", "bytes")},
+        "next": {
+            "request": f"GET {base}{RAW_FILE}",
+            "command": f"python recount.py {site or '.'}",
+            "how": f"Save {base}recount.py, and give it this site's address or folder. It exits 1 on any "
+            "difference.",
+        },
+        "totals": {key: figures["totals"][key] for key in _TALLY},
+        "without_suspects": {key: rest[key] for key in (*_TALLY, "suspects", "points")},
+        "findings": {code: kind["findings"] for code, kind in figures["finding_kinds"].items()},
+        "amendments": len(index["amendments"]),
+        "more": {
+            "figures": base + FIGURES_FILE,
+            "what_to_fix_first": f"{base}{FIGURES_FILE}#/failures/fix_first",
+            "schema": base + "schemas/figures.schema.json",
+            "newest_snapshot": base + snapshot_file(index["latest"], "snapshot.json"),
+            "snapshots": base + INDEX_FILE,
+            "tables": base + "datapackage.json",
+            "feed": base + "feed.xml",
+            "guide": base + "llms.txt",
+        },
+    }
+
+
+def _badge(figures: Json) -> Json:
+    """A shields.io endpoint. The colour marks a doubt about the rate, never whether the rate is high."""
+    is_doubtful = figures["without_suspects"]["suspects"] or "control-passed" in figures["findings"]
+    return {
+        "schemaVersion": 1,
+        "label": "passed (synthetic)" if figures["about"]["synthetic"] else "passed",
+        "message": headline(figures),
+        "color": _ORANGE if is_doubtful else _BLUE if figures["totals"]["tested"] else _GREY,
+    }
+
+
+def _badge_svg(badge: Json) -> bytes:
+    """No text of the ledger's is in a badge, so nothing needs escaping."""
+    parts, left = [], 0
+    for text, colour in ((badge["label"], _GREY), (badge["message"], badge["color"])):
+        width = round(len(text) * _CHARACTER_WIDTH)
+        parts.append(
+            f'<rect x="{left}" width="{width + 14}" height="20" fill="#{colour}"/>'
+            f'<text x="{left + 7}" y="14" fill="#fff" textLength="{width}">{text}</text>'
+        )
+        left += width + 14
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{left}" height="20" role="img" font-size="11" '
+        f'font-family="Verdana,DejaVu Sans,sans-serif"><title>{badge["label"]}: {badge["message"]}</title>'
+        f"{''.join(parts)}</svg>\n"
+    ).encode()
+
+
+def front_door_files(figures: Json, index: Json) -> dict[str, bytes]:
+    badge = _badge(figures)
+    return {
+        "evidence.json": stored_bytes(evidence(figures, index)),
+        "badge.json": stored_bytes(badge),
+        "badge.svg": _badge_svg(badge),
+    }
