@@ -7,14 +7,6 @@ import pytest
 
 from support import EXAMPLE, read_page, run, site_figures
 
-K8S_FIELDS = [
-    "passed=result",
-    "goal=name",
-    "task=name",
-    "agent=llmConfig.model",
-    "why=error|failures.0.message",
-]
-
 
 def percent(rate):
     return round(100 * rate, 1)
@@ -99,9 +91,8 @@ def test_ailang(ailang_site):
     assert "v0.3.11 64 100.0%" in read_page(ailang_site / "failures" / shown).text
 
 
-def test_k8s_with_fields(real, tmp_path):
-    options = [part for field in K8S_FIELDS for part in ("--field", field)]
-    run("build", real / "k8s-ai-bench" / "combined_results.jsonl", *options, cwd=tmp_path)
+def test_k8s(real, tmp_path):
+    run("build", real / "k8s-ai-bench" / "combined_results.jsonl", cwd=tmp_path)
     figures = site_figures(tmp_path / "site")
     assert counts(figures["totals"]) == (956, 241, 3)
     overview = read_page(tmp_path / "site").text
@@ -113,14 +104,7 @@ def test_k8s_with_fields(real, tmp_path):
 
 
 def test_liquid_needs_its_words_mapped(real, tmp_path):
-    args = [
-        "report",
-        real / "liquid" / "autoresearch.jsonl",
-        "--field",
-        "passed=status",
-        "--field",
-        "ts=timestamp",
-    ]
+    args = ["report", real / "liquid" / "autoresearch.jsonl"]
     refusal = run(*args, cwd=tmp_path, expect=2).err
     assert "'discard' (16), 'keep' (10)" in refusal
     assert "--verdict" in refusal

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
 from ledgerpress.errors import InputError
@@ -26,7 +27,7 @@ _SPELLINGS: dict[VerdictWord, list[str]] = {
 CELL_WORDS: dict[str, VerdictWord] = {
     word: meaning for meaning, words in _SPELLINGS.items() for word in words
 }
-for _fraction in (mark + "0" * zeros for mark in ".," for zeros in range(1, 19)):
+for _fraction in (mark + "0" * zeros for mark in ".," for zeros in range(1, 7)):
     CELL_WORDS |= {f"1{_fraction}": "pass", f"0{_fraction}": "fail"}
 
 
@@ -42,6 +43,8 @@ class Verdicts:
         if value is None:
             return None
         word = verdict_word(value if isinstance(value, str | int | float) else as_name(value) or "")
+        if word not in self._table:
+            word = _as_number(word)
         if word in self._table:
             return self.seen.setdefault(word, self._table[word])
         shown = one_line(shortened(word, 40))
@@ -58,6 +61,14 @@ class Verdicts:
                 f"{words}. Map each with --verdict WORD=pass|fail|untested, or name another field with "
                 "--field passed=KEY."
             )
+
+
+def _as_number(word: str) -> str:
+    """`1,00` and `1.0e+00` are `1`."""
+    with suppress(ValueError):
+        if (number := float(word.replace(",", "."))) in (0, 1):
+            return str(int(number))
+    return word
 
 
 class Times:

@@ -4,6 +4,7 @@ import re
 from enum import Enum
 from pathlib import Path
 
+from ledgerpress.errors import InputError
 from ledgerpress.formats import tables
 from ledgerpress.formats.own_json import holds_only_totals
 from ledgerpress.formats.reading import objects_in
@@ -42,6 +43,8 @@ def kind_of(path: Path, mapping: FieldMapping, *, is_ledger: bool = False) -> Ki
     lines = [line.strip() for line in head.removeprefix(b"\xef\xbb\xbf").split(b"\n", 1000)]
     lines = [line for line in lines if line and not MERGE_MARKER.match(line[:8].decode("latin-1"))]
     if not lines:
+        if suffix_of(path) in (".json", ".xml", ".eval", *TABLE_SUFFIXES) and not is_ledger:
+            raise empty_error(path)
         return Kind.JSON_LINES
     first, suffix = lines[0], suffix_of(path)
     has_object_lines = any(line.startswith(b"{") and line.endswith(b"}") for line in lines[1:])
@@ -65,6 +68,12 @@ def kind_of(path: Path, mapping: FieldMapping, *, is_ledger: bool = False) -> Ki
         return Kind.JSON
     header = tables.find_header((line.decode(errors="replace") + "\n" for line in lines), mapping)
     return Kind.TABLE if header and len(header.cells) > 1 else Kind.JSON_LINES
+
+
+def empty_error(path: Path) -> InputError:
+    return InputError(
+        f"{path} is empty, as a report is when its writer crashed. Write it again, or leave it out."
+    )
 
 
 def _head(path: Path) -> bytes:

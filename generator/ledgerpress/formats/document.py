@@ -157,6 +157,8 @@ def _remedy(text: str, error: json.JSONDecodeError) -> str:
     here = text[error.pos : error.pos + 40]
     if re.match(r",?\s*[\]}]", here):
         return "Remove the comma before the closing bracket."
+    if here.startswith("```"):
+        return "Remove the Markdown fence around it."
     if here.startswith(("//", "/*", "#")):
         return "Remove the comment: JSON has none."
     if here.startswith(("'", "True", "False", "None")):

@@ -1,6 +1,5 @@
 """From a file to the reader of its format."""
 
-from ledgerpress.errors import InputError
 from ledgerpress.formats import (
     ctrf,
     inspect_logs,
@@ -11,7 +10,7 @@ from ledgerpress.formats import (
     tau_bench,
     terminal_bench,
 )
-from ledgerpress.formats.detect import Kind, kind_of
+from ledgerpress.formats.detect import Kind, empty_error, kind_of
 from ledgerpress.formats.document import Document
 from ledgerpress.formats.json_lines import read_json_lines
 from ledgerpress.formats.junit import read_junit
@@ -41,10 +40,7 @@ def contents_of(reading: Reading) -> Contents:
         return tables.contents(reading)
     if kind is Kind.JSON_LINES:
         if not head_of(reading.path, 1 << 16).strip():
-            raise InputError(
-                f"{reading.path} is empty, as a report is when its writer crashed. "
-                "Write it again, or leave it out."
-            )
+            raise empty_error(reading.path)
         return Contents(JSON_LINES, lambda: read_json_lines(reading), is_named=False)
     document = Document(reading.path)
     for recognise in _NAMED_JSON:

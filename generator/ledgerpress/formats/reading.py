@@ -1,6 +1,7 @@
 """What every format's reader is given, and what it gives back."""
 
 import hashlib
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -95,7 +96,7 @@ def objects_in(value: Any) -> list[Record]:
 
 
 def joined(*parts: Any) -> str:
-    """The parts that have text, one a line, less any that a later one opens with."""
+    """The parts that have text, one a line, less any that a later one opens with, as `Error: TEXT` does."""
     texts = [str(part).strip("\r\n").rstrip() for part in parts if part is not None and str(part).strip()]
     return "\n".join(
         text
@@ -106,7 +107,7 @@ def joined(*parts: Any) -> str:
 
 def _opens_with(later: str, text: str) -> bool:
     before, found, _ = later.strip().partition(text.strip())
-    return bool(found) and "\n" not in before
+    return bool(found) and bool(re.fullmatch(r"([\w.$]+: )?", before))
 
 
 def present(**fields: Any) -> Record:

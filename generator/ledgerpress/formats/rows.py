@@ -112,7 +112,10 @@ class Shaper:
         intent = written.get("intent") if is_own else None
         if "passed" not in written and intent is None and not self._is_result(place, record, written):
             return None
-        values = written | {name: as_name(written[name]) for name in _NAMES if name in written}
+        if self._is_remark(written):
+            self._reading.note("a row with no verdict, name or time is left out", place)
+            return None
+        values = written | {name: (as_name(written.get(name)) or "").strip() or None for name in _NAMES}
         values["passed"] = self.verdicts.of(place, written.get("passed"))
         values["why"] = output_text(written.get("why"))
         values["ts"] = self.times.of(place, written.get("ts"), record)
@@ -135,6 +138,11 @@ class Shaper:
             # "crash" and "timeout" say more than false does.
             used -= {key for name, key in layout.keys if name == "passed"}
         return row | _other_fields(record, used)
+
+    def _is_remark(self, written: Record) -> bool:
+        """Such as a row of units, in a table whose results have names."""
+        is_table = self._contents.format in ("CSV", "TSV")
+        return is_table and "task" in written and all(value is None for value in written.values())
 
     def _is_result(self, place: str, record: Record, written: Record) -> bool:
         """For a record without the verdict's field."""

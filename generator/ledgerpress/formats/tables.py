@@ -2,23 +2,29 @@
 
 import csv
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice, pairwise, repeat
 
 from ledgerpress.errors import InputError
+from ledgerpress.formats.cells import CELL_WORDS
 from ledgerpress.formats.reading import Contents, NoResults, Reading, Records
 from ledgerpress.formats.text import conflict_error, text_lines
 from ledgerpress.ledger.decode import MERGE_MARKER
 from ledgerpress.ledger.usual_names import USUAL_NAMES, may_name_verdict, spoken
 from ledgerpress.model.display import one_line, shortened
 from ledgerpress.model.rules import FieldMapping
+from ledgerpress.model.verdicts import verdict_table, verdict_word
 
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 50
 _LONGEST_CELL = 2**31 - 1
 _USUAL = {name for names in USUAL_NAMES.values() for name in names}
-_RULE = re.compile(r":?-{3,}:?")
+_WORDS = verdict_table({})
+_ANSWERS = {"true", "false", "yes", "no", "y", "n", "1", "0", *CELL_WORDS} - {"-"}
+_TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
+_RULE = re.compile(r":?-{3,}:?|```[a-z]*")
 
 
 @dataclass(frozen=True)
@@ -29,27 +35,45 @@ class Header:
 
 
 def find_header(lines: Iterable[str], mapping: FieldMapping) -> Header | None:
-    """The row that names a verdict, and the most other fields. Above it may be a title."""
+    """The first row that names a verdict and another usual field, or else the widest that names a verdict."""
     top = list(islice(lines, _LINES_ABOVE_HEADER))
     wanted = {path.strip() for path in mapping.fields.get("passed", "").split("|")} - {""}
-    best: tuple[tuple[int, int], Header] | None = None
-    for number, line in enumerate(top, 1):
-        for delimiter in _DELIMITERS:
-            cells = _first_row(top[number - 1 :], delimiter) if delimiter in line else [line.strip('" \n')]
-            if not (wanted & set(cells) if wanted else any(map(_names_verdict, cells))):
-                continue
-            # In a row of data, "passed" or "ok" is a verdict and no name.
-            names = {cell for cell in cells if spoken(cell) in _USUAL}
-            rank = (min(len(names), 1), sum(map(bool, cells)))
-            if best is None or _outranks(rank, best[0], is_same_line=number == best[1].line):
-                best = rank, Header(number, delimiter, cells)
-        if best and best[0][0]:
+    tables = {
+        delimiter: [_first_row(top[index:], delimiter) for index in range(len(top))]
+        for delimiter in _DELIMITERS
+        if delimiter == "," or any(delimiter in line for line in top)
+    }
+    best: Header | None = None
+    for index in range(len(top)):
+        for delimiter, rows in tables.items():
+            names_verdict = wanted & set(rows[index]) if wanted else _has_verdict_column(rows, index)
+            if names_verdict and (best is None or _width(rows[index]) > _width(best.cells)):
+                best = Header(index + 1, delimiter, rows[index])
+        if best and _names_usual_field(best.cells):
             break
-    return best and best[1]
+    return best
 
 
-def _outranks(rank: tuple[int, int], best: tuple[int, int], *, is_same_line: bool) -> bool:
-    return rank > best if is_same_line else rank[1] > best[1]
+def _has_verdict_column(rows: list[list[str]], index: int) -> bool:
+    cells = rows[index]
+    for column, cell in enumerate(cells):
+        if not _names_verdict(cell):
+            continue
+        # "passed" and "ok" are verdicts too, and a row of data must not be taken for the header.
+        below = {verdict_word(row[column]) for row in rows[index + 1 :] if len(row) > column} - {cell.lower()}
+        is_first_so_wide = all(_width(row) < _width(cells) for row in rows[:index])
+        is_name = spoken(cell).rpartition(" ")[2] not in _WORDS
+        if is_name or below & _ANSWERS or (is_first_so_wide and _names_usual_field(cells)):
+            return True
+    return False
+
+
+def _width(cells: list[str]) -> int:
+    return sum(map(bool, cells))
+
+
+def _names_usual_field(cells: list[str]) -> bool:
+    return any(spoken(cell) in _USUAL for cell in cells)
 
 
 def _names_verdict(cell: str) -> bool:
@@ -82,7 +106,7 @@ def _lines(reading: Reading) -> Iterator[str]:
     return (line.removeprefix("\ufeff") for line in text_lines(reading.path))
 
 
-def _rows(header: Header, reading: Reading) -> Iterator[tuple[int, list[str]]]:
+def _rows(header: Header, reading: Reading, *, has_quotes: bool = True) -> Iterator[tuple[int, list[str]]]:
     csv.field_size_limit(_LONGEST_CELL)
     has_ended = False
 
@@ -92,7 +116,13 @@ def _rows(header: Header, reading: Reading) -> Iterator[tuple[int, list[str]]]:
         has_ended = True
 
     # Strict, so that a quotation that is never closed cannot swallow the rows after it.
-    rows = csv.reader(lines(), delimiter=header.delimiter, skipinitialspace=True, strict=True)
+    rows = csv.reader(
+        lines(),
+        delimiter=header.delimiter,
+        skipinitialspace=True,
+        strict=True,
+        quoting=csv.QUOTE_MINIMAL if has_quotes else csv.QUOTE_NONE,
+    )
     number = header.line
     try:
         for cells in rows:
@@ -106,31 +136,40 @@ def _rows(header: Header, reading: Reading) -> Iterator[tuple[int, list[str]]]:
         ) from None
 
 
+def _uses_quotes(header: Header, reading: Reading) -> bool:
+    """Many programs write TSV with no quoting, so a cell may simply start with a quotation mark."""
+    if header.delimiter != "\t":
+        return True
+    try:
+        deque(_rows(header, reading), maxlen=0)
+    except InputError:
+        return False
+    return True
+
+
 def _records(header: Header, reading: Reading) -> Records:
     names = _column_names(header, reading)
-    width = max(index for index, cell in enumerate(header.cells, 1) if cell)
-    for number, cells in _rows(header, reading):
+    rows = (
+        (number, cells)
+        for number, cells in _rows(header, reading, has_quotes=_uses_quotes(header, reading))
+        if cells != header.cells and not all(_RULE.fullmatch(cell) for cell in cells if cell)
+    )
+    for (number, cells), (following, _) in pairwise(chain(rows, [(0, list[str]())])):
         filled = [cell for cell in cells if cell]
         if len(filled) == 1 and MERGE_MARKER.match(filled[0]):
             raise conflict_error(reading.path, number)
-        if all(_RULE.fullmatch(cell) for cell in filled) or cells == header.cells:
-            continue
         if any(cells[len(names) :]):
             raise InputError(
                 f"{reading.path}:{number}: {len(cells)} cells under a header of {len(names)}. "
                 f"Put a cell that holds {header.delimiter!r} in double quotes."
             )
-        if width > 1 and filled == cells[:1] and (len(cells) == 1 and filled[0].startswith("#")):
-            continue
-        padded = [*cells, *[""] * (len(names) - len(cells))]
-        yield (
-            f":{number}",
-            {
-                name: cell
-                for name, cell, title in zip(names, padded, header.cells, strict=False)
-                if title or cell
-            },
-        )
+        if len(cells) == 1 < _width(header.cells):
+            reading.note("a line with no columns is taken for a remark, and left out", f":{number}")
+        elif not following and _TOTAL.fullmatch(filled[0]) and not re.search("[A-Za-z]", "".join(filled[1:])):
+            reading.note("the row of totals is left out", f":{number}")
+        else:
+            columns = zip(names, header.cells, chain(cells, repeat("")), strict=False)
+            yield f":{number}", {name: cell for name, title, cell in columns if title or cell}
 
 
 def _column_names(header: Header, reading: Reading) -> list[str]:

@@ -22,12 +22,15 @@ _MONTH_NUMBERS = {"SEPT": 9} | {
 }
 _WEEKDAY = r"(?:(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*,? )?"
 _YEAR, _DAY = r"(?P<year>[0-9]{4})", r"(?P<day>[0-9]{1,2})(?:ST|ND|RD|TH)?"
-# Only spellings that one value settles. 01/02/2026 is not among them, and so neither is 13/02/2026.
+# Only spellings that one value settles: 13/02/2026 and 02/13/2026, but not 01/02/2026.
 _DATES = [
     re.compile(pattern + r"(?P<clock>[ ,T].*)?")
     for pattern in (
         rf"{_YEAR}[-/.](?P<month>[0-9]{{1,2}})[-/.]{_DAY}",
         rf"{_DAY}\.(?P<month>[0-9]{{1,2}})\.{_YEAR}",
+        rf"(?P<day>1[3-9]|[23][0-9])[/-](?P<month>[0-9]{{1,2}})[/-]{_YEAR}",
+        rf"(?P<month>[0-9]{{1,2}})[/-](?P<day>1[3-9]|[23][0-9])[/-]{_YEAR}",
+        rf"0?(?P<month>[0-9]{{1,2}})[/-]0?(?P<day>(?P=month))[/-]{_YEAR}",
         rf"{_WEEKDAY}{_DAY}[ /-](?P<month>[A-Z]+)\.?,?[ /-]{_YEAR}",
         rf"{_WEEKDAY}(?P<month>[A-Z]+)\.? {_DAY},? {_YEAR}",
     )
