@@ -1,3 +1,107 @@
+"""The commands that check a published site, and that sign one: verify, keygen and prove."""
+
+from pathlib import Path
+
 import click
 
-COMMANDS: list[click.Command] = []
+from ledgerpress.cli.output import say
+from ledgerpress.errors import InputError
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("site", metavar="SITE_OR_URL")
+@click.option(
+    "--since",
+    type=_FILE,
+    metavar="SNAPSHOT_FILE",
+    help="A snapshot.json that you saved from the site earlier.",
+)
+@click.option("--accept-amendments", is_flag=True, help="With --since, accept declared rewrites of history.")
+@click.option("--key", metavar="VKEY", help="Require signatures by this verifier key.")
+@click.option("--strict", is_flag=True, help="Exit 2 if any figure could not be recomputed.")
+def verify(site: str, since: Path | None, accept_amendments: bool, key: str | None, strict: bool) -> None:
+    """Recompute a published site from its raw file.
+
+    Compares figures.json, the snapshots, the CSV files and the numbers on the pages, and says what it could
+    not check. SITE_OR_URL may also be a proof from 'prove'. Exits with 1 on a mismatch, and with 2 if the
+    site could not be read.
+
+    \b
+    Example:
+      ledgerpress verify https://example.org/evidence/ --since saved-snapshot.json
+    """
+    from ledgerpress.signing.keys import VerifierKey
+    from ledgerpress.verify.proofs import check_proof, is_proof
+    from ledgerpress.verify.since import read_saved
+    from ledgerpress.verify.site import Expectations, verify_site
+
+    if accept_amendments and not since:
+        raise click.UsageError("--accept-amendments needs --since SNAPSHOT_FILE.")
+    verifier = None if key is None else VerifierKey.parse(key, "--key")
+    if not is_proof(site):
+        report = verify_site(
+            site, Expectations(read_saved(since) if since else None, accept_amendments, verifier)
+        )
+    elif since:
+        raise click.UsageError("--since is for a site, and this is a proof.")
+    else:
+        report = check_proof(Path(site), verifier)
+    say(report.text())
+    click.get_current_context().exit(report.exit_code(strict=strict))
+
+
+@click.command()
+@click.argument("name", required=False)
+def keygen(name: str | None) -> None:
+    """Make a key for signing a site.
+
+    Prints the signing key, which must stay secret, and on stderr the verifier key to give to auditors.
+    No file is written. NAME names the log; it defaults to the 'site_url' setting without its scheme.
+
+    \b
+    Example:
+      ledgerpress keygen example.org/evidence | gh secret set LEDGERPRESS_SIGNING_KEY
+    """
+    from ledgerpress.config.load import load_settings
+    from ledgerpress.signing.keys import KEY_VARIABLE, new_key
+
+    if name is None and (url := load_settings(Path()).about.site_url):
+        name = url.partition("://")[2].rstrip("/").replace("+", "%2B")
+    key = new_key(name)
+    click.echo(key.text().encode())
+    say(
+        f"Keep the signing key secret, and set {KEY_VARIABLE} to it wherever the site is built.\n"
+        f"Publish its verifier key somewhere else too, such as your README:\n{key.verifier.text()}",
+        err=True,
+    )
+
+
+@click.command()
+@click.argument("line", type=click.IntRange(min=1))
+@click.argument("site", metavar="[SITE_OR_URL]", default="site")
+@click.option("--out", type=_FILE, metavar="FILE", help="Write the proof to FILE instead of printing it.")
+def prove(line: int, site: str, out: Path | None) -> None:
+    """Prove that one line is in a signed site's ledger.
+
+    Lines are numbered from 1. The proof holds that line and no other, and 'verify' checks it with only the
+    verifier key. SITE_OR_URL defaults to the folder 'site'.
+
+    \b
+    Example:
+      ledgerpress prove 42 --out line-42.tlog-proof
+    """
+    from ledgerpress.verify.proofs import prove_line
+
+    proof = prove_line(site, line)
+    if out is None:
+        click.echo(proof, nl=False)
+        return
+    try:
+        out.write_bytes(proof)
+    except OSError as error:
+        raise InputError(f"Cannot write {out}: {error.strerror}. Choose another place.") from None
+
+
+COMMANDS = [verify, keygen, prove]

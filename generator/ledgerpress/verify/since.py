@@ -1,0 +1,86 @@
+"""Holding a site to a snapshot that the auditor saved earlier."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from ledgerpress.analysis.prefixes import counts_of, prefix_of
+from ledgerpress.analysis.scan import Scan
+from ledgerpress.errors import InputError
+from ledgerpress.model.snapshot import Amendment, Record, amendment_file
+from ledgerpress.tlog import Checkpoint
+from ledgerpress.verify.documents import parse_object, refuse_newer_format
+from ledgerpress.verify.history import PublishedHistory
+from ledgerpress.verify.report import Part, counted
+from ledgerpress.verify.snapshots import count_changes, hashes_of
+
+
+def read_saved(path: Path) -> Record:
+    remedy = "Give --since a copy of a site's snapshots/ID/snapshot.json."
+    try:
+        document = parse_object(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. {remedy}") from None
+    except ValueError:
+        document = {}
+    refuse_newer_format(document, str(path))
+    if "counts" not in document:
+        raise InputError(f"{path} is not a snapshot's record. {remedy}")
+    return Record.from_json(document, str(path))
+
+
+def _break(saved: Record, checkpoint: Checkpoint | None, scan: Scan) -> str | None:
+    if checkpoint is None:
+        return f"it had {saved.lines:,} lines, and the ledger now has {scan.checkpoint.lines:,}"
+    if checkpoint != hashes_of(saved):
+        return f"the ledger's first {saved.lines:,} lines are no longer the same"
+    changes = count_changes(saved.counts, counts_of(prefix_of(scan, checkpoint)))
+    return f"its lines are intact, but the rules now count them differently ({changes})" if changes else None
+
+
+def _lists(amendment: Amendment, saved: Record) -> bool:
+    return any((hashes_of(r), r.counts) == (hashes_of(saved), saved.counts) for r in amendment.supersedes)
+
+
+def _told(amendment: Amendment) -> str:
+    before, after = amendment.before.counts, amendment.snapshot.counts
+    return (
+        f"{before.passed:,} passed and {before.failed:,} failed became "
+        f"{after.passed:,} and {after.failed:,}. Its reason: {amendment.reason}"
+    )
+
+
+def check_since(
+    saved: Record,
+    history: PublishedHistory,
+    checkpoints: Mapping[int, Checkpoint],
+    scan: Scan,
+    part: Part,
+    *,
+    accept_amendments: bool,
+) -> None:
+    broken = _break(saved, checkpoints.get(saved.lines), scan)
+    since = [amendment for amendment in history.amendments if amendment.number >= saved.epoch]
+    listing = [amendment.number for amendment in since if _lists(amendment, saved)]
+    if not broken:
+        added = counted(scan.checkpoint.lines - saved.lines, "line")
+        part.summary = f"the ledger extends your snapshot {saved.id} by {added}, and its counts are unchanged"
+    else:
+        part.summary = f"history was rewritten under your snapshot {saved.id}: {broken}"
+        if not listing:
+            part.differs(saved.id, "no amendment lists this snapshot, so the change was not declared")
+    if saved.epoch > history.epoch:
+        part.differs(
+            amendment_file(saved.epoch - 1), "was published when you saved your snapshot, and is gone"
+        )
+    if saved.figures_sha256 and not broken:
+        published = history.snapshots.get(saved.id)
+        if not published or published.record.figures_sha256 != saved.figures_sha256:
+            part.differs(saved.id, "was frozen for good, and has since been withdrawn or replaced")
+    for amendment in since:
+        if accept_amendments:
+            part.notes.append(f"Amendment {amendment.number}, since then: {_told(amendment)}")
+        else:
+            remedy = " To accept it, add --accept-amendments." if listing or not broken else ""
+            part.differs(
+                amendment_file(amendment.number), f"a rewrite since then.{remedy} {_told(amendment)}"
+            )

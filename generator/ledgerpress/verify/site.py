@@ -1,0 +1,169 @@
+"""Verifying a whole site, part by part."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ledgerpress.errors import InputError
+from ledgerpress.export.tables import all_tables
+from ledgerpress.model.display import one_line, percent
+from ledgerpress.model.figures import Json
+from ledgerpress.model.site import FIGURES_FILE, RAW_FILE
+from ledgerpress.model.snapshot import Record
+from ledgerpress.signing.checkpoints import CHECKPOINT_FILE, KEY_FILE
+from ledgerpress.signing.keys import VerifierKey
+from ledgerpress.tlog import Checkpoint
+from ledgerpress.verify.documents import Documents, refuse_newer_format
+from ledgerpress.verify.history import PublishedHistory, read_history
+from ledgerpress.verify.opening import open_source
+from ledgerpress.verify.pages import check_pages, required_pages
+from ledgerpress.verify.raw_file import RawFile
+from ledgerpress.verify.recomputing import Recomputer, check_figures
+from ledgerpress.verify.report import Part, Report, counted
+from ledgerpress.verify.signatures import check_signatures
+from ledgerpress.verify.since import check_since
+from ledgerpress.verify.snapshots import SnapshotChecker
+from ledgerpress.verify.tables import check_tables, table_path
+from ledgerpress.version import __version__
+
+_FILES_NAMED = 8
+
+
+@dataclass(frozen=True)
+class Expectations:
+    """What the auditor brings from elsewhere."""
+
+    saved: Record | None = None
+    accept_amendments: bool = False
+    key: VerifierKey | None = None
+
+
+def verify_site(site: str, expected: Expectations) -> Report:
+    documents = Documents(open_source(site))
+    published = _top_figures(documents)
+    ledger = published["ledger"]
+    with tempfile.TemporaryDirectory(prefix="ledgerpress-", ignore_cleanup_errors=True) as scratch:
+        # With room for a CR on each line, and for enough more to show that the file goes on.
+        most_bytes = 2 * ledger["bytes"] + 1_000_000
+        raw = RawFile.fetch(documents.source, Path(scratch), lines=ledger["lines"], most_bytes=most_bytes)
+        return _verify(raw, published, documents, expected)
+
+
+def _is_size(value: Any) -> bool:
+    return type(value) is int and 0 <= value < 1 << 60
+
+
+def _top_figures(documents: Documents) -> Json:
+    name = documents.source.name
+    documents.fetch([FIGURES_FILE])
+    published = documents.parsed.get(FIGURES_FILE, {})
+    refuse_newer_format(published, f"{FIGURES_FILE} in {name}")
+    ledger = published.get("ledger")
+    if not (isinstance(ledger, dict) and _is_size(ledger.get("lines")) and _is_size(ledger.get("bytes"))):
+        fault = documents.faults.get(FIGURES_FILE, "not a Ledgerpress site's")
+        raise InputError(one_line(f"{FIGURES_FILE} in {name} is {fault}. Name the site's top folder."))
+    return published
+
+
+def _verify(raw: RawFile, published: Json, documents: Documents, expected: Expectations) -> Report:
+    report, source = Report(), documents.source
+    raw_part, figures_part, history_part = map(report.part, ("Raw file", "Figures", "Snapshots"))
+    recomputer = Recomputer(raw, report)
+    today = recomputer.reading_for(published, FIGURES_FILE, figures_part)
+    _check_raw_file(raw, today.scan.checkpoint, published["ledger"], raw_part, is_remote=source.is_remote)
+    ours, agreed = check_figures(published, today.scan, today, FIGURES_FILE, figures_part)
+    _describe_figures(ours, agreed, figures_part)
+
+    history = read_history(documents, today.allowance, history_part)
+    records = [snapshot.record for snapshot in history.live] + ([expected.saved] if expected.saved else [])
+    whole = today.scan.checkpoint
+    checkpoints = raw.checkpoints(r.lines for r in records if r.lines < whole.lines) | {whole.lines: whole}
+    tables = list(all_tables(ours, today.scan))
+    tables += SnapshotChecker(history, documents, checkpoints, recomputer, today, history_part).run(ours)
+    tables_part = report.part("Tables")
+
+    is_exact = not today.allowance.classification_may_differ and not raw_part.mismatches
+    required = required_pages(ours, history.snapshots, with_signatures=is_exact)
+    files = check_pages(required, documents, report.part("Pages"))
+    check_tables(tables, source, files, today.allowance, tables_part)
+    _state_limits(files - {*documents.hashes, *map(table_path, tables)}, history, report)
+    check_signatures(expected.key, history, documents, report, has_key=KEY_FILE in files)
+    if expected.saved:
+        accept = expected.accept_amendments
+        check_since(
+            expected.saved, history, checkpoints, today.scan, report.part("Since"), accept_amendments=accept
+        )
+    else:
+        report.limits.append(
+            "Whether history was rewritten. Save a snapshot.json now, and give it to --since later."
+        )
+    if source.is_remote:
+        report.advice.append(
+            "A cache can mix two builds for some minutes. If the site was just updated, try again."
+        )
+    if today.allowance.other_version is not None:
+        report.advice.append(
+            f"The site names Ledgerpress {today.allowance.other_version}; this is {__version__}."
+        )
+    return report
+
+
+def _check_raw_file(raw: RawFile, found: Checkpoint, ledger: Json, part: Part, *, is_remote: bool) -> None:
+    part.summary = f"{counted(found.lines, 'line')}, SHA-256 {found.sha256}"
+    if found.lines < ledger["lines"]:
+        part.differs(RAW_FILE, f"has fewer than the {ledger['lines']:,} lines that the figures describe")
+    elif (found.sha256, found.root) != (ledger.get("sha256"), ledger.get("root")):
+        part.differs(
+            RAW_FILE, "its hashes are not those in figures.json, so these are not the lines described"
+        )
+    if not raw.has_later_lines():
+        return
+    if is_remote:
+        part.gaps.append(f"The lines of {RAW_FILE} after {found.lines:,}: a cache may be mixing two builds.")
+    else:
+        part.differs(RAW_FILE, f"goes on after the {found.lines:,} lines that the figures describe")
+
+
+def _describe_figures(ours: Json, agreed: int, part: Part) -> None:
+    totals, rules, rest = ours["totals"], ours["rules"], ours["without_suspects"]
+    part.summary = f"{counted(agreed, 'value')} in {FIGURES_FILE} agree with the raw file"
+    headline = f"Recomputed: {totals['passed']:,} of {totals['tested']:,} tested rows passed"
+    headline += f" ({percent(totals['pass_rate'])})"
+    if totals["untested"]:
+        headline += f", or {percent(totals['pass_rate_all'])} of all {totals['rows']:,} rows"
+    if rest["suspects"]:
+        headline += f"; without {counted(rest['suspects'], 'suspect')}, {percent(rest['pass_rate'])}"
+    if unreadable := ours["ledger"]["unreadable"]:
+        headline += f"; {counted(unreadable, 'unreadable line')}"
+    part.notes.append(f"{headline}.")
+    # The figures can follow faultlessly from rules that flatter.
+    thresholds = {key: rules["thresholds"][key] for key in rules["changed_thresholds"]}
+    for kind, own in (
+        ("fields", rules["fields"]),
+        ("verdicts", rules["verdicts"]),
+        ("thresholds", thresholds),
+    ):
+        if own:
+            part.notes.append(f"The publisher's own {kind}: {', '.join(f'{k}={v}' for k, v in own.items())}")
+
+
+def _state_limits(unread: set[str], history: PublishedHistory, report: Report) -> None:
+    report.limits += [
+        "That the runs happened, that every run was logged, or that the dates and commits are true.",
+        "Charts, scripts, styles and text without an address, including the words that stand around a number.",
+        "The maintainer's own words, under /about.",
+    ]
+    if superseded := len(history.snapshots) - len(history.live):
+        report.limits.append(
+            f"{counted(superseded, 'superseded snapshot')}: no longer recomputable, "
+            "and only compared with what the amendments recorded."
+        )
+    others = sorted(
+        path
+        for path in unread - {RAW_FILE, KEY_FILE}
+        if not path.startswith(("assets/", "search/", "sitemap.")) and not path.endswith(CHECKPOINT_FILE)
+    )
+    if others:
+        more = f" and {len(others) - _FILES_NAMED:,} more" if others[_FILES_NAMED:] else ""
+        report.limits.append(f"Other files: {', '.join(others[:_FILES_NAMED])}{more}.")

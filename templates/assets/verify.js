@@ -1,0 +1,120 @@
+/* The Verify page: its commands name the address that it is read from, and its button recounts the raw file. */
+(() => {
+  "use strict";
+  const GOAL_KEYS = ["rows", "passed", "failed", "untested"];
+  const isServed = location.protocol.startsWith("http");
+  const site = new URL("..", document.currentScript.src);
+  const part = (name) => document.getElementById(`recount-${name}`);
+  const shown = (value) => (typeof value === "number" ? value.toLocaleString("en-US") : String(value ?? "missing"));
+
+  function element(tag, text, properties = {}) {
+    return Object.assign(document.createElement(tag), { textContent: text }, properties);
+  }
+
+  function mark(agrees) {
+    return element("span", agrees ? "✓ agrees" : "✗ differs", { className: agrees ? "lp-agrees" : "lp-differs" });
+  }
+
+  function report(text, outcome = "") {
+    Object.assign(part("status"), { textContent: text, className: outcome });
+  }
+
+  async function publishedFigures() {
+    if (!isServed) return JSON.parse(part("figures").textContent);
+    const response = await fetch(new URL("figures.json", site), { cache: "no-cache" });
+    if (!response.ok) throw new Error(`the server answered ${response.status} for figures.json`);
+    return response.json();
+  }
+
+  /* From disk a browser starts no worker from a file, but does from a blob. */
+  function countInWorker(source, published) {
+    const parts = [ledgerpressLines, ledgerpressSha256, ledgerpressCount, `onmessage = ${ledgerpressWork}`];
+    const url = URL.createObjectURL(new Blob([parts.join("\n")], { type: "text/javascript" }));
+    const worker = new Worker(url);
+    worker.postMessage({ source, lines: published.ledger.lines, rules: published.rules });
+    return new Promise((resolve, reject) => {
+      worker.onerror = (event) => reject(new Error(event.message));
+      worker.onmessage = ({ data }) => {
+        if (data.counted) resolve(data.counted);
+        else if (data.error) reject(new Error(data.error));
+        else part("progress").value = data.lines / (published.ledger.lines || 1);
+      };
+    }).finally(() => (worker.terminate(), URL.revokeObjectURL(url)));
+  }
+
+  function markTotals(counted, published) {
+    return Array.from(part("totals").querySelectorAll("[data-figure]"), (figure) => {
+      const [, group, key] = figure.dataset.figure.split("/");
+      const [ours, theirs] = [counted[group][key], published[group][key]];
+      const [recounted, verdict] = Array.from(figure.closest("tr").cells).slice(-2);
+      // What this page shows and what figures.json holds must both be right.
+      const agrees = ours === theirs && shown(ours) === figure.textContent;
+      recounted.textContent = shown(ours) + (shown(theirs) === figure.textContent ? "" : ` (figures.json: ${shown(theirs)})`);
+      verdict.replaceChildren(mark(agrees));
+      return agrees;
+    });
+  }
+
+  function markGoals(counted, published) {
+    const theirs = new Map(Object.entries(published.goals));
+    const rows = Array.from(new Set([...theirs.keys(), ...counted.goals.keys()]), (goal) => {
+      const [row, name] = [element("tr", ""), element("th", "", { scope: "row" })];
+      name.append(element("span", goal, { className: "lp-name" }));
+      const pairs = GOAL_KEYS.map((key) => [counted.goals.get(goal)?.[key], theirs.get(goal)?.[key]]);
+      const agrees = pairs.every(([ours, claimed]) => ours === claimed);
+      const cells = pairs.map(([ours, claimed]) =>
+        element("td", shown(ours) + (ours === claimed ? "" : ` (published: ${shown(claimed)})`)),
+      );
+      row.append(name, ...cells, element("td", ""));
+      row.lastChild.append(mark(agrees));
+      return { row, agrees };
+    }).sort((a, b) => a.agrees - b.agrees);
+    const body = part("goals").querySelector("tbody");
+    body.replaceChildren();
+    for (const { row } of rows) body.append(row);
+    Object.assign(part("goals"), { hidden: !rows.length, open: rows.some(({ agrees }) => !agrees) });
+    return rows.map(({ agrees }) => agrees);
+  }
+
+  function conclude(counted, published) {
+    const [totals, goals] = [markTotals(counted, published), markGoals(counted, published)];
+    const wrong = (marks) => marks.filter((agrees) => !agrees).length;
+    const later = counted.goesOn ? " The file also has later lines, which these figures do not cover." : "";
+    const ofGoals = `${shown(goals.length)} ${goals.length === 1 ? "goal" : "goals"}`;
+    if (wrong(totals) + wrong(goals)) {
+      const stale = isServed ? " If the site was updated in the last ten minutes, reload and try again." : "";
+      const counts = `${wrong(totals)} of ${totals.length} totals, and ${shown(wrong(goals))} of ${ofGoals}`;
+      report(`✗ The recount differs: ${counts}.${later}${stale}`, "lp-differs");
+    } else {
+      report(`✓ The hash, every total below and the counts of ${ofGoals} agree with the raw file.${later}`, "lp-agrees");
+    }
+  }
+
+  async function recount(source) {
+    for (const cell of part("totals").querySelectorAll("tbody td:nth-last-child(-n+2)")) cell.textContent = "";
+    part("goals").hidden = part("start").disabled = true;
+    Object.assign(part("progress"), { hidden: false, value: 0 });
+    report("Counting…");
+    try {
+      const published = await publishedFigures();
+      conclude(await countInWorker(source, published), published);
+    } catch (error) {
+      report(`Nothing was checked: ${error.message}. Try again, or use one of the commands below.`, "lp-differs");
+    } finally {
+      part("progress").hidden = true;
+      part("start").disabled = false;
+      part("file").value = "";
+    }
+  }
+
+  if (isServed) {
+    for (const place of document.querySelectorAll(".lp-site")) place.textContent = site.href.replaceAll("'", "%27");
+    for (const line of document.querySelectorAll(".lp-if-served")) line.hidden = false;
+    for (const line of document.querySelectorAll(".lp-if-folder")) line.hidden = true;
+  } else {
+    report("This page is open from disk, so it will ask for the raw file: choose ledger.jsonl in the site's data folder.");
+  }
+  part("controls").hidden = false;
+  part("start").onclick = () => (isServed ? recount(new URL("data/ledger.jsonl", site).href) : part("file").click());
+  part("file").onchange = ({ target }) => target.files.length && recount(target.files[0]);
+})();

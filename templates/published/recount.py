@@ -1,0 +1,185 @@
+"""Recount a Ledgerpress site from its raw file.
+
+    python recount.py SITE_OR_URL
+
+Recomputes the hashes, the totals, every goal's counts and the suspects from data/ledger.jsonl, and compares
+them with figures.json. Exits 0 if all agree, 1 on any difference, and 2 if the site cannot be read.
+Needs Python 3.9 or later and nothing else. It shares no code with Ledgerpress, and writes nothing.
+"""
+
+import json
+import re
+import sys
+from collections import Counter, defaultdict
+from hashlib import sha256
+from itertools import accumulate, islice
+from pathlib import Path
+from urllib.request import urlopen
+
+MISSING = object()
+KIND = {"pass": "passed", "fail": "failed", "untested": "untested"}
+WINDOWS_1252 = {0xDC00 + b: bytes([b]).decode("cp1252", "ignore") or chr(b) for b in range(128, 256)}
+
+
+def parse(line):
+    """The line's JSON value, or None. Bytes that are not UTF-8 are Windows-1252. At most 200 levels nest."""
+    text = line.decode("utf-8", "surrogateescape").translate(WINDOWS_1252)
+    try:
+        value = json.loads(text, parse_int=lambda n: int(n) if len(n) <= 600 else float(n))
+    except (ValueError, RecursionError):
+        return None
+    brackets = re.findall(r"[][{}]", re.sub(r'"[^"\\]*(?:\\.[^"\\]*)*"', "", text))
+    return value if max(accumulate(1 if b in "[{" else -1 for b in brackets), default=0) <= 200 else None
+
+
+def follow(value, path):
+    """The value at a dotted path, such as result.checks.0.ok"""
+    for step in [path] if path in value else path.split("."):
+        if isinstance(value, dict):
+            value = value.get(step, MISSING)
+        elif isinstance(value, list) and re.fullmatch(r"-?\d+", step):
+            value = value[int(step)] if -len(value) <= int(step) < len(value) else MISSING
+        elif value is not None:
+            return MISSING
+    return value
+
+
+def field(record, name, rules):
+    """The first of the field's paths that has a value; else None if one is there but empty; else MISSING."""
+    found = [follow(record, path.strip()) for path in rules["fields"].get(name, name).split("|")]
+    there = [value for value in found if value is not MISSING]
+    full = [value for value in there if value not in (None, [], {}) and str(value).strip()]
+    return full[0] if full else None if there else MISSING
+
+
+def name(value):
+    if value is None or value is MISSING:
+        return "(none)"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def word(value):
+    """Verdicts are compared in lower case, and 1.0 is 1."""
+    return re.sub(r"^(-?\d+)\.0$", r"\1", str(value).strip().lower())
+
+
+def classify(line, rules, meanings):
+    """What a line is, and its goal, task and agent if it is a row."""
+    line = line.removeprefix(b"\xef\xbb\xbf")
+    record = parse(line)
+    if not isinstance(record, dict):
+        return "unreadable" if line.strip(b" \t\r") else "blank", None
+    verdict = field(record, "passed", rules)
+    if verdict in (None, MISSING) and field(record, "intent", rules) not in (None, MISSING):
+        return "other", None
+    if verdict is not None and (not isinstance(verdict, (str, int, float)) or word(verdict) not in meanings):
+        return "unreadable", None
+    if word(field(record, "control", rules)) == "true":
+        return "other", None
+    kind = "untested" if verdict is None else KIND[meanings[word(verdict)]]
+    return kind, [name(field(record, key, rules)) for key in ("goal", "task", "agent")]
+
+
+def tally(counts):
+    figures = {kind: counts[kind] for kind in KIND.values()}
+    tested = counts["passed"] + counts["failed"]
+    rate = counts["passed"] / tested if tested else None
+    return figures | {"rows": sum(figures.values()), "pass_rate": rate}
+
+
+def merkle_root(hashes):
+    """RFC 6962: join neighbours, level by level. An odd one out moves up as it is."""
+    while len(hashes) > 1:
+        pairs = [hashes[at : at + 2] for at in range(0, len(hashes), 2)]
+        hashes = [sha256(b"\1" + pair[0] + pair[1]).digest() if pair[1:] else pair[0] for pair in pairs]
+    return (hashes[0] if hashes else sha256().digest()).hex()
+
+
+def recount(lines, rules):
+    """The figures, laid out as in figures.json."""
+    meanings = {w: meaning for meaning, words in rules["built_in_verdicts"].items() for w in words}
+    meanings.update({word(w): meaning for w, meaning in rules["verdicts"].items()})
+    digest, size, leaves = sha256(), 0, []
+    kinds, goals, tasks, agents = Counter(), defaultdict(Counter), defaultdict(set), set()
+    for line in lines:
+        line = line.rstrip(b"\r\n")
+        digest.update(line + b"\n")
+        size += len(line) + 1
+        leaves.append(sha256(b"\0" + line).digest())
+        kind, names = classify(line, rules, meanings)
+        kinds[kind] += 1
+        if names:
+            goals[names[0]][kind] += 1
+            tasks[names[0]].add(names[1])
+            agents.add(names[2])
+    least = rules["thresholds"]["never_fails_rows"]
+    suspects = [goal for goal, own in goals.items() if own["passed"] >= least and not own["failed"]]
+    hashes = {"lines": len(leaves), "bytes": size, "sha256": digest.hexdigest(), "root": merkle_root(leaves)}
+    distinct = {"goals": len(goals), "tasks": sum(map(len, tasks.values())), "agents": len(agents)}
+    return {
+        "ledger": hashes | {kind: kinds[kind] for kind in ("blank", "unreadable", "other")},
+        "totals": tally(kinds) | distinct,
+        "without_suspects": tally(kinds - sum((goals[goal] for goal in suspects), Counter())),
+        "goals": {goal: tally(own) | {"tasks": len(tasks[goal])} for goal, own in goals.items()},
+        "findings": {"never-fails": {goal: tally(goals[goal]) for goal in suspects}},
+    }
+
+
+def differences(ours, theirs, address=""):
+    """Every recounted figure must be published, and no goal or suspect may be invented."""
+    if not isinstance(ours, dict):
+        if ours != theirs:
+            yield f"{address}: published {theirs}, recounted {ours}"
+        return
+    theirs = theirs if isinstance(theirs, dict) else {}
+    for key in ours:
+        yield from differences(ours[key], theirs.get(key, "nothing"), f"{address}/{key}")
+    if address in ("/goals", "/findings/never-fails"):
+        yield from (f"{address}/{key}: published, but not recounted" for key in theirs if key not in ours)
+
+
+def say(text):
+    """A site's text must not steer a terminal or a CI runner."""
+    print(text.encode("unicode_escape").decode().replace("##[", "## ["))
+
+
+def main(site):
+    is_url = site.startswith(("http://", "https://"))
+
+    def read(path):
+        folder = site.removesuffix("index.html").rstrip("/")
+        return urlopen(f"{folder}/{path}", timeout=60) if is_url else Path(folder or ".", path).open("rb")
+
+    with read("figures.json") as file:
+        published = json.load(file)
+    rules = published["rules"]
+    with read("data/ledger.jsonl") as file:
+        ours = recount(islice(file, published["ledger"]["lines"]), rules)
+        goes_on = bool(file.read(1))
+    say(f"The site's rules: fields {rules['fields']}, verdicts {rules['verdicts']}")
+    say(f"  on top of {rules['built_in_verdicts']}")
+    say(f"  and a suspect has {rules['thresholds']['never_fails_rows']} or more passes and no failure")
+    say("{lines} lines, SHA-256 {sha256}, root {root}".format(**ours["ledger"]))
+    say("All rows: {passed} passed, {failed} failed, {untested} untested".format(**ours["totals"]))
+    say(f"Suspects: {list(ours['findings']['never-fails'])}")
+    say("Without suspects: {passed} passed, {failed} failed".format(**ours["without_suspects"]))
+    found = list(differences(ours, published))
+    if goes_on and is_url:
+        say("The raw file has later lines, which were not counted. A cache may be mixing two builds.")
+    elif goes_on:
+        found.append("/ledger/lines: the raw file has more lines than were published")
+    for difference in found:
+        say(f"DIFFERS {difference}")
+    say(f"Differences: {len(found)}." if found else "The hashes, totals, goal counts and suspects all agree.")
+    return 1 if found else 0
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2 or sys.argv[1].startswith("-"):
+        print(__doc__, file=sys.stderr)
+        sys.exit(2)
+    try:
+        sys.exit(main(sys.argv[1]))
+    except Exception as error:  # Exit 1 must mean a difference, and nothing else.
+        print(f"Cannot recount {sys.argv[1]}: {error!a}. Name the folder with figures.json.", file=sys.stderr)
+        sys.exit(2)
