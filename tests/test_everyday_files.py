@@ -73,7 +73,7 @@ TABLES = {
     "total": CSV + "Total,,1\n",
     "footer": CSV + "Exported from the dashboard\n",
     "header-again": CSV.replace("\n2026-04", "\n\ufeffdate,test,reward\n2026-04"),
-    "units": CSV.replace("reward\n", "reward,cost\n,,,USD\n"),
+    "units": CSV.replace("reward\n", "reward,cost\n-,-,-,USD\n"),
     **{
         first: CSV.replace("2026-03-14", first).replace("2026-04-02", second)
         for first, second in [

@@ -65,6 +65,14 @@ def test_junit_verdicts(tmp_path, case, passed, why):
     )
 
 
+@pytest.mark.parametrize(("tests", "verdicts"), [(1, [False]), (3, [True, True, False])])
+def test_pytest_reruns_are_no_passes(tmp_path, tests, verdicts):
+    cases = '<testcase name="t"/><testcase name="t"/><testcase name="t"><failure/></testcase>'
+    rows = read(save(tmp_path, "r.xml", f'<testsuite tests="{tests}">{cases}</testsuite>'))
+    assert [row.passed for row in rows] == verdicts
+    assert len(rows) + len(rows[-1].fields.get("other_attempts", ())) == 3
+
+
 def test_what_pytest_writes(tmp_path):
     tests = (
         "import pytest\ndef test_a(): pass\ndef test_b(): assert 1 == 2\ndef test_c(): pytest.skip('later')\n"

@@ -9,7 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from support import figures_of, row, run, write_ledger
+from ledgerpress.model.verdicts import BUILT_IN_WORDS
+from support import REPO, figures_of, row, run, write_ledger
 
 GOOD = [row(), row(), row()]
 
@@ -291,3 +292,9 @@ def test_field_paths(tmp_path):
     assert (set(figures["goals"]), set(figures["agents"])) == ({"y", "(none)"}, {"7", "(none)"})
     assert "Error: one" in [line["text"] for line in figures["failures"]["first_lines"].values()]
     assert "No row has 'nowhere'" in run("report", "ledger.jsonl", *options, cwd=tmp_path).err
+
+
+def test_the_manual_lists_the_built_in_words():
+    manual = (REPO / "docs" / "ledger.md").read_text("utf-8")
+    for meaning, words in BUILT_IN_WORDS.items():
+        assert f"| {meaning} | {', '.join(f'`{word}`' for word in words)} |" in manual

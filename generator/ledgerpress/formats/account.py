@@ -112,7 +112,10 @@ class Account:
         for file in self.files:
             for warning in file.warnings:
                 labels.setdefault(warning, []).append(file.label)
-        found = [f"{_some(names, 3)}: {warning}" for warning, names in labels.items()]
+        found = [
+            f"{'Each of ' * (len(names) > 1)}{_some(names, 3)}: {warning}"
+            for warning, names in labels.items()
+        ]
         if len(found) > _LISTED:
             found[_LISTED:] = [f"And {len(found) - _LISTED:,} more remarks on other files."]
         if self.passed_over:

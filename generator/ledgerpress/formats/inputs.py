@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ledgerpress.errors import InputError
 from ledgerpress.formats.detect import LINES_SUFFIXES, TABLE_SUFFIXES, suffix_of
+from ledgerpress.leaks import redact_value
 from ledgerpress.ledger.segments import matches, natural_order
 from ledgerpress.model.site import FIGURES_FILE, RAW_FILE
 
@@ -130,7 +131,8 @@ def _copy_of_stream(name: str, copy: Path) -> Path:
 
 
 def _labels(paths: list[Path]) -> dict[Path, str]:
-    parts = [path.parent.resolve().parts for path in paths]
+    # Cut from its path, a user's name would no longer be recognised as one.
+    parts = [Path(redact_value(str(path.parent.resolve()))).parts for path in paths]
     shared = len(os.path.commonprefix(parts)) if parts else 0  # noqa: RUF071
     return {
         path: "/".join([*folders[max(shared, 1) :], path.name])

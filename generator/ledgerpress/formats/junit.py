@@ -1,19 +1,15 @@
 """JUnit XML, in the dialects of pytest, Surefire, Jest, GoogleTest, go-junit-report and their like."""
 
 import re
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
-from itertools import chain
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import Any
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from ledgerpress.errors import InputError
 from ledgerpress.formats.reading import NoResults, Reading, Record, Records, joined, present, result
-from ledgerpress.formats.text import refuse_merge_conflict, text_chunks
-from ledgerpress.ledger.segments import read_chunks
+from ledgerpress.formats.text import refuse_merge_conflict
+from ledgerpress.formats.xml_text import parsable_chunks, restored
 
 _SUITES = ("testsuites", "testsuite")
 _FAULTS = ("failure", "error")
@@ -21,27 +17,42 @@ _ATTEMPTS = ("flakyFailure", "flakyError", "rerunFailure", "rerunError", "rerun"
 _RAN = ("", "run", "completed")
 _NOT_RUN = ("notrun", "suppressed", "ignored")
 _CUT_OFF = ("no element found", "unclosed token", "unclosed CDATA section", "partial character")
-_DECLARED_ENCODING = re.compile(r"""\s*<\?xml[^>]*encoding=["']([\w.-]+)""")
-
-# Runners write colour codes that XML forbids. They cross the parser as private-use characters.
-_PRIVATE = 0x10FF00
-_FORBIDDEN = [code for code in range(32) if chr(code) not in "\t\n\r"]
-_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]|&#(?:x0*([0-9a-fA-F]{1,2})|0*([0-9]{1,2}));")
-_RESTORED = {_PRIVATE + code: code for code in _FORBIDDEN}
 
 
 @dataclass
 class _Suite:
     attributes: dict[str, str]
-    cases: int = 0
-    failed: int = 0
+    records: list[tuple[str, Record]] = field(default_factory=list)
+
+    def claimed(self, name: str) -> int | None:
+        text = self.attributes.get(name, "").strip()
+        return int(text) if re.fullmatch("[0-9]{1,15}", text) else None
+
+    def fold_reruns(self) -> None:
+        """pytest writes an attempt that failed and was rerun as a case with no fault, as if it had passed.
+
+        Only the header, which leaves such attempts out, tells them from real repeats.
+        """
+        last = {(record["goal"], record["task"]): record for _, record in self.records}
+        finals = [last[record["goal"], record["task"]] for _, record in self.records]
+        kept, reruns = [], []
+        for (place, record), final in zip(self.records, finals, strict=True):
+            if record is not final and record["passed"] is True:
+                reruns.append(final)
+            else:
+                kept.append((place, record))
+        claimed = self.claimed("tests")
+        if claimed is not None and len(last) <= claimed <= len(kept):
+            self.records = kept
+            for final in reruns:
+                final.setdefault("other_attempts", []).append({"passed": False})
 
 
 def read_junit(reading: Reading) -> Records:
     walk = _Walk(reading)
     try:
-        for chunk in _whole_references(_xml_text(reading.path)):
-            walk.parser.Parse(_CONTROL.sub(_hidden, chunk), False)
+        for chunk in parsable_chunks(reading.path):
+            walk.parser.Parse(chunk, False)
             yield from walk.take()
         walk.parser.Parse("", True)
     except expat.ExpatError as error:
@@ -58,39 +69,8 @@ def read_junit(reading: Reading) -> Records:
     yield from walk.take()
 
 
-def _xml_text(path: Path) -> Iterator[str]:
-    """The declared encoding counts only if the bytes are not UTF-8, since editors leave it as it was."""
-    chunks = text_chunks(path)
-    first = next(chunks).lstrip()
-    declared = _DECLARED_ENCODING.match(first)
-    if declared and not re.match(r"utf|us-|ascii|iso-?8859-1$|latin-?1$", declared[1].lower()):
-        for _ in chunks:
-            pass  # Refuses a bomb before the whole file is held.
-        data = b"".join(read_chunks(path))
-        for encoding in ("utf-8-sig", declared[1]):
-            with suppress(LookupError, UnicodeError):
-                return iter([data.decode(encoding).lstrip()])
-        return text_chunks(path)
-    return chain([first], chunks)
-
-
-def _whole_references(chunks: Iterator[str]) -> Iterator[str]:
-    held = ""
-    for chunk in chunks:
-        text = held + chunk
-        cut = text.rfind("&", -12)
-        text, held = (text, "") if cut < 0 else (text[:cut], text[cut:])
-        yield text
-    yield held
-
-
-def _hidden(match: re.Match[str]) -> str:
-    code = int(match[1], 16) if match[1] else int(match[2]) if match[2] else ord(match[0])
-    return chr(_PRIVATE + code) if code in _FORBIDDEN else match[0]
-
-
 class _Walk:
-    """Holds one test case at a time, and the suites around it."""
+    """Holds a suite's records until it ends, since only then can its header be checked."""
 
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
@@ -109,6 +89,7 @@ class _Walk:
 
     def take(self) -> list[tuple[str, Record]]:
         found, self._found = self._found, []
+        self._reading.retried += sum("other_attempts" in record for _, record in found)
         return found
 
     def _refuse_entity(self, *details: Any) -> None:
@@ -119,7 +100,7 @@ class _Walk:
 
     def _start(self, tag: str, attributes: dict[str, str]) -> None:
         tag = tag.rpartition(":")[2]
-        attributes = {name: value.translate(_RESTORED) for name, value in attributes.items()}
+        attributes = {name: restored(value) for name, value in attributes.items()}
         if not self._open_tags and tag not in (*_SUITES, "testrun"):
             raise NoResults(
                 f"{self._reading.path} is XML that starts with <{tag}>, and JUnit XML starts with "
@@ -137,7 +118,7 @@ class _Walk:
 
     def _text(self, text: str) -> None:
         if self._case:
-            self._case.data(text.translate(_RESTORED))
+            self._case.data(restored(text))
 
     def _end(self, _: str) -> None:
         tag = self._open_tags.pop()
@@ -147,18 +128,20 @@ class _Walk:
                 self._case = None
                 self._add(element)
         elif tag in _SUITES:
-            self._check_header(self._suites.pop())
+            suite = self._suites.pop()
+            suite.fold_reruns()
+            self._check_header(suite)
+            self._hand_up(suite.records)
+
+    def _hand_up(self, records: list[tuple[str, Record]]) -> None:
+        (self._suites[-1].records if self._suites else self._found).extend(records)
 
     def _add(self, case: Element) -> None:
         if case.tag in _FAULTS:
             fault, case = case, Element("testcase", name="(suite)")
             case.append(fault)
         record = _record(case, self._inherited("name"), self._inherited("timestamp"))
-        self._reading.retried += "other_attempts" in record
-        for suite in self._suites:
-            suite.cases += 1
-            suite.failed += record["passed"] is False
-        self._found.append((f":{self._case_line}", record))
+        self._hand_up([(f":{self._case_line}", record)])
 
     def _inherited(self, attribute: str) -> str | None:
         return next(filter(None, (suite.attributes.get(attribute) for suite in reversed(self._suites))), None)
@@ -166,18 +149,13 @@ class _Walk:
     def _check_header(self, suite: _Suite) -> None:
         if self._has_warned:
             return
-        claimed = {
-            name: int(text)
-            for name in ("tests", "failures", "errors")
-            if re.fullmatch("[0-9]{1,15}", text := suite.attributes.get(name, "").strip())
-        }
         before = len(self._reading.warnings)
-        self._reading.compare_header("tests", claimed.get("tests"), suite.cases)
-        faults = claimed.get("failures", 0) + claimed.get("errors", 0)
-        # A header with only one of the two counts says no more than a least number.
-        is_comparable = claimed.keys() >= {"failures", "errors"} or faults > suite.failed
-        if len(self._reading.warnings) == before and is_comparable:
-            self._reading.compare_header("failures and errors", faults, suite.failed)
+        self._reading.compare_header("tests", suite.claimed("tests"), len(suite.records))
+        failed = sum(record["passed"] is False for _, record in suite.records)
+        faults = [count for count in map(suite.claimed, ("failures", "errors")) if count is not None]
+        # A header with only one of the two counts gives no more than a least number.
+        if len(self._reading.warnings) == before and (len(faults) == 2 or sum(faults) > failed):
+            self._reading.compare_header("failures and errors", sum(faults), failed)
         self._has_warned = len(self._reading.warnings) > before
 
 

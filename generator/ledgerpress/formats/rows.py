@@ -142,7 +142,7 @@ class Shaper:
     def _is_remark(self, written: Record) -> bool:
         """Such as a row of units, in a table whose results have names."""
         is_table = self._contents.format in ("CSV", "TSV")
-        return is_table and "task" in written and all(value is None for value in written.values())
+        return is_table and "task" in written and all(value in (None, "-") for value in written.values())
 
     def _is_result(self, place: str, record: Record, written: Record) -> bool:
         """For a record without the verdict's field."""
