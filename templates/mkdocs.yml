@@ -32,6 +32,7 @@ extra_css:
   - assets/ledgerpress.css
 extra_javascript:
   - assets/copy.js
+  - assets/tables.js
 extra: {}
 exclude_docs: |
   *.map

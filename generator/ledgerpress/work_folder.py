@@ -1,11 +1,13 @@
-"""A folder that one process at a time works in, and that leaves no trace."""
+"""Folders to work in, which leave no trace."""
 
 import os
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from ledgerpress.errors import InputError
 from ledgerpress.locking import locked
 
 
@@ -50,3 +52,15 @@ def _still_named(descriptor: int, path: Path) -> bool:
         return os.path.samestat(os.fstat(descriptor), path.stat())
     except FileNotFoundError:
         return False
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    try:
+        with tempfile.TemporaryDirectory(prefix="ledgerpress-") as folder:
+            yield Path(folder)
+    except OSError as error:
+        raise InputError(
+            f"Cannot keep a working copy of the ledger: {error.strerror}. Free some space in the folder for "
+            "temporary files, or name another in TMPDIR."
+        ) from None

@@ -47,6 +47,13 @@ class Codes(dict[Key, int], Generic[Key]):
     def __init__(self) -> None:
         self._keys: list[Key] = []
 
+    @classmethod
+    def of(cls, distinct_keys: list[Key]) -> "Codes[Key]":
+        codes = cls()
+        codes._keys = distinct_keys
+        codes.update(zip(distinct_keys, range(1, len(distinct_keys) + 1), strict=True))
+        return codes
+
     def __missing__(self, key: Key) -> int:
         self._keys.append(key)
         code = self[key] = len(self._keys)
@@ -101,25 +108,34 @@ class Names:
 
 
 class Rows:
-    """Some of a ledger's rows, in the ledger's order."""
+    """Some of a ledger's rows, in the ledger's order. A column of a selection is gathered when first used."""
 
-    def __init__(self, table: NDArray[np.void], names: Names) -> None:
-        self._table = table
+    def __init__(self, columns: dict[str, Column], names: Names, chosen: Column | None = None) -> None:
+        self._columns = columns
+        self._chosen = chosen
+        self._gathered: dict[str, Column] = columns if chosen is None else {}
         self.names = names
 
     def __len__(self) -> int:
-        return len(self._table)
+        return len(self._columns["line"] if self._chosen is None else self._chosen)
 
     def __getitem__(self, column: str) -> Column:
-        return self._table[column]
+        if column not in self._gathered:
+            self._gathered[column] = self._columns[column][self._chosen]
+        return self._gathered[column]
 
     def where(self, selection: Column | slice) -> "Rows":
-        return Rows(self._table[selection], self.names)
+        """By a slice, a mask or an array of positions."""
+        if self._chosen is not None:
+            return Rows(self._columns, self.names, self._chosen[selection])
+        if isinstance(selection, slice):
+            return Rows({name: column[selection] for name, column in self._columns.items()}, self.names)
+        return Rows(
+            self._columns, self.names, np.flatnonzero(selection) if selection.dtype == bool else selection
+        )
 
     def with_verdicts(self, verdicts: Column) -> "Rows":
-        table = self._table.copy()
-        table["verdict"] = verdicts
-        return Rows(table, self.names)
+        return Rows({name: self[name] for name in self._columns} | {"verdict": verdicts}, self.names)
 
     def having(self, column: str, code: int) -> "Rows":
         return self.where(self[column] == code)
@@ -141,10 +157,17 @@ class Rows:
         return Tally(*np.bincount(self["verdict"], minlength=3).tolist())
 
     def distinct(self, column: str) -> int:
-        return len(np.unique(self[column]))
+        return len(distinct_values(self[column]))
 
     def verdict_counts(self, keys: Column) -> tuple[Column, Column]:
         """The distinct keys in order, and for each its passed, failed and untested rows."""
+        if len(keys) and keys.min() >= 0 and keys.max() <= 2 * len(keys) + 1000:
+            # Codes are dense, so counting beats sorting.
+            counts = np.bincount(
+                keys.astype(np.intp) * 3 + self["verdict"], minlength=3 * (int(keys.max()) + 1)
+            )
+            distinct = np.flatnonzero(counts[0::3] + counts[1::3] + counts[2::3])
+            return distinct, counts.reshape(-1, 3)[distinct]
         distinct, position = np.unique(keys, return_inverse=True)
         counts = np.bincount(position * 3 + self["verdict"], minlength=3 * len(distinct))
         return distinct, counts.reshape(-1, 3)
@@ -167,7 +190,7 @@ class Rows:
         return keys
 
     def distinct_by(self, column: str, counted: str) -> dict[int, int]:
-        codes, counts = np.unique(np.unique(self.pair(column, counted)) >> 32, return_counts=True)
+        codes, counts = np.unique(distinct_values(self.pair(column, counted)) >> 32, return_counts=True)
         return dict(zip(codes.tolist(), counts.tolist(), strict=True))
 
     def spans(self, column: str, measured: str) -> dict[int, tuple[int, int]]:
@@ -180,17 +203,33 @@ class Rows:
 
     def latest_by(self, keys: Column) -> "Rows":
         """The last row for each key."""
-        _, from_end = np.unique(keys[::-1], return_index=True)
-        return self.where(np.sort(len(self) - 1 - from_end))
+        order = stable_order(keys)
+        in_order = keys[order]
+        return self.where(np.sort(order[np.append(in_order[1:] != in_order[:-1], True)[: len(order)]]))
 
     def split(self, column: str, codes: Iterable[int] | None = None) -> Iterator[tuple[int, "Rows"]]:
         """The rows of each code given, or of every code present."""
-        order = np.argsort(self[column], kind="stable")
+        order = stable_order(self[column])
         in_order = self[column][order]
-        wanted = np.unique(in_order) if codes is None else np.array(list(codes), in_order.dtype)
+        wanted = distinct_values(in_order) if codes is None else np.array(list(codes), in_order.dtype)
         starts, ends = np.searchsorted(in_order, wanted), np.searchsorted(in_order, wanted, side="right")
         for code, start, end in zip(wanted.tolist(), starts.tolist(), ends.tolist(), strict=True):
             yield code, self.where(order[start:end])
+
+
+def distinct_values(values: Column) -> Column:
+    """In order. Several times quicker than np.unique, which hashes."""
+    in_order = np.sort(values)
+    distinct: Column = in_order[np.append(True, in_order[1:] != in_order[:-1])[: len(in_order)]]
+    return distinct
+
+
+def stable_order(keys: Column) -> Column:
+    """As a stable argsort, by one plain sort of each key with its position where both fit in 64 bits."""
+    if keys.dtype.itemsize > 4 or keys.dtype.kind != "u":
+        return np.argsort(keys, kind="stable")
+    order: Column = np.sort(keys.astype(np.uint64) << 32 | np.arange(len(keys), dtype=np.uint64)) & 0xFFFFFFFF
+    return order.astype(np.intp)
 
 
 def unpair(key: int) -> tuple[int, int]:

@@ -41,6 +41,26 @@ class OtherLines:
     redacted: list[int] = field(default_factory=list)
     """The lines from which a secret was removed."""
 
+    def note(self, entry: Row | Control | Intent | Unreadable | None) -> None:
+        if isinstance(entry, Control):
+            entry = entry.result
+            self.controls.append(ControlResult(entry.line, entry.goal, entry.passed))
+        if isinstance(entry, Row):
+            if entry.receipt:
+                self.receipts.setdefault(entry.receipt, entry.line)
+        elif isinstance(entry, Intent):
+            self.intents.append(entry)
+        elif entry is not None:
+            self.unreadable.append(entry)
+
+    def extend(self, later: "OtherLines") -> None:
+        self.unreadable += later.unreadable
+        self.controls += later.controls
+        self.intents += later.intents
+        self.redacted += later.redacted
+        for key, line in later.receipts.items():
+            self.receipts.setdefault(key, line)
+
 
 @dataclass(frozen=True)
 class Scan:
@@ -48,6 +68,10 @@ class Scan:
     rows: Rows
     others: OtherLines
     rules: Rules
+
+
+def output_digest(why: str) -> int:
+    return int.from_bytes(blake2b(why.encode(errors="surrogatepass"), digest_size=8).digest())
 
 
 class _Packer:
@@ -69,9 +93,8 @@ class _Packer:
                 Signature(found.signature_id, found.signature, found.cause, found.blame, found.rule)
             ]
         elif row.passed and goal not in self._goals_that_failed:
-            output = int.from_bytes(blake2b(row.why.encode(errors="surrogatepass"), digest_size=8).digest())
+            output = output_digest(row.why)
         code = exit_code(row.why)
-        has_extra = self._extras.reads_every_row or (row.passed is None and row.run)
         return ROW_STRUCT.pack(
             row.line,
             VERDICT_CODE[row.passed],
@@ -86,7 +109,7 @@ class _Packer:
             first_line,
             signature,
             output,
-            names.extra[self._extras.read(row)] if has_extra else 0,
+            names.extra[self._extras.bounded(self._extras.read(row))] if self._extras.wants(row) else 0,
         )
 
 
@@ -96,17 +119,9 @@ def scan_lines(lines: Iterable[Line], rules: Rules) -> Scan:
         hasher.add(raw)
         if b"[REDACTED:" in raw:
             others.redacted.append(hasher.lines)
+        others.note(entry)
         if isinstance(entry, Row):
             table += packer.pack(entry)
-            if entry.receipt:
-                others.receipts.setdefault(entry.receipt, entry.line)
-        elif isinstance(entry, Control):
-            result = entry.result
-            others.controls.append(ControlResult(result.line, result.goal, result.passed))
-            if result.receipt:
-                others.receipts.setdefault(result.receipt, result.line)
-        elif isinstance(entry, Intent):
-            others.intents.append(entry)
-        elif isinstance(entry, Unreadable):
-            others.unreadable.append(entry)
-    return Scan(hasher.checkpoint(), Rows(np.frombuffer(table, ROW_DTYPE), packer.names), others, rules)
+    packed = np.frombuffer(table, ROW_DTYPE)
+    columns = {name: np.ascontiguousarray(packed[name]) for name in ROW_DTYPE.names or ()}
+    return Scan(hasher.checkpoint(), Rows(columns, packer.names), others, rules)

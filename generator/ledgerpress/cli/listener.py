@@ -26,5 +26,8 @@ class TerminalListener(Listener):
         if sys.stderr.isatty():
             say(f"{description}...", err=True)
 
+    def inform(self, message: str) -> None:
+        say(message, err=True)
+
     def warn(self, message: str) -> None:
         say(f"Warning: {message}", err=True)

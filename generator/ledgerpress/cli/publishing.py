@@ -24,8 +24,8 @@ _FOLDER = click.Path(path_type=Path)
 def build(source: "Source", out: Path, strict: bool) -> None:
     """Build the evidence site.
 
-    LEDGER is a JSON Lines file, or its segments in order, or a glob in quotes. Without it, the project's own
-    ledger is read. The previous site stays whole until the new one is complete.
+    LEDGER is a file in any format that 'import' reads, a folder, a glob in quotes, or '-'. Without it, the
+    project's own ledger is read. The previous site stays whole until the new one is complete.
 
     \b
     Example:

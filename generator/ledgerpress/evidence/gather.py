@@ -3,27 +3,33 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import BinaryIO
 
 from ledgerpress.analysis.figures import all_figures
 from ledgerpress.analysis.scan import Scan, scan_lines
+from ledgerpress.bulk.pool import worker_count
 from ledgerpress.config.settings import About
-from ledgerpress.evidence.leak_guard import refusing_secrets
+from ledgerpress.evidence.leak_guard import allowed_secrets, refuse_if_seen, refusing_secrets
 from ledgerpress.evidence.project import Project
 from ledgerpress.ledger.reader import LedgerReader
 from ledgerpress.model.display import one_line
 from ledgerpress.model.entries import Line
 from ledgerpress.model.figures import Json
 from ledgerpress.model.table import suggestion
+from ledgerpress.work_folder import scratch_folder
 
 
 class Listener:
-    """Hears of progress and warnings. This one ignores both."""
+    """Hears of progress and warnings. This one ignores them."""
 
     def reading(self, total_bytes: int) -> AbstractContextManager[Callable[[int], None]]:
         return nullcontext(lambda size: None)
 
     def stage(self, description: str) -> None:
+        pass
+
+    def inform(self, message: str) -> None:
         pass
 
     def warn(self, message: str) -> None:
@@ -37,17 +43,40 @@ class Evidence:
     has_unfinished_line: bool
 
 
-def gather(
-    project: Project, listener: Listener, *, strict: bool, raw_copy: BinaryIO | None = None
-) -> Evidence:
-    """`raw_copy` receives exactly the bytes that are hashed, whatever is appended meanwhile."""
+def _scan(project: Project, reader: LedgerReader, raw_file: Path | None) -> Scan:
+    if raw_file is None:
+        return scan_lines(reader, project.settings.rules)
+    with raw_file.open("wb") as copy:
+        return scan_lines(_copied(refusing_secrets(reader, project), copy), project.settings.rules)
+
+
+def _scan_large(project: Project, reader: LedgerReader, raw_file: Path | None, workers: int) -> Scan:
+    from ledgerpress.bulk.scanning import scan_in_workers
+    from ledgerpress.bulk.worker import Job
+
+    with scratch_folder() as scratch:
+        allowed = allowed_secrets(project) if raw_file else None
+        job = Job(raw_file or scratch / "ledger.jsonl", project.settings.rules, allowed)
+        scan, sightings = scan_in_workers(reader, job, workers)
+    refuse_if_seen(sightings, project)
+    reader.problems.refuse_if_mostly_unreadable()
+    return scan
+
+
+def gather(project: Project, listener: Listener, *, strict: bool, raw_file: Path | None = None) -> Evidence:
+    """`raw_file` receives exactly the bytes that are hashed, whatever is appended meanwhile.
+
+    It is for publishing, so with it a secret in the ledger is an error.
+    """
     for notice in project.notices:
-        listener.warn(notice)
-    rules = project.settings.rules
-    with listener.reading(sum(path.stat().st_size for path in project.segments)) as on_read:
-        reader = LedgerReader(project.segments, rules.mapping, on_read)
-        lines = _copied(refusing_secrets(reader, project), raw_copy) if raw_copy else reader
-        scan = scan_lines(lines, rules)
+        (listener.inform if notice in project.account else listener.warn)(notice)
+    size = sum(path.stat().st_size for path in project.segments)
+    with listener.reading(size) as on_read:
+        reader = LedgerReader(project.segments, project.settings.rules.mapping, on_read)
+        workers = worker_count(size)
+        scan = (
+            _scan_large(project, reader, raw_file, workers) if workers else _scan(project, reader, raw_file)
+        )
     if strict:
         reader.problems.refuse_if_any_unreadable()
     figures = all_figures(scan)

@@ -17,7 +17,7 @@ _BLOCK_LINES = 128
 
 def refusing_secrets(lines: Iterable[Line], project: Project) -> Iterator[Line]:
     """Passes every line on, and raises EvidenceError after the last if any held a secret."""
-    allowed = checked_allowances(project.settings.allowed_secrets, project.settings.source)
+    allowed = allowed_secrets(project)
     sightings, seen = Sightings(), 0
     block: list[bytes] = []
 
@@ -40,6 +40,14 @@ def refusing_secrets(lines: Iterable[Line], project: Project) -> Iterator[Line]:
         if not sightings.lines:
             raise
     search()
+    refuse_if_seen(sightings, project)
+
+
+def allowed_secrets(project: Project) -> frozenset[str]:
+    return frozenset(checked_allowances(project.settings.allowed_secrets, project.settings.source))
+
+
+def refuse_if_seen(sightings: Sightings, project: Project) -> None:
     if sightings.lines:
         remedy = "Then remove it with 'ledgerpress redact" + ("'." if project.is_own_ledger else " FILE'.")
         places = _Places(project.segments)

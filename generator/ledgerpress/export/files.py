@@ -12,6 +12,7 @@ from ledgerpress.export.feed import atom_feed
 from ledgerpress.export.front_door import front_door_files
 from ledgerpress.export.history_files import write_history
 from ledgerpress.export.history_tables import history_tables
+from ledgerpress.export.row_index import write_row_index
 from ledgerpress.export.tables import all_tables
 from ledgerpress.history.documents import History
 from ledgerpress.model.figures import Json
@@ -45,5 +46,6 @@ def write_data(
     }
     for path, data in files.items():
         (folder / path).write_bytes(data)
+    write_row_index(evidence.scan, folder)
     tables = chain(all_tables(figures, evidence.scan), history_tables(index, history.diffs))
     return index, _write_tables(tables, figures, folder)

@@ -1,11 +1,7 @@
 """Reading a project's ledger together with its history."""
 
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from ledgerpress.errors import InputError
 from ledgerpress.evidence.gather import Evidence, Listener, gather
 from ledgerpress.evidence.project import Project
 from ledgerpress.history.documents import History
@@ -13,18 +9,7 @@ from ledgerpress.history.raw_ledger import RawLedger
 from ledgerpress.history.rewrite import refuse_if_rewritten
 from ledgerpress.history.timeline import Timeline
 from ledgerpress.model.figures import Json
-
-
-@contextmanager
-def scratch_folder() -> Iterator[Path]:
-    try:
-        with tempfile.TemporaryDirectory(prefix="ledgerpress-") as folder:
-            yield Path(folder)
-    except OSError as error:
-        raise InputError(
-            f"Cannot keep a working copy of the ledger: {error.strerror}. Free some space in the folder for "
-            "temporary files, or name another in TMPDIR."
-        ) from None
+from ledgerpress.work_folder import scratch_folder
 
 
 def read_timeline(
@@ -32,8 +17,7 @@ def read_timeline(
 ) -> tuple[Evidence, Timeline]:
     """History is checked against a copy of the ledger, so that an append meanwhile changes nothing."""
     raw_file = raw_file or scratch / "ledger.jsonl"
-    with raw_file.open("wb") as raw_copy:
-        evidence = gather(project, listener, strict=strict, raw_copy=raw_copy)
+    evidence = gather(project, listener, strict=strict, raw_file=raw_file)
     return evidence, Timeline(project, RawLedger(raw_file, evidence.scan), scratch)
 
 

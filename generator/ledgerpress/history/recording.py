@@ -12,12 +12,12 @@ from ledgerpress.evidence.project import Project
 from ledgerpress.history.adoption import adopted_prefix
 from ledgerpress.history.documents import with_about
 from ledgerpress.history.git import Repository
-from ledgerpress.history.opening import read_timeline, scratch_folder
+from ledgerpress.history.opening import read_timeline
 from ledgerpress.history.rewrite import described, losses, refuse_if_rewritten
 from ledgerpress.history.timeline import Timeline
 from ledgerpress.leaks import holds_secret
 from ledgerpress.model.snapshot import Amendment, Record, stored_hash
-from ledgerpress.work_folder import work_folder
+from ledgerpress.work_folder import scratch_folder, work_folder
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,10 @@ class Sightings:
             if len(self._listed) < _LINES_LISTED:
                 self._listed.append((line, distinct))
 
+    def extend(self, later: "Sightings") -> None:
+        self.lines += later.lines
+        self._listed = (self._listed + later._listed)[:_LINES_LISTED]
+
     def listing(self, place: Callable[[int], str]) -> list[str]:
         """`place` names a line of the whole ledger as FILE:LINE."""
         listing = []

@@ -16,6 +16,7 @@ from typing import Any
 import ijson
 
 MAX_DEPTH = 200
+MAX_LINE_BYTES = 32 << 20
 
 # Random, so that no line can forge one to pass two objects off as two lines. It reaches no output.
 _SENTINEL = secrets.token_hex(12)
@@ -56,7 +57,7 @@ def _suits_ijson(line: bytes) -> bool:
         and not _SURROGATE_ESCAPE.search(line)
         and b"\x0b" not in line
         and b"\x0c" not in line
-        and not _too_deep(line)
+        and not exceeds_limits(line)
     )
 
 
@@ -71,6 +72,10 @@ def _stream(lines: list[bytes]) -> list[Any] | None:
     if len(values) != 2 * len(lines) or values[1::2] != [_SENTINEL] * len(lines):
         return None
     return list(values[::2])
+
+
+def exceeds_limits(line: bytes) -> bool:
+    return len(line) > MAX_LINE_BYTES or _too_deep(line)
 
 
 def _too_deep(line: bytes) -> bool:
@@ -94,6 +99,8 @@ def windows_1252_mended(text: str) -> str:
 
 
 def decode_line(line: bytes) -> Any:
+    if len(line) > MAX_LINE_BYTES:
+        return NotJson(f"longer than {MAX_LINE_BYTES >> 20} MiB")
     line = line.removeprefix(codecs.BOM_UTF8)
     if not line.strip(b" \t\r"):
         return Blank

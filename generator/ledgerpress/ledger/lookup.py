@@ -15,7 +15,7 @@ def rows_at(raw_file: Path, lines: Collection[int], mapping: FieldMapping) -> di
     with raw_file.open("rb") as file:
         for number, raw in enumerate(file, 1):
             if number in wanted:
-                entry = mapper.entry(number, decode_line(raw))
+                entry = mapper.entry(number, decode_line(raw[:-1]))
                 if isinstance(entry, Row | Control):
                     found[number] = entry.result if isinstance(entry, Control) else entry
     return found

@@ -5,12 +5,27 @@ from pathlib import Path
 from typing import Any
 
 from ledgerpress.errors import InputError
-from ledgerpress.ledger.decode import Blank, NotJson, decode_block, decode_line
+from ledgerpress.ledger.decode import MAX_LINE_BYTES, Blank, NotJson, decode_block, decode_line
 from ledgerpress.ledger.fields import RowMapper
 from ledgerpress.ledger.problems import Problems
 from ledgerpress.ledger.segments import read_chunks
 from ledgerpress.model.entries import Line, Unreadable
 from ledgerpress.model.rules import FieldMapping
+
+# An unreadable line is still hashed and published, for which it must fit in memory a few times over.
+_LONGEST_HELD = 4 * MAX_LINE_BYTES
+
+
+def line_of(number: int, raw: bytes, value: Any, mapper: RowMapper) -> Line:
+    if isinstance(value, dict):
+        return Line(raw, mapper.entry(number, value))
+    if value is Blank:
+        return Line(raw, None)
+    return Line(raw, Unreadable(number, value.reason if isinstance(value, NotJson) else "not a JSON object"))
+
+
+def _without_crs(text: bytes) -> bytes:
+    return b"\n".join([line.rstrip(b"\r") for line in text.split(b"\n")]) if b"\r" in text else text
 
 
 class LedgerReader:
@@ -28,39 +43,41 @@ class LedgerReader:
         self._segments = segments
         self._mapper = RowMapper(mapping)
         self._on_read = on_read
-        self.problems = Problems(segments, mapping, self._mapper)
+        self.problems = Problems(segments, mapping)
 
     def __iter__(self) -> Iterator[Line]:
-        number = 0
-        for index, segment in enumerate(self._segments, 1):
+        number, mapper, see = 0, self._mapper, self.problems.seen.see
+        for segment, texts in self.segment_texts():
             before = number
-            for block in self._blocks(segment, is_last=index == len(self._segments)):
+            for text in texts:
+                block = text.split(b"\n")[:-1]
                 for raw, value in zip(block, decode_block(block), strict=True):
                     number += 1
-                    line = self._line(number, raw, value)
-                    self.problems.see(line, value, segment, number - before)
+                    line = line_of(number, raw, value, mapper)
+                    see(line, value, mapper, segment, number - before)
                     yield line
         self.problems.refuse_if_mostly_unreadable()
 
-    def _line(self, number: int, raw: bytes, value: Any) -> Line:
-        if isinstance(value, dict):
-            return Line(raw, self._mapper.entry(number, value))
-        if value is Blank:
-            return Line(raw, None)
-        return Line(
-            raw, Unreadable(number, value.reason if isinstance(value, NotJson) else "not a JSON object")
-        )
+    def segment_texts(self) -> Iterator[tuple[Path, Iterator[bytes]]]:
+        """Each segment in its published form, some whole lines at a time."""
+        for index, segment in enumerate(self._segments, 1):
+            yield segment, self._texts(segment, is_last=index == len(self._segments))
 
-    def _blocks(self, segment: Path, *, is_last: bool) -> Iterator[list[bytes]]:
+    def _texts(self, segment: Path, *, is_last: bool) -> Iterator[bytes]:
         pieces: list[bytes] = []
-        lines = 0
+        held = 0
         for chunk in read_chunks(segment, self._on_read):
-            pieces.append(chunk)
-            if b"\n" in chunk:
-                *block, rest = b"".join(pieces).split(b"\n")
-                pieces = [rest]
-                lines += len(block)
-                yield [line.rstrip(b"\r") for line in block]
+            end = chunk.rfind(b"\n") + 1
+            if end:
+                text, pieces, held = b"".join([*pieces, chunk[:end]]), [], 0
+                yield _without_crs(text)
+            pieces.append(chunk[end:])
+            held += len(chunk) - end
+            if held > _LONGEST_HELD:
+                raise InputError(
+                    f"{segment}:{_lines_before(segment) + 1}: this line is over "
+                    f"{_LONGEST_HELD >> 20} MiB, too long even to count as unreadable. Shorten or remove it."
+                )
         tail = b"".join(pieces).rstrip(b"\r")
         value = decode_line(tail)
         if value is Blank:
@@ -69,6 +86,17 @@ class LedgerReader:
             raise InputError(f"{segment} ends its lines with CR alone. Save it with LF or CRLF line endings.")
         # Nobody is still writing to a segment that has a successor, so its torn end is a line.
         if isinstance(value, NotJson) and is_last:
-            self.problems.see_unfinished(segment, lines + 1, tail)
+            self.problems.see_unfinished(f"{segment}:{_lines_before(segment) + 1}", tail)
         else:
-            yield [tail]
+            yield tail + b"\n"
+
+
+def _lines_before(segment: Path) -> int:
+    """The whole lines before the segment's unfinished end, or before its first line that is too long."""
+    lines = held = 0
+    for chunk in read_chunks(segment):
+        lines += chunk.count(b"\n")
+        held = len(chunk) - chunk.rfind(b"\n") - 1 + (0 if b"\n" in chunk else held)
+        if held > _LONGEST_HELD:
+            break
+    return lines

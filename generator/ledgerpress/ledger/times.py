@@ -4,8 +4,8 @@ import math
 import re
 from datetime import UTC, datetime
 
-_EARLIEST = int(datetime(1990, 1, 1, tzinfo=UTC).timestamp())
-_END = int(datetime(2100, 1, 1, tzinfo=UTC).timestamp())
+EARLIEST = int(datetime(1990, 1, 1, tzinfo=UTC).timestamp())
+END = int(datetime(2100, 1, 1, tzinfo=UTC).timestamp())
 _MILLISECONDS_FROM = 1e11
 
 _EPOCH_TEXT = re.compile(r"[0-9]{9,13}(\.[0-9]+)?")
@@ -52,7 +52,7 @@ def epoch_seconds(value: object) -> int | None:
         seconds = _from_number(value)
     else:
         return None
-    return math.floor(seconds) if seconds is not None and _EARLIEST <= seconds < _END else None
+    return math.floor(seconds) if seconds is not None and EARLIEST <= seconds < END else None
 
 
 def _from_number(number: float) -> float:
@@ -92,4 +92,4 @@ def epoch_seconds_on(year: int, month: int, day: int, clock: str) -> int | None:
         hour = hour % 12 + 12 * (match["half"] == "P")
     time = f"{hour:02}:{match['minute'] or '00'}:{match['second'] or '00'}{match['offset'] or ''}"
     seconds = _from_iso(f"{year:04}-{month:02}-{day:02}T{time}")
-    return int(seconds) if seconds is not None and _EARLIEST <= seconds < _END else None
+    return int(seconds) if seconds is not None and EARLIEST <= seconds < END else None

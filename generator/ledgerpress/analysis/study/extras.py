@@ -25,23 +25,28 @@ class ExtraReader:
         self._reasons: set[str] = set()
         self.reads_every_row = bool(self._by or self._bars)
 
+    def wants(self, row: Row) -> bool:
+        return self.reads_every_row or (row.passed is None and bool(row.run))
+
     def read(self, row: Row) -> Extra:
         is_untested = row.passed is None
         return Extra(
             by=tuple([as_name(get(row.fields)) or NO_NAME for get in self._by]),
             bars=tuple([UNTESTED if is_untested else self._verdict(get(row.fields)) for get in self._bars]),
-            reason=self._reason(row.why) if is_untested and row.run else None,
+            reason=reason_in(row.why) if is_untested and row.run else None,
         )
 
     def _verdict(self, value: Any) -> int:
         is_word = isinstance(value, str | int | float)
         return VERDICT_CODE[self._verdicts.get(verdict_word(value))] if is_word else UNTESTED
 
-    def _reason(self, why: str) -> str | None:
-        reason = reason_in(why)
+    def bounded(self, extra: Extra) -> Extra:
+        """Without its reason, if that is new and too many are kept. Call it in the ledger's order."""
+        if extra.reason is None:
+            return extra
         if len(self._reasons) < _REASONS_KEPT:
-            self._reasons.add(reason)
-        return reason if reason in self._reasons else None
+            self._reasons.add(extra.reason)
+        return extra if extra.reason in self._reasons else extra._replace(reason=None)
 
 
 def reason_in(why: str) -> str:

@@ -1,0 +1,107 @@
+"""A block of lines as a list for each field, so that the work on them runs in C."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from operator import attrgetter
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+
+from ledgerpress.analysis.rows import Column
+from ledgerpress.ledger.decode import MAX_DEPTH, decode_line, exceeds_limits
+from ledgerpress.ledger.times import EARLIEST, END, epoch_seconds
+from ledgerpress.model.entries import Row
+from ledgerpress.model.rules import FIELD_NAMES, FieldMapping
+from ledgerpress.model.verdicts import verdict_table
+
+_RFC_3339 = r"[0-9]{4}-[0-9]{2}-[0-9]{2}T(?:[01][0-9]|2[0-3]):[0-9]{2}:[0-9]{2}(?:\.[0-9]{1,9})?"
+_ZONED_TIMES = re.compile(rf"(?:{_RFC_3339}(?:Z|[+-][0-9]{{2}}:[0-5][0-9])\n)*+")
+_FAULTS = (msgspec.MsgspecError, ValueError, RecursionError)
+_decode_object = msgspec.json.Decoder(dict[str, Any]).decode
+
+# A line whose fields have just these types needs no interpreting. Any other is read in full.
+_PLAIN_TYPES: dict[str, Any] = {
+    "passed": bool | None,
+    "ts": str | int | float | None,
+    **dict.fromkeys(("goal", "task", "agent", "run", "stage"), str | None),
+    "why": str,
+    "claimed": bool | None,
+    **dict.fromkeys(("control", "intent", "receipt"), None),
+}
+
+
+class Batch(NamedTuple):
+    """Names may be None or blank, and `why` blank, as they were written."""
+
+    line: Sequence[int]
+    passed: list[bool | None]
+    time: Column
+    goal: list[str | None]
+    task: list[str | None]
+    agent: list[str | None]
+    why: list[str]
+    run: list[str | None]
+    stage: list[str | None]
+    claimed: list[bool | None]
+
+
+def _batch(rows: Sequence[Any], lines: Sequence[int], times: Column) -> Batch:
+    columns = {
+        name: list(map(attrgetter(name), rows)) for name in Batch._fields if name not in ("line", "time")
+    }
+    return Batch(line=lines, time=times, **columns)
+
+
+def batch_of(rows: Sequence[Row]) -> Batch:
+    return _batch(rows, [row.line for row in rows], np.array([row.epoch_seconds or 0 for row in rows]))
+
+
+def decoded(line: bytes) -> Any:
+    """As `decode_line`, which has the last word on whatever msgspec refuses."""
+    try:
+        return decode_line(line) if exceeds_limits(line) else _decode_object(line)
+    except _FAULTS:
+        return decode_line(line)
+
+
+def _times(values: list[Any]) -> Column | None:
+    """None if one is unusable, which calls for a warning."""
+    try:
+        text = "\n".join([*values, ""])
+        if text.count("\n") == len(values) and _ZONED_TIMES.fullmatch(text):
+            seconds = np.floor(list(map(datetime.timestamp, map(datetime.fromisoformat, values))))
+            return seconds if seconds.min() >= EARLIEST and seconds.max() < END else None
+    except (TypeError, ValueError):
+        pass
+    times = list(map(epoch_seconds, values))
+    return np.array([time or 0 for time in times]) if times.count(None) == values.count(None) else None
+
+
+class PlainDecoder:
+    """For blocks in which every line is a row with plain fields under top-level keys."""
+
+    def __init__(self, mapping: FieldMapping) -> None:
+        keys = {name: mapping.fields.get(name, name) for name in FIELD_NAMES}
+        verdicts = verdict_table(mapping.verdicts)
+        self.applies = (
+            all(re.fullmatch("[A-Za-z0-9_-]+", key) for key in keys.values())
+            and len(set(keys.values())) == len(keys)
+            and (verdicts["true"], verdicts["false"]) == (True, False)
+        )
+        fields: list[Any] = [("passed", _PLAIN_TYPES["passed"])]
+        fields += [(n, kind, "" if n == "why" else None) for n, kind in _PLAIN_TYPES.items() if n != "passed"]
+        row_type = msgspec.defstruct("PlainRow", fields, rename=keys if self.applies else None, gc=False)
+        self._decode = msgspec.json.Decoder(row_type).decode
+
+    def batch(self, lines: list[bytes], first_line: int) -> Batch | None:
+        # Nesting past the limit takes at least this many bytes.
+        if any(map(exceeds_limits, [line for line in lines if len(line) > 2 * MAX_DEPTH])):
+            return None
+        try:
+            rows = list(map(self._decode, lines))
+        except _FAULTS:
+            return None
+        times = _times(list(map(attrgetter("ts"), rows)))
+        return None if times is None else _batch(rows, range(first_line, first_line + len(rows)), times)
