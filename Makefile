@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALLED := .venv/installed
 
-.PHONY: site serve test lint clean
+.PHONY: site serve test lint bench clean
 
 site: $(INSTALLED)-runtime
 	$(BIN)/ledgerpress build
@@ -20,8 +20,11 @@ lint: $(INSTALLED)-dev
 	$(BIN)/mypy --platform win32
 	$(BIN)/lint-imports
 
+bench: $(INSTALLED)-runtime
+	$(BIN)/python benchmarks/run.py $(BENCH_ARGS)
+
 clean:
-	rm -rf .venv build dist
+	rm -rf .venv build dist benchmarks/work
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv

@@ -1,0 +1,123 @@
+"""Measures Ledgerpress beside its peers, and prints a Markdown table. Run it on an idle machine."""
+
+import argparse
+import re
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import inputs
+from inputs import PEERS, REPO, WORK
+from processes import LEDGERPRESS, Work, medians, megabytes_in
+
+
+class Result(NamedTuple):
+    work: str
+    ours: float
+    unit: str
+    limit: float
+    """On the ratio to `theirs`, or on `ours` where there is no peer."""
+    theirs: float | None = None
+
+    def row(self) -> str:
+        measured = self.ours / self.theirs if self.theirs else self.ours
+        peer, ratio = (f"{self.theirs:,.2f} {self.unit}", f"{measured:.2f}") if self.theirs else ("", "")
+        target = f"{self.limit:.3g}" + ("" if self.theirs else f" {self.unit}")
+        met = "yes" if measured <= self.limit else "**no**"
+        return f"| {self.work} | {self.ours:,.2f} {self.unit} | {peer} | {ratio} | {target} | {met} |"
+
+
+def _build(*ledger: Path, folder: Path = WORK) -> Work:
+    return Work([*LEDGERPRESS, "build", *ledger], folder, partial(shutil.rmtree, folder / "site", True))
+
+
+def _overview_kilobytes(site: Path) -> float:
+    page = (site / "index.html").read_text("utf-8")
+    loaded = re.findall(
+        r'<(?:script|img)[^>]* src="([^"]+)"|<link rel="(?:stylesheet|icon)" href="([^"]+)"', page
+    )
+    files = [site / "index.html", site / "search" / "search_index.json", *site.glob("assets/*/workers/*.js")]
+    return sum(path.stat().st_size for path in [*files, *(site / "".join(n) for n in loaded)]) / 1e3
+
+
+def against_allure(repeats: int) -> Iterator[Result]:
+    cases = [
+        ("the example", REPO / "content" / "ledger.jsonl", 1.6, 1),
+        ("18,520 rows", inputs.ledger(18_520, 223, 8_330), 0.5, 1 / 3),
+    ]
+    for name, ledger, time_limit, size_limit in cases:
+        report = WORK / "allure-report"
+        generate = [inputs.allure(), "generate", inputs.allure_results(ledger), "--output", report]
+        ours, theirs = medians(
+            [_build(ledger), Work(generate, WORK, partial(shutil.rmtree, report, True))], repeats
+        )
+        yield Result(f"`build`, {name}, against Allure", ours.seconds, "s", time_limit, theirs.seconds)
+        yield Result("Its size", megabytes_in(WORK / "site"), "MB", size_limit, megabytes_in(report))
+
+
+def against_the_plain_script(repeats: int) -> Iterator[Result]:
+    ledger = inputs.ledger(1_000_000, 5_000, 400_000)
+    plain = Work([sys.executable, PEERS / "plain_count.py", ledger], WORK)
+    report = Work([*LEDGERPRESS, "report", "--json", ledger], WORK)
+    theirs, reported, built = medians([plain, report, _build(ledger)], repeats)
+    yield Result(
+        "`report --json`, 1M rows, against the plain script", reported.seconds, "s", 1.2, theirs.seconds
+    )
+    yield Result("Its largest process", reported.megabytes, "MB", 400)
+    yield Result("`build`, 1M rows, against the plain script", built.seconds, "s", 3, theirs.seconds)
+    yield Result("Its overview, with all that it loads", _overview_kilobytes(WORK / "site"), "kB", 600)
+
+
+def growth(repeats: int) -> Iterator[Result]:
+    ledgers = [inputs.ledger(rows, 5_000, 40_000) for rows in (100_000, 1_000_000)]
+    small, large = medians(
+        [Work([*LEDGERPRESS, "report", "--json", path], WORK) for path in ledgers], repeats
+    )
+    yield Result("`report --json`, 1M rows, against 100,000", large.seconds, "s", 11, small.seconds)
+    yield Result("Its largest process", large.megabytes, "MB", 1.3, small.megabytes)
+
+
+def history(repeats: int) -> Iterator[Result]:
+    ledger = inputs.ledger(100_000, 5_000, 40_000)
+    one, many = medians([_build(folder=inputs.repository(ledger, commits)) for commits in (1, 500)], repeats)
+    yield Result("`build`, 100,000 rows, 500 commits against one", many.seconds, "s", 3, one.seconds)
+
+
+def start_up(repeats: int) -> Iterator[Result]:
+    ledger = shutil.copy(inputs.ledger(1_000_000, 5_000, 400_000), WORK / "appended.jsonl")
+    true = shutil.which("true") or sys.exit("This needs the program 'true' on PATH.")
+    record = [*LEDGERPRESS, "record", "--goal", "g", "--task", "t", "--ledger", ledger, "--", true]
+    commands = [[sys.executable, "-c", "pass"], record, [*LEDGERPRESS, "--help"]]
+    bare, *ours = medians([Work(command, WORK) for command in commands], 7 * repeats)
+    for name, measure in zip(("`record -- true`, 1M rows", "`--help`"), ours, strict=True):
+        yield Result(name, 1000 * measure.seconds, "ms", max(150, 5000 * bare.seconds))
+
+
+GROUPS: dict[str, Callable[[int], Iterator[Result]]] = {
+    "allure": against_allure,
+    "plain": against_the_plain_script,
+    "growth": growth,
+    "history": history,
+    "start": start_up,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", action="append", choices=GROUPS, help="run just this group")
+    parser.add_argument("--repeats", type=int, default=3)
+    options = parser.parse_args()
+    if not PEERS.is_dir():
+        sys.exit(f"The plain script and the ledger generator are expected in {PEERS}.")
+    WORK.mkdir(exist_ok=True)
+    print("| Work | Ledgerpress | Peer | Ratio | Target, at most | Met |\n|---|--:|--:|--:|--:|---|")
+    for name in options.only or GROUPS:
+        for result in GROUPS[name](options.repeats):
+            print(result.row(), flush=True)
+
+
+if __name__ == "__main__":
+    main()
