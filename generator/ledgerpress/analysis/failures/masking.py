@@ -1,7 +1,7 @@
 """Replace the parts of one line that change from run to run, and keep those that name the fault."""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 
 TEXT_LIMIT = 200
 
@@ -13,15 +13,18 @@ _EXTENSIONS = (
     "|json|jsonl|csv|txt|log|md|xml|html|yaml|yml|toml"
 )
 
+_SINGLE_QUOTED = r"'(?:[^'\\]|\\.|'(?=[a-z]))*+'"
+
 # Every branch starts at the edge of a word, so most positions are refused by one lookbehind.
-# No branch may tell one digit from another: `mask` relies on that.
+# No branch may tell one digit from another: `mask` and memo.py rely on that.
 _VOLATILE = re.compile(
     rf"""(?<![A-Za-z0-9])(?![A-Za-z]++[ ,)](?![0-9=:]|code|status))(?:
         (?=['"`\u2018\u201c])(?:
             (?P<field> ['"](?:message|type|code|status)['"]:[ ]?
                        (?:'[^']*+'|"[^"]*+") )
-          | (?P<quoted> '(?:[^'\\]|\\.|'(?=[a-z]))*+' | "(?:[^"\\]|\\.)*+(?:"|\\?$) | `[^`']*+[`']
-                      | \u2018[^\u2019]*+\u2019 | \u201c[^\u201d]*+\u201d ))
+          | (?P<quoted> {_SINGLE_QUOTED} | "(?:[^"\\]|\\.)*+(?:"|\\?$) | `[^`']*+[`']
+                      | \u2018[^\u2019]*+\u2019 | \u201c[^\u201d]*+\u201d )
+          | (?P<unclosed> '.*+ ))
       | (?P<url> [a-z]{{2,12}}+://[^\s'"<>)]*[^\s'"<>).,:;] )
       | (?P<path> (?<![\w.@+~/\\<-]) (?:
               (?:[A-Za-z]:[\\/](?:Program\ Files(?:\ \(x[0-9]{{2}}\))?)?
@@ -87,17 +90,20 @@ _NAME = re.compile(r"[\w@][\w@./+-]{0,79}", re.ASCII)
 _RUN_OF_VALUES = re.compile(r"(<n>|'…')(?:, ?(?:<n>|'…'))+")
 _LIST_OF_VALUES = re.compile(r"\[(?:<n>|'…')(?:, …)?\]")
 
-_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
+# Between these neighbours an address is always masked whole, and no other match depends on its spelling.
+_ADDRESS = re.compile(r" 0x[0-9a-f]{4,}+(?![^ \n>,)])")
+
+DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
 
 
 def mask(line: str) -> str:
     """One printable line of at most TEXT_LIMIT characters, with placeholders for its volatile parts."""
     # Lines that differ only in their digits share one cache entry, unless a digit survives masking.
-    text = _mask_shape(line.encode("utf-8", "surrogatepass").translate(_DIGITS_TO_ZERO))
+    text = _mask_shape(line.encode("utf-8", "surrogatepass").translate(DIGITS_TO_ZERO))
     return mask_uncached(line) if "0" in text else text
 
 
-@lru_cache(8192)
+@lru_cache(2048)
 def _mask_shape(shape: bytes) -> str:
     return mask_uncached(shape.decode("utf-8", "surrogatepass"))
 
@@ -111,6 +117,11 @@ def mask_uncached(line: str) -> str:
     return shorten(text)
 
 
+def zero_addresses(lines: str) -> str:
+    """Lines that are trimmed and masked as these are, but that do not differ by their memory addresses."""
+    return _ADDRESS.sub(" 0x0000", lines)
+
+
 def shorten(text: str) -> str:
     return text if len(text) <= TEXT_LIMIT else text[: TEXT_LIMIT - 1].rstrip() + "…"
 
@@ -121,11 +132,20 @@ def _replacement(found: re.Match[str]) -> str:
         return _PLACEHOLDERS[kind]
     if kind == "quoted":
         return found[0] if _is_name(found) else "'…'"
+    if kind == "unclosed":
+        return _after_unclosed_quote().sub(_replacement, found[0])
     if kind == "field":
         # An API's error body says what went wrong inside quotes.
         key, _, value = found[0].partition(":")
         return f"{key[1:-1]}: {_VOLATILE.sub(_replacement, value.strip()[1:-1])}"
     return found[0]
+
+
+@cache
+def _after_unclosed_quote() -> re.Pattern[str]:
+    """No later single quote closes either, and to search on from each would take quadratic time."""
+    pattern = _VOLATILE.pattern.replace(_SINGLE_QUOTED, "(?!)").replace("(?P<unclosed>", "(?!)(?:")
+    return re.compile(pattern, _VOLATILE.flags)
 
 
 def _is_name(quoted: re.Match[str]) -> bool:

@@ -6,6 +6,9 @@ WINDOW = 16_000
 LINE_LIMIT = 1_000
 
 _EXIT = re.compile(r"\s*exit=(-?[0-9]{1,18})(?!\w|\.[0-9])[:;,]?", re.ASCII)
+# The openings that the first seven characters settle. Looking one up is quicker than any regex.
+_USUAL_CODES = {f"exit={code}{after}": code for code in range(10) for after in ("", " ", "\n")}
+_USUAL_DIGITS = {opening: str(code) for opening, code in _USUAL_CODES.items()}
 _LEADING_CONTROLS = re.compile(r"\A[\s\x00-\x20\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufeff]*+")
 
 # ECMA-48. No body may hold ESC, so an unterminated sequence is scanned once.
@@ -27,19 +30,22 @@ def strip_colour(text: str) -> str:
 
 def exit_code(why: str) -> int | None:
     """The N of the `exit=N` that opens `why`."""
+    if (code := _USUAL_CODES.get(why[:7])) is not None:
+        return code
     opening = _EXIT.match(why)
     return int(opening[1]) if opening else None
 
 
 def split_output(text: str) -> tuple[str, str]:
     """The digits of the opening `exit=N`, or "", and what follows: LF-separated and of bounded size."""
-    code = ""
-    if opening := _EXIT.match(text):
+    if code := _USUAL_DIGITS.get(text[:7], ""):
+        text = text[7:]
+    elif opening := _EXIT.match(text):
         code, text = opening[1], text[opening.end() :]
     if "\0" in text:
         text = text.replace("\0", "")
     text = text.strip()
-    if not " " < text[:1] <= "~":
+    if not "!" <= text < "\x7f":
         text = _LEADING_CONTROLS.sub("", text, count=1)
     if len(text) > 2 * WINDOW:
         text = _head_and_tail(text)

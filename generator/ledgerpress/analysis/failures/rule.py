@@ -1,4 +1,4 @@
-"""The shape of a built-in rule, and the pieces that its patterns share."""
+"""The shape of a rule, and the pieces that the built-in patterns share."""
 
 from typing import NamedTuple
 
@@ -8,6 +8,13 @@ from ledgerpress.model.rules import Blame
 ANYWHERE = frozenset(Origin)
 RAISED = frozenset({Origin.RAISED_IN_CHECK, Origin.RAISED_IN_CHECKS_PARSER, Origin.RAISED_ELSEWHERE})
 PRINTED = ANYWHERE - RAISED
+
+
+class RuleInfo(NamedTuple):
+    id: str
+    cause: str
+    blame: Blame
+    description: str
 
 
 class BuiltInRule(NamedTuple):

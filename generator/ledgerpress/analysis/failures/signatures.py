@@ -2,6 +2,7 @@
 
 import re
 from enum import IntEnum
+from functools import lru_cache
 
 from ledgerpress.analysis.failures.output import LINE_LIMIT
 from ledgerpress.analysis.failures.traces import (
@@ -58,6 +59,8 @@ _UNINFORMATIVE = re.compile(
       | .*\b(?:no|0|without)\ (?:errors|failures)\b""",
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
+# "0 errors", above, is the only place where a digit's value chooses a line. Any other must be added here.
+_COUNT_OF_ERRORS = re.compile(r" (?<=[0-9] )(?:errors|failures)", re.IGNORECASE | re.ASCII)
 _VERDICT = re.compile(r"^(?:FAIL(?:ED|URE)?: |AssertionError\b)[^\n]*", re.MULTILINE)
 _EXCEPTION = re.compile(EXCEPTION, re.ASCII)
 _CHAINED = "\nDuring handling of the above exception"
@@ -77,19 +80,25 @@ def choose_line(text: str) -> Evidence:
     """The line that says what went wrong, unmasked, in output that `split_output` has prepared."""
     if "\n" not in text:
         return text[:LINE_LIMIT], Origin.MESSAGE
-    if "E " in text and (evidence := pytest_exception(text)):
+    # Here and below, one character is found many times faster than two, so it narrows the search first.
+    if "E " in text[text.find("E") :] and (evidence := pytest_exception(text)):
         return evidence
     evidence = python_exception(text) or _other_exception(text)
     if not evidence:
         evidence = _best_line(text), Origin.MESSAGE
         if not _EXCEPTION.match(evidence[0]):
             return evidence
-    if "Assert" in evidence[0] or not ("FAIL" in text or "Assert" in text):
+    if "A" not in text or "Assert" in evidence[0] or not ("FAIL" in text or "Assert" in text):
         return evidence
     # A check may quote the crash of the program it ran. Its own verdict is what failed the row,
     # unless the check went on to crash while handling that verdict.
     verdict = _VERDICT.search(text, text.rfind(_CHAINED) + 1)
     return (verdict[0][:LINE_LIMIT], Origin.MESSAGE) if verdict else evidence
+
+
+def counts_errors(text: str) -> bool:
+    """Whether other digits in the same places could make `choose_line` choose another line."""
+    return _COUNT_OF_ERRORS.search(text) is not None
 
 
 def _other_exception(text: str) -> Evidence | None:
@@ -142,15 +151,16 @@ def _best_line(text: str) -> str:
     return BARE_DIFF if best_rank is _Rank.NONE and _DIFF.search(text) else best
 
 
+@lru_cache(2048)
 def _rank(line: str, *, opening: bool) -> _Rank:
     if stamp := _LOG_PREFIX.match(line):
         line = line[stamp.end() :]
     if _DIAGNOSTIC.match(line):
         return _Rank.DIAGNOSTIC
-    if _UNINFORMATIVE.match(line):
-        return _Rank.NONE
     if _LABELLED.match(line):
-        return _Rank.LABELLED
-    if _COMPLAINT.search(line):
-        return _Rank.OPENING_COMPLAINT if opening else _Rank.COMPLAINT
-    return _Rank.NONE
+        rank = _Rank.LABELLED
+    elif _COMPLAINT.search(line):
+        rank = _Rank.OPENING_COMPLAINT if opening else _Rank.COMPLAINT
+    else:
+        return _Rank.NONE
+    return _Rank.NONE if _UNINFORMATIVE.match(line) else rank

@@ -19,16 +19,21 @@ class Origin(IntEnum):
 
 Evidence = tuple[str, Origin]
 
+# Reading a member off an Enum is slow in Python 3.11, and these two are read for every traceback.
+_IN_CHECK, _ELSEWHERE = Origin.RAISED_IN_CHECK, Origin.RAISED_ELSEWHERE
+
 EXCEPTION = r"(?:[\w$]++\.)*+(?:[A-Z][\w$]*)?(?:Error|Exception|Failure|Interrupt|Expired)"
 
 # A checkout or a checksum is the program under test far more often than it is a check.
-_CHECK_NAME = re.compile(r"check(?!out|sum|point|box|list)|verify|test_")
+_CHECK_NAME = re.compile(r"(?s:.*/)?+(?s:.*\\)?+(?:check(?!out|sum|point|box|list)|verify|test_)")
 _INSTALLED = re.compile(r"site-packages|dist-packages|node_modules|[/\\][Ll]ib[/\\]python[0-9]")
 _JSON_PARSER = re.compile(r"[/\\](?:json[/\\](?:decoder|__init__)\.py)$|^<anonymous>$")
 
-_PYTHON_FRAME = re.compile(r'File "([^"\n]{1,500})", line [0-9]')
+_PYTHON_FRAME = re.compile(r'File "([^"\n]{1,500}+)", line [0-9]')
+# A traceback indented as a whole is quoted by some other output, and is not that output's verdict.
 _PYTHON_ENDING = re.compile(
-    _PYTHON_FRAME.pattern + r"[^\n]*+(?:\n[ \t][^\n]*+|\n(?=\n))*+\n([A-Za-z_][\w.<>]*+(?::[^\n]*+|$))",
+    rf"(?<!   ){_PYTHON_FRAME.pattern}"
+    r"[^\n]*+(?:\n[ \t][^\n]*+|\n(?=\n))*+\n([A-Za-z_][\w.<>]*+(?::[^\n]*+|$))",
     re.MULTILINE | re.ASCII,
 )
 
@@ -47,20 +52,18 @@ _CAUSED_BY = "\nCaused by: "
 
 
 def is_check_file(path: str) -> bool:
-    name = path.rpartition("/")[2].rpartition("\\")[2]
-    return _CHECK_NAME.match(name) is not None and not _INSTALLED.search(path)
+    return _CHECK_NAME.match(path) is not None and not _INSTALLED.search(path)
 
 
 def python_exception(text: str) -> Evidence | None:
     """The exception that follows the last Python frame."""
     start = text.rfind('File "')
-    # A traceback indented as a whole is quoted by some other output, and is not that output's verdict.
-    if start < 0 or text.endswith("   ", 0, start) or not (ending := _PYTHON_ENDING.match(text, start)):
+    if start < 0 or not (ending := _PYTHON_ENDING.match(text, start)):
         return None
     path, line = ending.groups()
-    if path.endswith("decoder.py"):
+    if "decoder.py" in path and path.endswith("decoder.py"):
         return line[:LINE_LIMIT], _origin(_PYTHON_FRAME.findall(text)[::-1])
-    return line[:LINE_LIMIT], Origin.RAISED_IN_CHECK if is_check_file(path) else Origin.RAISED_ELSEWHERE
+    return line[:LINE_LIMIT], _IN_CHECK if is_check_file(path) else _ELSEWHERE
 
 
 def pytest_exception(text: str) -> Evidence | None:
