@@ -29,4 +29,5 @@ jobs:
           python-version: ${{ matrix.python }}
       - run: python -m pip install -c constraints.txt -e ".[dev]"
       - run: ruff check && ruff format --check && mypy && lint-imports
-      - run: python -m pytest -n auto
+      # Otherwise every test of `check` would annotate this run and add to its summary.
+      - run: env -u GITHUB_ACTIONS python -m pytest -n auto

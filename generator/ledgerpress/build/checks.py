@@ -1,20 +1,28 @@
-"""The `check` command's work: everything that would stop a build, without building."""
+"""The `check` command's work: everything that would stop a build, and the gates, without building."""
 
+import os
 import shutil
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from ledgerpress.errors import InputError
+from ledgerpress.build.annotations import placed_rewrite
+from ledgerpress.build.gates import GateError, gate_verdicts
+from ledgerpress.build.new_rows import base_in_actions, new_rows
+from ledgerpress.config.settings import Gates
+from ledgerpress.errors import EvidenceError, InputError, LedgerpressError
 from ledgerpress.evidence.gather import Listener
-from ledgerpress.evidence.project import Project
+from ledgerpress.evidence.project import Project, Source
 from ledgerpress.history.documents import History
-from ledgerpress.history.opening import read_timeline, scratch_folder, sound_history
+from ledgerpress.history.opening import read_timeline, sound_history
 from ledgerpress.model.display import one_line
+from ledgerpress.model.figures import Json
 from ledgerpress.notes.checking import Checked, Checker
 from ledgerpress.notes.content import TextFile
 from ledgerpress.notes.markdown_source import spliced
 from ledgerpress.notes.writeups import read_content, refuse_wrong_claims
+from ledgerpress.work_folder import scratch_folder
 
 
 class _Prose(NamedTuple):
@@ -59,27 +67,84 @@ def _replace(path: Path, data: bytes) -> None:
         raise InputError(f"Cannot rewrite {path}: {error.strerror}. It is unchanged.") from None
 
 
-def check_project(
-    project: Project, outside: Sequence[Path], listener: Listener, *, fix: bool, strict: bool
-) -> Iterator[str]:
-    """Yields what was checked, a line at a time, and raises EvidenceError if anything fails."""
-    with scratch_folder() as scratch:
-        history = sound_history(*read_timeline(project, listener, scratch, strict=strict))
-        earlier = sum(snapshot.origin != "current" for snapshot in history.live)
-        yield f"Snapshots that the ledger agrees with: {earlier:,}. Secrets: no known pattern found."
-        all_prose = _all_prose(project, history, outside)
-        if fix:
-            for prose in all_prose:
-                yield from _fix(prose)
-            all_prose = _all_prose(project, history, outside)
-    for file, _, checked, is_published in all_prose:
-        held = sum(claim.document is not None for claim in checked.claims)
-        if held or not (is_published or checked.faults):
-            yield one_line(f"{file.path}: {held:,} {'claim holds' if held == 1 else 'claims hold'}.")
-        if lost := len(checked.claims) - held:
-            yield one_line(
-                f"{file.path}: {lost:,} cannot be checked, as an amendment superseded the snapshot."
+@dataclass
+class Check:
+    """One run of `check`. What it has found stays readable after it fails."""
+
+    source: Source
+    outside: Sequence[Path]
+    listener: Listener
+    fix: bool
+    strict: bool
+    base: str | None
+    is_in_actions: bool = field(default_factory=lambda: os.environ.get("GITHUB_ACTIONS") == "true")
+    errors: list[LedgerpressError] = field(default_factory=list)
+    _figures: Json | None = None
+    _diff: Json | None = None
+    _gates_passed: list[str] = field(default_factory=list)
+
+    def lines(self) -> Iterator[str]:
+        """Yields what was checked, a line at a time. Whatever failed is then in `errors`."""
+        try:
+            yield from self._check(self.source.open())
+        except LedgerpressError as error:
+            self.errors.append(error)
+        if self.is_in_actions and (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
+            self._write_summary(Path(summary))
+
+    def _check(self, project: Project) -> Iterator[str]:
+        with scratch_folder() as scratch:
+            evidence, timeline = read_timeline(project, self.listener, scratch, strict=self.strict)
+            try:
+                history = sound_history(evidence, timeline)
+            except EvidenceError as error:
+                raise placed_rewrite(error, timeline) from None
+            earlier = sum(snapshot.origin != "current" for snapshot in history.live)
+            yield f"Snapshots that the ledger agrees with: {earlier:,}. Secrets: no known pattern found."
+            yield from self._gates(project.settings.gates, history)
+            all_prose = _all_prose(project, history, self.outside)
+            if self.fix:
+                for prose in all_prose:
+                    yield from _fix(prose)
+                all_prose = _all_prose(project, history, self.outside)
+        for prose in all_prose:
+            yield from _tally_of_claims(prose)
+        refuse_wrong_claims(prose.checked for prose in all_prose)
+
+    def _gates(self, gates: Gates, history: History) -> Iterator[str]:
+        self._figures = history.today
+        if self.is_in_actions or self.base is not None or gates.max_fall_points is not None:
+            likely_base = base_in_actions() if self.is_in_actions else None
+            self._diff = new_rows(history, self.listener, base=self.base, likely_base=likely_base)
+            added, start = self._diff["added"], self._diff["from"]["id"]
+            counts = ", ".join(
+                f"{added[verdict]:,} {verdict}" for verdict in ("passed", "failed", "untested")
             )
-        if is_published:
-            yield from (one_line(str(remark)) for remark in checked.untied)
-    refuse_wrong_claims(prose.checked for prose in all_prose)
+            yield f"New rows, since {f'snapshot {start}' if start else 'the start'}: {counts}."
+        verdicts = gate_verdicts(gates, history.today, self._diff)
+        self._gates_passed = [verdict.text for verdict in verdicts if not verdict.has_failed]
+        yield from self._gates_passed
+        if failed := [verdict.text for verdict in verdicts if verdict.has_failed]:
+            self.errors.append(GateError(failed))
+
+    def _write_summary(self, path: Path) -> None:
+        # Jinja takes time to load, and a check elsewhere needs none.
+        from ledgerpress.render.job_summary import job_summary
+
+        text = job_summary(self._figures, self._diff, self._gates_passed, [str(e) for e in self.errors])
+        try:
+            with path.open("ab") as file:
+                file.write(text.encode())
+        except OSError as error:
+            self.listener.warn(f"Cannot write the job summary to {path}: {error.strerror}.")
+
+
+def _tally_of_claims(prose: _Prose) -> Iterator[str]:
+    file, _, checked, is_published = prose
+    held = sum(claim.document is not None for claim in checked.claims)
+    if held or not (is_published or checked.faults):
+        yield one_line(f"{file.path}: {held:,} {'claim holds' if held == 1 else 'claims hold'}.")
+    if lost := len(checked.claims) - held:
+        yield one_line(f"{file.path}: {lost:,} cannot be checked, as an amendment superseded the snapshot.")
+    if is_published:
+        yield from (one_line(str(remark)) for remark in checked.untied)

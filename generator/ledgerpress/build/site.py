@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
+from ledgerpress.build.embedding import Host, fit_into_host, host_of
 from ledgerpress.build.mkdocs_run import inherited_docs_dir, run_mkdocs
 from ledgerpress.build.output import Workspace, check_replaceable
 from ledgerpress.build.staging import stage
@@ -12,12 +13,16 @@ from ledgerpress.errors import InputError
 from ledgerpress.evidence.gather import Listener
 from ledgerpress.evidence.project import Project
 from ledgerpress.model.figures import Json
+from ledgerpress.notes.content import CONTENT
+from ledgerpress.render.environment import idle_overrides, overriding
 from ledgerpress.render.theme import CONFIG_FILE
 
 
 @contextmanager
 def _replacing(out: Path, front_page: str, project: Project) -> Iterator[Workspace]:
-    inputs = [project.folder, *project.segments]
+    inputs = [project.folder, *project.segments, project.folder / (project.settings.templates or "")]
+    if project.is_own_ledger and out.resolve().is_relative_to((project.folder / CONTENT).resolve()):
+        raise InputError(f"{out} is in {CONTENT}/, so the next build would publish it. Choose another --out.")
     try:
         check_replaceable(out, front_page, inputs)
         workspace = Workspace(out)
@@ -30,10 +35,25 @@ def _replacing(out: Path, front_page: str, project: Project) -> Iterator[Workspa
         ) from None
 
 
+def _own_templates(project: Project, listener: Listener) -> AbstractContextManager[None]:
+    if project.settings.templates is None:
+        return nullcontext()
+    folder = project.folder / project.settings.templates
+    if not folder.is_dir():
+        raise InputError(
+            f"{project.settings.source}: 'templates' names {folder}, which is no folder. Create it, or "
+            "remove the setting."
+        )
+    for warning in idle_overrides(folder):
+        listener.warn(warning)
+    return overriding(folder)
+
+
 def build_site(project: Project, out: Path, listener: Listener, *, strict: bool = False) -> Json:
     with _replacing(out, "index.html", project) as workspace:
         pages, site = workspace.folder / "pages", workspace.folder / "site"
-        figures = stage(project, pages, pages.as_posix(), listener, strict=strict)
+        with _own_templates(project, listener):
+            figures = stage(project, pages, pages.as_posix(), listener, strict=strict)
         listener.stage("Publishing with MkDocs")
         run_mkdocs(project.folder, pages, site, figures)
         workspace.put_in_place(site)
@@ -41,21 +61,39 @@ def build_site(project: Project, out: Path, listener: Listener, *, strict: bool 
 
 
 def render_markdown(project: Project, out: Path, listener: Listener, *, strict: bool = False) -> Json:
-    """Also gives a project without a mkdocs.yml one that builds these pages."""
-    docs_dir = _seen_from(project.folder, out)
+    """A site's whole docs_dir, or if `out` is within another site's, pages that fit there."""
+    docs_dir, host = _seen_from(project.folder, out), host_of(out)
     with _replacing(out, "index.md", project) as workspace:
         pages = workspace.folder / "pages"
-        figures = stage(project, pages, docs_dir, listener, strict=strict)
+        with _own_templates(project, listener):
+            figures = stage(project, pages, docs_dir, listener, strict=strict)
+        if host:
+            fit_into_host(pages)
         workspace.put_in_place(pages)
-        own_config, inherit = project.folder / "mkdocs.yml", f'INHERIT: "{docs_dir}/{CONFIG_FILE}"'
-        if not own_config.exists():
-            own_config.write_bytes(f"{inherit}\n".encode())
-            listener.warn(f"There was no {own_config}, so one is written that builds these pages.")
-        elif inherited_docs_dir(project.folder) != docs_dir:
-            listener.warn(
-                f"{own_config} is left alone. A MkDocs file that builds these pages starts: {inherit}"
-            )
+        if host:
+            _advise_on_nav(host, listener)
+        else:
+            _provide_config(project.folder, docs_dir, listener)
     return figures
+
+
+def _advise_on_nav(host: Host, listener: Listener) -> None:
+    if not host.has_nav:
+        listener.warn(
+            f"{host.config} has no 'nav', so MkDocs will list every evidence page on every page. Give it "
+            f"one, with '- Evidence: {host.folder}/index.md'."
+        )
+
+
+def _provide_config(project: Path, docs_dir: str, listener: Listener) -> None:
+    own_config, inherit = project / "mkdocs.yml", f'INHERIT: "{docs_dir}/{CONFIG_FILE}"'
+    if not own_config.exists() and (project / "mkdocs.yaml").exists():
+        own_config = project / "mkdocs.yaml"
+    if not own_config.exists():
+        own_config.write_bytes(f"{inherit}\n".encode())
+        listener.warn(f"There was no {own_config}, so one is written that builds these pages.")
+    elif inherited_docs_dir(project) != docs_dir:
+        listener.warn(f"{own_config} is left alone. A MkDocs file that builds these pages starts: {inherit}")
 
 
 def _seen_from(folder: Path, path: Path) -> str:

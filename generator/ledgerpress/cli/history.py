@@ -77,22 +77,31 @@ def diff(source: "Source", earlier: str, later: str, as_json: bool) -> None:
 @click.option(
     "--fix", is_flag=True, help="Rewrite stale claims on today's figures. Pinned ones are never changed."
 )
+@click.option("--base", metavar="COMMIT", help="Count new rows from COMMIT, not from the previous snapshot.")
 @strict_option
-def check(source: "Source", files: tuple[Path, ...], fix: bool, strict: bool) -> None:
-    """Check history, secrets and the claims in prose.
+def check(source: "Source", files: tuple[Path, ...], fix: bool, base: str | None, strict: bool) -> None:
+    """Check history, secrets, the claims in prose and the settings' gates.
 
     The project's notes are always checked. Each FILE is other Markdown whose links point at the published
-    figures. Nothing is fetched.
+    figures. Nothing is fetched. In GitHub Actions it also annotates faults, and sums up the new rows.
 
     \b
     Example:
       ledgerpress check README.md --fix
     """
-    from ledgerpress.build.checks import check_project
+    from ledgerpress.build.annotations import annotations
+    from ledgerpress.build.checks import Check
     from ledgerpress.cli.listener import TerminalListener
 
-    for line in check_project(source.open(), files, TerminalListener(), fix=fix, strict=strict):
+    run = Check(source, files, TerminalListener(), fix=fix, strict=strict, base=base)
+    for line in run.lines():
         say(line)
+    for error in run.errors:
+        say(f"Error: {error}", err=True)
+        for annotation in annotations(error) if run.is_in_actions else ():
+            # Not `say`, which disarms a runner's commands.
+            click.echo(annotation.encode())
+    click.get_current_context().exit(max((error.exit_code for error in run.errors), default=0))
 
 
 COMMANDS = [snapshot, diff, check]

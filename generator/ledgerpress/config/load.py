@@ -8,10 +8,10 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from ledgerpress.config.settings import About, FindingNote, Settings
+from ledgerpress.config.settings import About, FindingNote, Gates, Settings
 from ledgerpress.errors import InputError
 from ledgerpress.model.rules import FINDING_CODES, FieldMapping, Rules, read_mapping, read_rules
-from ledgerpress.model.table import Table
+from ledgerpress.model.table import Table, suggestion
 from ledgerpress.model.verdicts import verdict_word
 
 _KEYS = (
@@ -23,6 +23,8 @@ _KEYS = (
     "thresholds",
     "causes",
     "study",
+    "gates",
+    "templates",
     *(field.name for field in fields(About)),
 )
 _SITE_URL = re.compile(r"https?://[A-Za-z0-9.:\[\]-]+(/[A-Za-z0-9._~%/+@-]*)?")
@@ -119,7 +121,26 @@ def _settings(table: Table, source: Path) -> Settings:
             read_rules(table, causes_key="causes"),
             mapping=_mapping(table.table("fields"), table.table("verdicts")),
         ),
+        gates=_gates(table.table("gates")),
+        templates=table.text("templates"),
     )
+
+
+def _gates(table: Table) -> Gates:
+    table.allow_only([field.name for field in fields(Gates)])
+    codes = table.distinct_texts("findings")
+    for code in codes:
+        if code not in FINDING_CODES:
+            table.refuse("findings", f"cannot hold '{code}'. {suggestion(code, FINDING_CODES)}")
+    fall = table.values.get("max_fall_points")
+    if fall is not None and not (type(fall) in (int, float) and 0 <= fall < 100):
+        table.refuse("max_fall_points", "must be a number of percentage points, from 0 to below 100.")
+    gates = Gates(codes, table.flag("except_noted"), fall)
+    if "min_new_rows" not in table.values:
+        return gates
+    if fall is None:
+        table.refuse("min_new_rows", "does nothing without 'max_fall_points'. Add that, or remove it.")
+    return replace(gates, min_new_rows=int(table.number("min_new_rows", whole=True, most=10**9)))
 
 
 def _site_url(table: Table) -> str | None:

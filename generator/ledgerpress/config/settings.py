@@ -28,6 +28,16 @@ class About:
 
 
 @dataclass(frozen=True)
+class Gates:
+    """The results on which `check` fails. By default there are none: a bad result is published."""
+
+    findings: tuple[str, ...] = ()
+    except_noted: bool = False
+    max_fall_points: float | None = None
+    min_new_rows: int = 1
+
+
+@dataclass(frozen=True)
 class Settings:
     source: Path | None = None
     ledger: tuple[str, ...] = (DEFAULT_LEDGER,)
@@ -35,3 +45,6 @@ class Settings:
     allowed_secrets: tuple[str, ...] = ()
     about: About = field(default_factory=About)
     rules: Rules = field(default_factory=Rules)
+    gates: Gates = field(default_factory=Gates)
+    templates: str | None = None
+    """A folder of the project's, searched for each page's template before ours."""

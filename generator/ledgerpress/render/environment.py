@@ -1,14 +1,22 @@
 """The Jinja set-up that pages and terminal text share."""
 
-from collections.abc import Callable, Iterable
+import traceback
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PrefixLoader, StrictUndefined
 
-from ledgerpress.model.display import file_size, shortened, signed_points
+from ledgerpress.errors import InputError
+from ledgerpress.model.display import file_size, one_line, shortened, signed_points
+from ledgerpress.model.table import suggestion
 from ledgerpress.render.figure import Figure
+
+_OVERRIDES: ContextVar[tuple[Path, ...]] = ContextVar("overrides", default=())
+_OVERRIDABLE = ("pages", "parts")
 
 
 def templates_folder() -> Path:
@@ -16,6 +24,48 @@ def templates_folder() -> Path:
     package = Path(__file__).resolve().parent.parent
     installed = package / "templates"
     return installed if installed.is_dir() else package.parent.parent / "templates"
+
+
+def _template_names(root: Path) -> list[str]:
+    files = (file for folder in _OVERRIDABLE for file in (root / folder).rglob("[!.]*"))
+    return sorted(file.relative_to(root).as_posix() for file in files if file.is_file())
+
+
+def idle_overrides(folder: Path) -> Iterator[str]:
+    """A warning for each file that takes no template's place, and that no other file there names."""
+    ours, theirs = _template_names(templates_folder()), _template_names(folder)
+    if not theirs:
+        yield f"{folder} has no file under pages/ or parts/, so no template is overridden."
+    texts = [(folder / name).read_text("utf-8", "replace") for name in theirs]
+    for name in theirs:
+        if name not in ours and not any(name in text for text in texts):
+            yield one_line(f"{folder / name} overrides no template. {suggestion(name, ours)}")
+
+
+@contextmanager
+def overriding(folder: Path) -> Iterator[None]:
+    """Meanwhile, templates are looked for in `folder` first, and a fault in one of those names its line."""
+    root = folder.resolve()
+    for name in _template_names(root):
+        try:
+            (root / name).read_text("utf-8")
+        except UnicodeDecodeError:
+            raise InputError(f"{folder / name} is not UTF-8 text. Save it as UTF-8.") from None
+    token = _OVERRIDES.set((root,))
+    try:
+        yield
+    except Exception as error:
+        # Jinja puts a template's file and line in the traceback.
+        frames = [(Path(frame.filename), frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+        own = [f"{folder / file.relative_to(root)}:{n}" for file, n in frames if file.is_relative_to(root)]
+        if not own:
+            raise
+        hint = " Extend the original as 'ledgerpress/NAME'." if isinstance(error, RecursionError) else ""
+        raise InputError(
+            one_line(f"{own[-1]}: this template failed: {type(error).__name__}: {error}.{hint}")
+        ) from None
+    finally:
+        _OVERRIDES.reset(token)
 
 
 def _head(items: Iterable[Any], count: int) -> list[Any]:
@@ -39,8 +89,10 @@ def _shorten(text: Figure | str, limit: int) -> str:
 
 
 def new_environment(finalize: Callable[[Any], Any], *, autoescape: bool) -> Environment:
+    ours, theirs = FileSystemLoader(templates_folder()), FileSystemLoader(_OVERRIDES.get(), "utf-8-sig")
     environment = Environment(
-        loader=FileSystemLoader(templates_folder()),
+        # Under the prefix, an override can extend the template whose place it takes.
+        loader=ChoiceLoader([theirs, ours, PrefixLoader({"ledgerpress": ours})]),
         undefined=StrictUndefined,
         autoescape=autoescape,
         finalize=finalize,

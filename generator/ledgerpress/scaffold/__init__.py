@@ -1,0 +1,1 @@
+"""Setting up a project: the `init` command's work."""

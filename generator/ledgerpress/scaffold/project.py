@@ -1,0 +1,178 @@
+"""Writing a project's files. Nothing is overwritten, so a second run only adds what is missing."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ledgerpress.config.settings import Settings
+from ledgerpress.errors import InputError
+from ledgerpress.history.git_questions import git_answer
+from ledgerpress.ledger.segments import matches
+from ledgerpress.model.site import slug
+from ledgerpress.notes.content import CONTENT, INTRODUCTION, content_files
+from ledgerpress.render.scaffold_text import scaffold_text
+from ledgerpress.scaffold.git_rules import addition, attribute_lines, ignore_lines
+from ledgerpress.scaffold.install_source import EXAMPLE, Remote, given_source, own_source
+from ledgerpress.scaffold.ledger_choice import chosen_settings, is_to_be_created
+from ledgerpress.scaffold.surroundings import WORKFLOWS, Surroundings
+
+_NO_SOURCE = b'LEDGERPRESS_SOURCE: ""'
+
+
+@dataclass(frozen=True)
+class Request:
+    folder: Path
+    ledger: str | None
+    install_from: str | None
+    fields: Mapping[str, str]
+    verdicts: Mapping[str, str]
+
+
+@dataclass
+class Outcome:
+    site: Path
+    """Where to build."""
+    steps: str
+    done: list[tuple[str, Path]] = field(default_factory=list)
+    """What became of each file."""
+    warnings: list[str] = field(default_factory=list)
+
+
+def set_up(request: Request, ask_for_source: Callable[[], Remote | None]) -> Outcome:
+    try:
+        return _set_up(request, ask_for_source)
+    except OSError as error:
+        raise InputError(
+            f"Cannot set up {error.filename or request.folder}: {error.strerror}. Mend that and run init "
+            "again, which keeps what it has written."
+        ) from None
+
+
+def _set_up(request: Request, ask_for_source: Callable[[], Remote | None]) -> Outcome:
+    source = given_source(request.install_from) if request.install_from is not None else own_source()
+    place = Surroundings.of(request.folder)
+    _refuse_others_content(place, request.folder)
+    settings = chosen_settings(place, request.ledger, request.fields, request.verdicts)
+    workflow = _workflow_path(place)
+    if source is None and not workflow.exists():
+        source = ask_for_source()
+    site, pages = place.free_folder("site", "index.html"), place.free_folder("build", "index.md")
+    other_deployment = place.other_deployment(workflow)
+    context = {
+        "settings": settings,
+        "title": place.folder.name or settings.about.title,
+        "has_git": place.has_git,
+        "site_url": None if other_deployment else place.pages_url(),
+        "folder": place.from_top(),
+        "branches": place.branches(),
+        "source": source and source.for_pip,
+        "source_example": EXAMPLE,
+        "other_deployment": other_deployment,
+        "site": site,
+        "pages": pages,
+    }
+    steps = scaffold_text(
+        "steps.txt",
+        **context,
+        typed_folder=None if place.folder == Path.cwd().resolve() else str(request.folder),
+        workflow=workflow.relative_to(place.top).as_posix(),
+        lacks_source=_NO_SOURCE in workflow.read_bytes() if workflow.is_file() else source is None,
+        has_remote=bool(place.ask("remote")),
+    )
+    outcome = Outcome(request.folder / site, steps, warnings=list(_warnings(place, settings)))
+    if workflow.exists():
+        if request.install_from:
+            outcome.warnings.append(
+                f"{workflow.name} is kept as it is. Set LEDGERPRESS_SOURCE in it yourself."
+            )
+    elif source and not source.is_pinned:
+        outcome.warnings.append(
+            f"{source.for_pip} names no commit, so what the workflow installs can change."
+        )
+
+    place.folder.mkdir(parents=True, exist_ok=True)
+    if place.has_git and not place.has_repository:
+        _start_repository(place.folder)
+        outcome.done.append(("created", place.folder / ".git"))
+    files = {
+        settings.source or place.folder / "ledgerpress.toml": scaffold_text("ledgerpress.toml", **context),
+        **({place.folder / settings.ledger[0]: ""} if is_to_be_created(place, settings) else {}),
+        place.folder / CONTENT / "README.md": scaffold_text("content.md"),
+        _mkdocs_path(place): scaffold_text("mkdocs.yml", **context),
+        workflow: scaffold_text("workflow.yml", **context),
+    }
+    outcome.done += [(_create(path, text), path) for path, text in files.items()]
+    for name, comment, lines in (
+        (".gitattributes", "Ledgerpress hashes these files.", [*attribute_lines(place, settings.ledger)]),
+        (".gitignore", "Ledgerpress builds these.", ignore_lines(place, [site, pages])),
+    ):
+        outcome.done.append((_extend(place.top / name, comment, lines), place.top / name))
+    return outcome
+
+
+def _refuse_others_content(place: Surroundings, typed: Path) -> None:
+    """Everything in content/ is published, and other site generators use that name too."""
+    if any((place.folder / name).exists() for name in ("ledgerpress.toml", Settings.ledger[0])):
+        return
+    for name in content_files(place.folder):
+        if name != INTRODUCTION and not name.startswith("notes/"):
+            raise InputError(
+                f"{typed / CONTENT} holds files such as {name}, which Ledgerpress would publish. Give the "
+                f"project a folder of its own: ledgerpress init {typed / 'evidence'}"
+            )
+
+
+def _workflow_path(place: Surroundings) -> Path:
+    if "${{" in place.from_top():
+        raise InputError(f"A workflow would run the name of {place.folder} as code. Rename the folder.")
+    suffix = "" if place.folder == place.top else f"-{slug(place.from_top())}"
+    return place.top / WORKFLOWS / f"ledgerpress{suffix}.yml"
+
+
+def _mkdocs_path(place: Surroundings) -> Path:
+    """A new mkdocs.yml would hide an existing mkdocs.yaml."""
+    other = place.folder / "mkdocs.yaml"
+    return other if other.exists() else place.folder / "mkdocs.yml"
+
+
+def _warnings(place: Surroundings, settings: Settings) -> Iterator[str]:
+    if not place.has_git:
+        yield "git is not on PATH. Install it, run 'git init', and set history = \"git\" in the settings."
+    elif settings.source and settings.history != "git":
+        yield f'Add history = "git" to {settings.source.name}, so that each commit becomes a snapshot.'
+    for name in settings.ledger:
+        for path in matches(name, place.folder) or [place.folder / name]:
+            if place.ask("check-ignore", str(path)):
+                yield f"Git ignores {name}, so the workflow would not find it. Commit it with 'git add -f'."
+                break
+    mkdocs = _mkdocs_path(place)
+    if mkdocs.is_file() and not re.search(r"INHERIT:.*\.mkdocs\.yml", mkdocs.read_text("utf-8", "replace")):
+        yield (
+            f"{mkdocs.name} builds a site of your own, and a repository has one Pages site. To publish both, "
+            "see 'Inside an existing site' in Ledgerpress's docs/publishing.md."
+        )
+
+
+def _start_repository(folder: Path) -> None:
+    branch = git_answer(folder, "config", "init.defaultBranch") or "main"
+    if git_answer(folder, "-c", f"init.defaultBranch={branch}", "init") is None:
+        raise InputError(f"'git init' failed in {folder}. Run it there to see why, then run init again.")
+
+
+def _create(path: Path, text: str) -> str:
+    if path.exists() or path.is_symlink():
+        return "kept"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("xb") as file:
+        file.write(text.encode())
+    return "created"
+
+
+def _extend(path: Path, comment: str, lines: list[str]) -> str:
+    existed = path.exists()
+    if not (more := addition(path.read_bytes() if existed else b"", comment, lines)):
+        return "kept"
+    with path.open("ab") as file:
+        file.write(more)
+    return "added to" if existed else "created"

@@ -1,0 +1,6 @@
+# `ledgerpress render<< "" if pages == "build" else " --out " ~ pages >>` writes the pages and their settings to << pages >>/. What you add here overrides those
+# settings, for `mkdocs build` and `ledgerpress build` alike.
+INHERIT: << pages >>/.mkdocs.yml
+<% if site != "site" %>
+site_dir: << site >>
+<% endif %>

@@ -1,0 +1,278 @@
+"""From an empty repository to a published site, by the workflows' own shell steps."""
+
+import hashlib
+import html
+import json
+import re
+import shutil
+import sys
+import sysconfig
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+from urllib.request import urlopen
+
+import pytest
+import yaml
+
+from support import REPO, commit, git, read_page, row, run, run_process, tree, write_ledger
+from workflow_runner import OFFLINE_PIP, Runner, bare_python
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the workflows run on Linux")
+
+# Git is told to find this address in a local folder.
+SOURCE = "https://git.example.org/someone/ledgerpress.git"
+WORKFLOW = ".github/workflows/ledgerpress.yml"
+LEDGER = "content/ledger.jsonl"
+COMMANDS = "::error::boom ##[error]boom\n::add-mask::x"
+
+
+class _Pages(SimpleHTTPRequestHandler):
+    def do_GET(self):
+        if (fault := self.server.fault) is None:
+            super().do_GET()
+        elif fault != "hangs up":
+            self.send_response(fault[0])
+            self.end_headers()
+            self.wfile.write(fault[1])
+
+    def log_message(self, *args):
+        pass
+
+
+@pytest.fixture(scope="module")
+def package(tmp_path_factory, program):
+    """The working tree as a repository, and the environment in which pip can install it offline."""
+    for name in ("bash", "curl", "jq"):
+        program(name)
+    folder = tmp_path_factory.mktemp("package")
+    for name in ("generator", "templates"):
+        shutil.copytree(REPO / name, folder / name)
+    for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore", "action.yml", "constraints.txt"):
+        shutil.copy(REPO / name, folder)
+    env = OFFLINE_PIP | {
+        "GIT_CONFIG_COUNT": "1",
+        "GIT_CONFIG_KEY_0": f"url.{folder.as_uri()}.insteadOf",
+        "GIT_CONFIG_VALUE_0": SOURCE,
+        "no_proxy": "127.0.0.1",
+    }
+    return SimpleNamespace(folder=folder, commit=commit(folder), env=env)
+
+
+@pytest.fixture(scope="module")
+def pages(tmp_path_factory):
+    root = tmp_path_factory.mktemp("pages")
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(_Pages, directory=root)) as server:
+        server.root, server.fault, server.url = root, None, f"http://127.0.0.1:{server.server_port}/"
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def story(tmp_path_factory, package, pages):
+    """A new user installs from git, runs init, and pushes three commits of results."""
+    scratch = tmp_path_factory.mktemp("story")
+    programs, repo = bare_python(scratch / "laptop"), scratch / "repo"
+    run_process("install", f"git+{SOURCE}", cwd=scratch, env=package.env, command=[programs / "pip"])
+    git(scratch, "init", "--initial-branch=main", "repo")
+    installed = partial(run_process, cwd=repo, command=[programs / "ledgerpress"])
+    installed("init")
+    runner = Runner(scratch, repo, pages.root / "repo", f"{pages.url}repo/", package.env)
+    runs, before = [], "0" * 40
+    for number, codes in enumerate([(0, 1), (0,), (1, 0)], 1):
+        for code in codes:
+            check = [sys.executable, "-c", f"print({COMMANDS!r}); exit({code})"]
+            installed("record", "--goal", COMMANDS, "--task", f"t{number}", "--", *check, expect=code)
+        if number == 3:
+            key = installed("keygen", "example.org/repo").out.strip()
+            runner.settings = {"secrets.LEDGERPRESS_SIGNING_KEY": key, "vars.LEDGERPRESS_ATTEST": "true"}
+        head = commit(repo, f"Results {number}")
+        runs.append(runner.run(repo / WORKFLOW, before=before))
+        assert runs[-1].code == 0, runs[-1].log
+        before = head
+    return SimpleNamespace(runner=runner, repo=repo, runs=runs, head=before)
+
+
+@pytest.fixture
+def fork(story, pages, tmp_path):
+    """The story so far, to be continued without changing it."""
+    runner, live = story.runner, pages.root / tmp_path.name
+    original = runner.origin, runner.live, runner.live_url
+    runner.origin, runner.live = (
+        shutil.copytree(story.repo, tmp_path / "repo"),
+        shutil.copytree(runner.live, live),
+    )
+    runner.live_url = f"{pages.url}{live.name}/"
+    yield runner
+    (runner.origin, runner.live, runner.live_url), pages.fault = original, None
+
+
+def snapshots_of(site):
+    return list(json.loads((site / "snapshots" / "index.json").read_bytes())["snapshots"].values())
+
+
+def test_three_commits_give_a_site_with_three_snapshots_that_verifies_over_http(story, tmp_path):
+    live, url = story.runner.live, story.runner.live_url
+    assert url.endswith("/repo/")
+    assert [(s["lines"], s["counts"]["passed"]) for s in snapshots_of(live)] == [(2, 1), (3, 2), (5, 3)]
+    with urlopen(url + "snapshots/") as answer:
+        (tmp_path / "seen.html").write_bytes(answer.read())
+    assert all(s["id"] in read_page(tmp_path / "seen.html").text for s in snapshots_of(live))
+    key = (live / "verifier-key.txt").read_text().strip()
+    report = run("verify", url, "--key", key, cwd=tmp_path).out
+    assert "3 of 5 tested rows passed" in report
+    assert report.endswith("Verified.\n")
+    assert git(story.repo, "status", "--porcelain") == ""
+
+
+def test_the_workflow_installs_the_commit_that_init_came_from(story, package):
+    assert f'LEDGERPRESS_SOURCE: "git+{SOURCE}@{package.commit}"' in (story.repo / WORKFLOW).read_text()
+    [origin] = (story.runner.scratch / "python").rglob("ledgerpress-*/direct_url.json")
+    assert json.loads(origin.read_bytes())["vcs_info"]["commit_id"] == package.commit
+
+
+def test_each_deploy_is_compared_with_the_one_before(story):
+    first, second, third = story.runs
+    assert "first deploy" in first.log
+    assert re.search(r"extends your snapshot \S+-2 by 1 line", second.log)
+    assert re.search(r"extends your snapshot \S+-3 by 2 lines", third.log)
+    assert "1 of 2 new rows passed (50.0%)" in html.unescape(third.summary)
+    assert [
+        line for one in story.runs for line in one.log.split("\n") if re.search(r"^\s*::|##\[", line)
+    ] == []
+
+
+def test_signing_and_attesting_are_optional(story):
+    assert [(one.jobs, one.saw_key) for one in story.runs[1:]] == [
+        (["build", "deploy"], False),
+        (["build", "deploy", "attest"], True),
+    ]
+    name = f"snapshots/{snapshots_of(story.runner.live)[-1]['id']}/snapshot.json"
+    digest = hashlib.sha256((story.runner.live / name).read_bytes()).hexdigest()
+    assert story.runs[2].attested == {"subject-name": name, "subject-digest": f"sha256:{digest}"}
+
+
+def test_a_pull_request_is_checked_and_neither_deployed_nor_signed(fork):
+    repo, live = fork.origin, tree(fork.live)
+    git(repo, "switch", "-c", "more")
+    for verdict in (False, False, True):
+        with (repo / LEDGER).open("a") as ledger:
+            print(json.dumps(row(verdict)), file=ledger)
+        commit(repo)
+    good = fork.run(repo / WORKFLOW, pull_request="more")
+    assert (good.code, good.jobs, good.saw_key) == (0, ["check"], False), good.log
+    assert "1 of 3 new rows passed" in good.summary
+    (repo / "content" / "index.md").write_text("Fine.\n\n[9](figure:/totals/passed) passed.\n")
+    commit(repo)
+    bad = fork.run(repo / WORKFLOW, pull_request="more")
+    assert bad.code == 1
+    assert "::error title=A claim does not hold,file=content/index.md,line=3::'9' is wrong" in bad.log
+    assert tree(fork.live) == live
+
+
+def force_push_without_a_failure(repo):
+    lines = (repo / LEDGER).read_bytes().splitlines()
+    git(repo, "checkout", "--orphan", "clean")
+    write_ledger(repo / LEDGER, [lines[0], *lines[2:]])
+    commit(repo)
+    git(repo, "branch", "-M", "main")
+
+
+def declare_it(runner):
+    """As docs/publishing.md says."""
+    newest = snapshots_of(runner.live)[-1]["id"]
+    (runner.origin / "content" / "snapshots").mkdir()
+    shutil.copy(
+        runner.live / "snapshots" / newest / "snapshot.json",
+        runner.origin / "content/snapshots" / f"{newest}.json",
+    )
+    run("snapshot", "--amend", "Dropped a row.", cwd=runner.origin)
+    commit(runner.origin)
+
+
+def test_a_force_push_cannot_rewrite_history_until_it_is_declared(fork, story):
+    live = tree(fork.live)
+    force_push_without_a_failure(fork.origin)
+    quiet = fork.run(fork.origin / WORKFLOW, before=story.head)
+    assert (quiet.code, quiet.failed_step) == (1, "Verify, and compare with the live site"), quiet.log
+    assert "the change was not declared" in " ".join(quiet.log.split())
+    assert tree(fork.live) == live
+    declare_it(fork)
+    declared = fork.run(fork.origin / WORKFLOW)
+    assert declared.code == 0, declared.log
+    assert "Dropped a row." in read_page(fork.live / "corrections").text
+
+
+def comparison_in(file):
+    document = yaml.safe_load(file.read_text("utf-8"))
+    steps = (document.get("runs") or document["jobs"]["build"])["steps"]
+    return next(step["run"] for step in steps if step.get("name", "").startswith("Verify"))
+
+
+@pytest.mark.parametrize("is_action", [False, True])
+@pytest.mark.parametrize(
+    "fault",
+    [(403, b"no"), (410, b""), (200, b"<html>Sign in ##[error]"), (200, b"{}"), (200, b""), "hangs up"],
+)
+def test_only_a_404_means_a_first_deploy(story, pages, tmp_path, monkeypatch, is_action, fault):
+    monkeypatch.setattr(pages, "fault", fault)
+    script = comparison_in(REPO / "action.yml" if is_action else story.repo / WORKFLOW)
+    env = {"LIVE_URL": pages.url + "repo", "RUNNER_TEMP": str(tmp_path), "WORK": str(tmp_path)}
+    done = run_process(script, cwd=tmp_path, env=env, expect=2, command=["bash", "-eo", "pipefail", "-c"])
+    assert done.out.startswith("::error::Cannot read the live site")
+    assert "##[" not in done.out + done.err
+
+
+def test_this_repositorys_workflow_and_the_action(fork, package, monkeypatch):
+    repo, workflow = fork.origin, REPO / ".github" / "workflows" / "publish.yml"
+    monkeypatch.setattr(fork, "local_action", package.folder)
+    # The action makes an environment of its own, which cannot fetch dependencies here.
+    monkeypatch.setattr(fork, "env", fork.env | {"PYTHONPATH": sysconfig.get_path("purelib")})
+    (repo / "README.md").write_text("[2](https://example.org/figures.json#/totals/failed) failed.\n")
+    write_ledger(repo / LEDGER, [*(repo / LEDGER).read_bytes().splitlines(), row()])
+    commit(repo)
+    pushed = fork.run(workflow)
+    assert (pushed.code, pushed.jobs, pushed.saw_key) == (0, ["build", "deploy"], True), pushed.log
+    assert "README.md: 1 claim holds." in pushed.log
+    assert re.search(r"extends your snapshot \S+-5 by 1 line", pushed.log)
+    assert [snapshot["lines"] for snapshot in snapshots_of(fork.live)] == [2, 3, 5, 6]
+
+    force_push_without_a_failure(repo)
+    (repo / "README.md").write_text("Nothing.\n")
+    declare_it(fork)
+    # Even a workflow that hands a pull request the key, and asks for an attestation.
+    careless = repo / "careless.yml"
+    inputs = {
+        "signing-key": "${{ secrets.LEDGERPRESS_SIGNING_KEY }}",
+        "attest": "true",
+        "live-url": fork.live_url,
+    }
+    steps = [{"uses": "actions/checkout", "with": {"fetch-depth": 0}}, {"uses": "./", "with": inputs}]
+    careless.write_text(yaml.safe_dump({"jobs": {"one": {"steps": steps}}}))
+    proposed = fork.run(careless, pull_request="main")
+    assert (proposed.code, proposed.saw_key, proposed.attested) == (0, False, None), proposed.log
+    inputs["accept-amendments"] = "false"
+    careless.write_text(yaml.safe_dump({"jobs": {"one": {"steps": steps}}}))
+    refused = fork.run(careless)
+    assert refused.code == 1
+    assert "a rewrite since then" in refused.log
+
+
+def test_the_linters_accept_every_workflow(story, program, tmp_path):
+    (tmp_path / ".github" / "workflows").mkdir(parents=True)
+    (tmp_path / ".github" / "workflows" / "docs.yml").write_text("run: mkdocs gh-deploy")
+    git(tmp_path, "init")
+    run("init", "my evidence", cwd=tmp_path)
+    [checks_only] = tmp_path.glob(".github/workflows/ledgerpress*.yml")
+    workflows = [story.repo / WORKFLOW, checks_only, *sorted(REPO.glob(".github/workflows/*.yml"))]
+    run_process(*workflows, cwd=REPO, command=[program("actionlint"), "-shellcheck", program("shellcheck")])
+    beside_python = shutil.which("zizmor", path=sysconfig.get_path("scripts"))
+    zizmor = [beside_python or program("zizmor"), "--offline", "--strict-collection"]
+    run_process(*workflows, REPO / "action.yml", cwd=REPO, command=zizmor)
+    # actionlint does not read an action.
+    for step in yaml.safe_load((REPO / "action.yml").read_text())["runs"]["steps"]:
+        if "run" in step:
+            (tmp_path / "step.sh").write_text(step["run"])
+            run_process("--shell=bash", "--exclude=SC2164", "step.sh", cwd=tmp_path, command=["shellcheck"])

@@ -1,0 +1,192 @@
+"""A stand-in for GitHub's runner. It runs a workflow's own shell steps, and imitates the pinned actions."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sysconfig
+import tempfile
+import venv
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import yaml
+
+from support import git
+
+_TOKEN = re.compile(r"'[^']*'|&&|\|\||!=|!|[A-Za-z][\w.-]*")
+_OPERATORS = {"&&": " and ", "||": " or ", "!": " not ", "!=": "!="}
+_FUNCTIONS = {"format": str.format, "startsWith": str.startswith}
+# pip reads the PIP_NO_ options the other way round.
+OFFLINE_PIP = {
+    "PIP_NO_INDEX": "1",
+    "PIP_NO_DEPS": "1",
+    "PIP_NO_BUILD_ISOLATION": "0",
+    "PIP_IGNORE_INSTALLED": "1",
+    "PIP_NO_CACHE_DIR": "1",
+    "PIP_NO_COMPILE": "0",
+    "PIP_DISABLE_PIP_VERSION_CHECK": "1",
+}
+
+
+def bare_python(folder):
+    """The programs of an environment that has Ledgerpress's dependencies and pip, but not Ledgerpress."""
+    venv.create(folder, symlinks=True)
+    paths = sysconfig.get_paths("venv", vars={"base": folder, "platbase": folder})
+    Path(paths["purelib"], "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    pip = Path(paths["scripts"], "pip")
+    pip.write_text(f'#!/bin/sh\nexec "{paths["scripts"]}/python" -m pip "$@"\n')
+    pip.chmod(0o755)
+    return Path(paths["scripts"])
+
+
+def _value(expression, context):
+    def in_python(match):
+        token = match[0]
+        if token.startswith("'") or token in _FUNCTIONS:
+            return token
+        return _OPERATORS.get(token) or repr(context.get(token, ""))
+
+    return eval(_TOKEN.sub(in_python, expression).strip(), dict(_FUNCTIONS))
+
+
+def _filled(text, context):
+    return re.sub(r"\$\{\{(.*?)\}\}", lambda match: str(_value(match[1], context)), str(text))
+
+
+@dataclass
+class Run:
+    code: int = 0
+    log: str = ""
+    summary: str = ""
+    jobs: list = field(default_factory=list)
+    failed_step: str | None = None
+    saw_key: bool = False
+    attested: dict | None = None
+    artifact: Path | None = None
+
+
+@dataclass
+class Runner:
+    scratch: Path
+    origin: Path
+    live: Path
+    live_url: str
+    env: dict
+    settings: dict = field(default_factory=dict)
+    """Secrets and variables, as `secrets.NAME` and `vars.NAME`."""
+    installed: dict = field(default_factory=dict)
+    """The outputs of each install step that has run. It runs once, to save time."""
+    local_action: Path | None = None
+
+    def __post_init__(self):
+        self.programs = bare_python(self.scratch / "python")
+
+    def run(self, workflow, *, before="0" * 40, pull_request=None):
+        """A push to main, or a pull request from the branch named."""
+        run, event = Run(), self.scratch / "event.json"
+        event.write_text(json.dumps({} if pull_request else {"before": before}))
+        context = self.settings | {
+            "github.event_name": "pull_request" if pull_request else "push",
+            "github.ref": "refs/pull/1/merge" if pull_request else "refs/heads/main",
+            "github.event.repository.default_branch": "main",
+            "branch": pull_request,
+        }
+        document = yaml.safe_load(workflow.read_text("utf-8"))
+        for name, job in document["jobs"].items():
+            needs = [job["needs"]] if isinstance(job.get("needs"), str) else job.get("needs", [])
+            if run.code or not set(needs) <= set(run.jobs) or not _value(job.get("if", "1"), context):
+                continue
+            temp, workspace = (Path(tempfile.mkdtemp(dir=self.scratch)) for _ in range(2))
+            env = self.env | document.get("env", {})
+            env |= {
+                "GITHUB_ACTIONS": "true",
+                "GITHUB_BASE_REF": "main" if pull_request else "",
+                "GITHUB_EVENT_PATH": event,
+                "GITHUB_WORKSPACE": workspace,
+                "RUNNER_TEMP": temp,
+            }
+            own = context | {"runner.temp": temp.as_posix()}
+            run.jobs.append(name)
+            self._steps(job["steps"], own, env, document.get("defaults", {}).get("run", {}), run)
+            context |= {
+                f"needs.{name}.outputs.{k}": _filled(v, own) for k, v in job.get("outputs", {}).items()
+            }
+        return run
+
+    def _steps(self, steps, context, env, defaults, run):
+        for step in steps:
+            if run.code or not _value(step.get("if", "1"), context):
+                continue
+            if "uses" in step:
+                inputs = {key: _filled(value, context) for key, value in step.get("with", {}).items()}
+                outputs = self._action(step["uses"].partition("@")[0], inputs, context, env, run)
+            elif step["name"].startswith("Install"):
+                if step["run"] not in self.installed:
+                    self.installed[step["run"]] = self._shell(defaults | step, context, env, run)
+                outputs = self.installed[step["run"]]
+            else:
+                outputs = self._shell(defaults | step, context, env, run)
+            context |= {f"steps.{step.get('id')}.outputs.{key}": value for key, value in outputs.items()}
+
+    def _shell(self, step, context, env, run):
+        assert step["shell"] == "bash"
+        assert "${{" not in step["run"]
+        files = {name: self.scratch / name for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")}
+        for file in files.values():
+            file.write_bytes(b"")
+        env = env | files | {key: _filled(value, context) for key, value in step.get("env", {}).items()}
+        run.saw_key |= bool(env.get("LEDGERPRESS_SIGNING_KEY"))
+        done = subprocess.run(
+            ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]],
+            cwd=env["GITHUB_WORKSPACE"] / _filled(step.get("working-directory", "."), context),
+            env=os.environ | {key: str(value) for key, value in env.items()},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+        )
+        run.log += done.stdout
+        run.summary += files["GITHUB_STEP_SUMMARY"].read_text("utf-8")
+        run.code, run.failed_step = done.returncode, step["name"] if done.returncode else None
+        return dict(line.split("=", 1) for line in files["GITHUB_OUTPUT"].read_text().splitlines())
+
+    def _action(self, name, inputs, context, env, run):
+        match name:
+            case "actions/checkout":
+                workspace, depth = (
+                    env["GITHUB_WORKSPACE"],
+                    [] if inputs.get("fetch-depth") == "0" else ["--depth=1"],
+                )
+                git(workspace, "clone", *depth, "--branch=main", self.origin.as_uri(), ".")
+                if context["branch"]:
+                    git(workspace, "switch", "--detach")
+                    git(workspace, "merge", "--no-ff", f"origin/{context['branch']}", "-m", "Merge")
+            case "actions/setup-python":
+                if inputs.get("update-environment") != "False":
+                    env["PATH"] = f"{self.programs}{os.pathsep}{os.environ['PATH']}"
+                return {"python-path": str(self.programs / "python")}
+            case "actions/configure-pages":
+                return {"base_url": self.live_url.rstrip("/")}
+            case "actions/upload-pages-artifact":
+                run.artifact = Path(tempfile.mkdtemp(dir=self.scratch), "artifact")
+                shutil.copytree(inputs["path"], run.artifact, ignore=shutil.ignore_patterns(".*"))
+            case "actions/deploy-pages":
+                shutil.rmtree(self.live, ignore_errors=True)
+                shutil.copytree(run.artifact, self.live)
+            case "actions/attest":
+                run.attested = inputs
+            case "./":
+                return self._composite(inputs, context, env, run)
+            case _:
+                raise AssertionError(f"There is no stand-in for {name}")
+        return {}
+
+    def _composite(self, inputs, context, env, run):
+        action = yaml.safe_load((self.local_action / "action.yml").read_text("utf-8"))
+        assert set(inputs) <= set(action["inputs"])
+        own = {key: value for key, value in context.items() if key.startswith("github.")}
+        own |= {f"inputs.{key}": inputs.get(key, one["default"]) for key, one in action["inputs"].items()}
+        self._steps(action["runs"]["steps"], own, env | {"GITHUB_ACTION_PATH": self.local_action}, {}, run)
+        return {key: _filled(one["value"], own) for key, one in action["outputs"].items()}
