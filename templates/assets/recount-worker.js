@@ -52,7 +52,6 @@ function ledgerpressSha256() {
 
 /* Counts the first `lines` lines of a stream. Figures are laid out as in figures.json, with goals in a Map. */
 async function ledgerpressCount(stream, { lines, rules }, onProgress) {
-  "use strict";
   const LF = Uint8Array.of(10);
   const classify = ledgerpressLines(rules);
   const hash = ledgerpressSha256();
@@ -103,7 +102,6 @@ async function ledgerpressCount(stream, { lines, rules }, onProgress) {
 
 /* The worker's part. `source` is a URL or a File. */
 async function ledgerpressWork({ data: { source, ...published } }) {
-  "use strict";
   try {
     const response = source instanceof Blob ? new Response(source) : await fetch(source, { cache: "no-cache" });
     if (!response.ok) throw new Error(`the server answered ${response.status}`);

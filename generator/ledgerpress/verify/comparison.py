@@ -88,7 +88,8 @@ class Comparison:
             if not holds_names and not is_always_published(child):
                 if key not in theirs and self.allowance.may_lack_keys:
                     continue
-                if key not in ours and self.allowance.other_version is not None:
+                is_foreign = self.allowance.other_version is not None and not is_classification(child)
+                if key not in ours and is_foreign:
                     self._unrecomputable.setdefault("figures that this version does not know", []).append(
                         child
                     )

@@ -88,7 +88,9 @@ def _forms(key: str, value: Any) -> list[str]:
     forms = [display.shown(key, value)]
     if key in ("first", "last") and (value is None or isinstance(value, str)):
         forms.append(display.day(value))
-    if key.endswith("points") and not isinstance(value, str):
+    if (key.endswith("points") and not isinstance(value, str)) or (
+        type(value) is int and not display.is_rate(key)
+    ):
         forms.append(display.signed_points(value))
     return [_spaced(display.one_line(form)) for form in forms]
 

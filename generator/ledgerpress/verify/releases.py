@@ -14,9 +14,10 @@ from ledgerpress.model.verdicts import BUILT_IN_WORDS
 
 # Never edit these: a site that could drop "false" could have its failures counted as unreadable lines.
 _FORMAT_1_WORDS = {
-    "pass": "true 1 pass passed success succeeded successful ok yes",
-    "fail": "false 0 fail failed failure error errored crash crashed timeout no",
-    "untested": "skip skipped untested pending disabled cancelled canceled null",
+    "pass": "true,1,pass,passed,success,succeeded,successful,ok,yes,y,correct,resolved",
+    "fail": "false,0,fail,failed,failure,error,errored,crash,crashed,timeout,no,n,incorrect,unresolved,"
+    "timed out,timed_out",
+    "untested": "skip,skipped,untested,pending,disabled,cancelled,canceled,null,not run,not_run,n/a",
 }
 
 _NAME = "[^/]*"
@@ -27,7 +28,7 @@ _CLASSIFICATION = re.compile(
       | /rules/causes
       | /(goals|agents|runs)/{_NAME}/(by_signature|other_signatures|example_lines)
       | /findings/never-passes/{_NAME}/commonest_failure
-      | /comparisons/.*/failures_in_(lost|gained)/(by_signature|other_rows)
+      | /study/comparisons/{_NAME}/{_NAME}/failures_in_(lost|gained)/(by_signature|other_rows)
       | /signatures
     )(/.*)?""",
     re.VERBOSE | re.DOTALL,
@@ -75,7 +76,7 @@ def published_words(words: Any) -> dict[str, list[str]] | None:
         return None
     for meaning, own in words.items():
         others = {word for other, known in BUILT_IN_WORDS.items() if other != meaning for word in known}
-        if not set(_FORMAT_1_WORDS[meaning].split()) <= set(own) or others & set(own):
+        if not set(_FORMAT_1_WORDS[meaning].split(",")) <= set(own) or others & set(own):
             return None
     return words
 

@@ -24,6 +24,7 @@ from ledgerpress.verify.report import Part, Report, counted
 from ledgerpress.verify.signatures import check_signatures
 from ledgerpress.verify.since import check_since
 from ledgerpress.verify.snapshots import SnapshotChecker
+from ledgerpress.verify.summaries import check_summaries
 from ledgerpress.verify.tables import check_tables, table_path
 from ledgerpress.version import __version__
 
@@ -87,7 +88,8 @@ def _verify(raw: RawFile, published: Json, documents: Documents, expected: Expec
     required = required_pages(ours, history.snapshots, with_signatures=is_exact)
     files = check_pages(required, documents, report.part("Pages"))
     check_tables(tables, source, files, today.allowance, tables_part)
-    _state_limits(files - {*documents.hashes, *map(table_path, tables)}, history, report)
+    badges = check_summaries(ours, published.get("about"), history, documents, today.allowance, figures_part)
+    _state_limits(files - {*documents.hashes, *badges, *map(table_path, tables)}, history, report)
     check_signatures(expected.key, history, documents, report, has_key=KEY_FILE in files)
     if expected.saved:
         accept = expected.accept_amendments
@@ -114,9 +116,7 @@ def _check_raw_file(raw: RawFile, found: Checkpoint, ledger: Json, part: Part, *
     if found.lines < ledger["lines"]:
         part.differs(RAW_FILE, f"has fewer than the {ledger['lines']:,} lines that the figures describe")
     elif (found.sha256, found.root) != (ledger.get("sha256"), ledger.get("root")):
-        part.differs(
-            RAW_FILE, "its hashes are not those in figures.json, so these are not the lines described"
-        )
+        part.differs(RAW_FILE, "its hashes are not those in figures.json: lines were changed or moved")
     if not raw.has_later_lines():
         return
     if is_remote:
@@ -145,13 +145,13 @@ def _describe_figures(ours: Json, agreed: int, part: Part) -> None:
         ("thresholds", thresholds),
     ):
         if own:
-            part.notes.append(f"The publisher's own {kind}: {', '.join(f'{k}={v}' for k, v in own.items())}")
+            part.notes.append(f"Under the site's {kind}: {', '.join(f'{k}={v}' for k, v in own.items())}")
 
 
 def _state_limits(unread: set[str], history: PublishedHistory, report: Report) -> None:
     report.limits += [
         "That the runs happened, that every run was logged, or that the dates and commits are true.",
-        "Charts, scripts, styles and text without an address, including the words that stand around a number.",
+        "Charts, scripts, styles and text without an address, including the words around a number.",
         "The maintainer's own words, under /about.",
     ]
     if superseded := len(history.snapshots) - len(history.live):

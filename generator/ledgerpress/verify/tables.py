@@ -97,5 +97,5 @@ def check_tables(
             for difference in _differences(ours, theirs):
                 part.differs(path, difference)
     if unrecomputable:
-        part.gaps.append(f"{allowance.reason} Tables: {', '.join(unrecomputable)}.")
+        part.gaps.append(f"{', '.join(unrecomputable)}. {allowance.reason}")
     part.summary = f"{counted(compared, 'CSV file')}, cell by cell"

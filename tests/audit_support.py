@@ -1,0 +1,63 @@
+"""Sites to verify, and the ways in which a publisher or a host could falsify them."""
+
+import json
+import os
+import shutil
+from unittest import mock
+
+from support import row, run, write_ledger
+
+DAY = 86_400
+KEY_VARIABLE = "LEDGERPRESS_SIGNING_KEY"
+FIRST, LATEST = "2026-09-21-26", "2026-09-22-34"
+
+
+def small_ledger():
+    """Synthetic. 26 of 33 tested rows pass, 20 of them in the suspect `smoke`; one row is untested."""
+    lines = [row(True, "smoke", "ping", ts=1_790_000_000 + n) for n in range(20)]
+    for n in range(14):
+        passed = None if n == 13 else n % 2 == 1
+        why = "" if passed else "AssertionError: wrong total" if n % 4 else "KeyError: 'price'"
+        lines.append(
+            row(passed, "cart", f"t{n % 3}", f"bot{n % 2}", why=why, ts=1_790_000_100 + DAY * (n > 5))
+        )
+    return lines
+
+
+def publish(folder, lines, *, freeze=(), key=""):
+    """Builds a project's own site, after freezing each prefix in `freeze`."""
+    write_ledger(folder / "content" / "ledger.jsonl", lines)
+    for size in freeze:
+        run("snapshot", "--lines", size, cwd=folder)
+    with mock.patch.dict(os.environ, {KEY_VARIABLE: key}):
+        run("build", cwd=folder)
+    return folder / "site"
+
+
+def copy_of(site, folder):
+    return shutil.copytree(site, folder / "site", ignore=shutil.ignore_patterns("assets", "search"))
+
+
+def verify(site, *options, expect=0):
+    """Its output on one line, so that no test depends on where lines wrap."""
+    outcome = run("verify", site, *options, cwd=".", expect=expect)
+    return " ".join((outcome.out + outcome.err).split())
+
+
+def replace_in(path, old, new, count=1):
+    data = path.read_bytes()
+    assert old.encode() in data
+    path.write_bytes(data.replace(old.encode(), new.encode(), count))
+
+
+def edit_json(path, change):
+    document = json.loads(path.read_bytes())
+    change(document)
+    path.write_text(json.dumps(document))
+
+
+def edit_lines(site, change):
+    path = site / "data" / "ledger.jsonl"
+    lines = path.read_bytes().splitlines(keepends=True)
+    change(lines)
+    path.write_bytes(b"".join(lines))
