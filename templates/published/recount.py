@@ -23,11 +23,13 @@ WINDOWS_1252 = {0xDC00 + b: bytes([b]).decode("cp1252", "ignore") or chr(b) for 
 
 def parse(line):
     """The line's JSON value, or None. Bytes that are not UTF-8 are Windows-1252. At most 200 levels nest."""
-    text = line.decode("utf-8", "surrogateescape").translate(WINDOWS_1252)
+    text = line.decode() if line.isascii() else line.decode(errors="surrogateescape").translate(WINDOWS_1252)
     try:
         value = json.loads(text, parse_int=lambda n: int(n) if len(n) <= 600 else float(n))
     except (ValueError, RecursionError):
         return None
+    if text.count("[") + text.count("{") <= 200:
+        return value
     brackets = re.findall(r"[][{}]", re.sub(r'"[^"\\]*(?:\\.[^"\\]*)*"', "", text))
     return value if max(accumulate(1 if b in "[{" else -1 for b in brackets), default=0) <= 200 else None
 
