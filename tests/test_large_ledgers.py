@@ -5,6 +5,7 @@ import random
 import shutil
 
 import pytest
+
 from hostile import NAMES
 from support import row, run, tree, write_ledger
 from test_grammar import KINDS

@@ -17,7 +17,7 @@ from ledgerpress.bulk.subtrees import Subtree, subtrees_of
 from ledgerpress.leaks.lines import secrets_in_line, suspects
 from ledgerpress.leaks.sightings import Sightings
 from ledgerpress.ledger.fields import RowMapper
-from ledgerpress.ledger.problems import Observations
+from ledgerpress.ledger.observations import Observations
 from ledgerpress.ledger.reader import line_of
 from ledgerpress.model.entries import Row
 from ledgerpress.model.rules import Rules
@@ -124,6 +124,14 @@ class _Worker:
         return rows
 
 
+def _next_range(requests: BinaryIO) -> Range | None:
+    try:
+        span: Range = pickle.load(requests)
+    except EOFError:
+        return None
+    return span
+
+
 def work() -> None:
     # The parent answers for Ctrl+C, and when it dies the input ends.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -133,8 +141,8 @@ def work() -> None:
     job: Job = pickle.load(requests)
     worker, parts = _Worker(job), []
     with job.raw_file.open("rb", buffering=0) as file:
-        while requests.peek(1):  # type: ignore[attr-defined]
-            parts.append(worker.read(file, pickle.load(requests)))
+        while span := _next_range(requests):
+            parts.append(worker.read(file, span))
             answers.write(DONE)
             answers.flush()
     sights = {

@@ -36,7 +36,8 @@ class Problems:
             )
         if self.seen.unusable_times:
             found.append(
-                f"{self.seen.first_unusable_time}: 'ts' is not an ISO 8601 or epoch time from 1990 through 2099 "
+                f"{self.seen.first_unusable_time}: 'ts' is not an ISO 8601 or epoch time from 1990 "
+                "through 2099 "
                 f"(rows like this: {self.seen.unusable_times:,}). Such rows count, but are in no trend. "
                 "For dates such as 01/02/2026, 'ledgerpress import' can settle the order of day and month."
             )
