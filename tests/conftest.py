@@ -10,6 +10,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from hostile import PRINTABLE, hostile_rows
+from ledgerpress.work_folder import work_folder
 from support import REPO, run, site_of
 
 SHARED = REPO.parent / "shared"
@@ -46,31 +47,46 @@ def real(shared):
 
 
 @pytest.fixture(scope="session")
-def example_site(tmp_path_factory):
-    """This repository's own site. Read it; copy it to change it."""
-    site = tmp_path_factory.mktemp("example") / "site"
-    run("build", "--out", site, cwd=REPO)
+def built_once(tmp_path_factory):
+    """Builds a site once for all the test processes. Read it; copy it to change it."""
+    root = tmp_path_factory.getbasetemp()
+    root = root.parent if os.environ.get("PYTEST_XDIST_WORKER") else root
+
+    def site(name, build):
+        folder = root / f"{name}-project"
+        with work_folder(root / f"{name}-lock"):
+            if not (folder / "site").exists():
+                folder.mkdir(exist_ok=True)
+                build(folder)
+        return folder / "site"
+
     return site
 
 
 @pytest.fixture(scope="session")
-def ailang_site(tmp_path_factory, real):
-    folder = tmp_path_factory.mktemp("ailang")
-    run("build", real / "ailang" / "ledger.jsonl", "--out", "site", cwd=folder)
-    return folder / "site"
+def example_site(built_once):
+    """This repository's own site."""
+    return built_once("example", lambda folder: run("build", "--out", folder / "site", cwd=REPO))
 
 
 @pytest.fixture(scope="session")
-def hostile_site(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("hostile")
-    attack = PRINTABLE[0] + PRINTABLE[2]
-    (folder / "ledgerpress.toml").write_text(
-        f"title = '{attack}'\ndescription = '{attack}'\n"
-        f"[[causes]]\ncause = '{attack}'\nblame = 'task'\ncontains = '{PRINTABLE[0]}'\n"
-        f"[[finding_notes]]\nfinding = 'never-fails'\nsubject = '$A_$B!'\ntext = '{attack}'\n",
-        "utf-8",
-    )
-    return site_of(folder, [*hostile_rows(), {"passed": PRINTABLE[1]}])
+def ailang_site(built_once, real):
+    return built_once("ailang", lambda folder: run("build", real / "ailang" / "ledger.jsonl", cwd=folder))
+
+
+@pytest.fixture(scope="session")
+def hostile_site(built_once):
+    def build(folder):
+        attack = PRINTABLE[0] + PRINTABLE[2]
+        (folder / "ledgerpress.toml").write_text(
+            f"title = '{attack}'\ndescription = '{attack}'\n"
+            f"[[causes]]\ncause = '{attack}'\nblame = 'task'\ncontains = '{PRINTABLE[0]}'\n"
+            f"[[finding_notes]]\nfinding = 'never-fails'\nsubject = '$A_$B!'\ntext = '{attack}'\n",
+            "utf-8",
+        )
+        site_of(folder, [*hostile_rows(), {"passed": PRINTABLE[1]}])
+
+    return built_once("hostile", build)
 
 
 class _QuietHandler(SimpleHTTPRequestHandler):

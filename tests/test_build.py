@@ -3,33 +3,25 @@
 import os
 import subprocess
 import sys
-import time
-from contextlib import contextmanager
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
 import pytest
 
 from hostile import hostile_rows
-from support import COMMAND, read_page, row, run, run_process, site_figures, site_of, tree, write_ledger
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
-@contextmanager
-def started(*args, cwd):
-    with subprocess.Popen(
-        [*COMMAND, *args], cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-    ) as p:
-        try:
-            yield p
-        finally:
-            p.kill()
+from support import (
+    COMMAND,
+    read_page,
+    row,
+    run,
+    run_process,
+    site_figures,
+    site_of,
+    started,
+    tree,
+    wait_until,
+    write_ledger,
+)
 
 
 def test_builds_in_different_places_are_byte_identical(tmp_path):

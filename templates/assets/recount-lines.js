@@ -2,6 +2,7 @@
 function ledgerpressLines(rules) {
   "use strict";
   const MAX_DEPTH = 200;
+  const MAX_LINE_BYTES = 32 << 20;
   const SPACE = /[ \t\r\n]*/y;
   const ATOM = /true|false|null|NaN|-?Infinity|-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?/y;
   const UTF8_OR_STRAY = new RegExp(
@@ -147,6 +148,7 @@ function ledgerpressLines(rules) {
 
   /* From a line's bytes to [what it is], followed by its goal, task and agent if it is a row. */
   return (bytes) => {
+    if (bytes.length > MAX_LINE_BYTES) return ["unreadable"];
     const text = decode(bytes).replace(/^\ufeff/, "");
     const record = parse(text);
     if (!(record instanceof Map)) return [/[^ \t\r]/.test(text) ? "unreadable" : "blank"];

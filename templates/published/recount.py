@@ -67,6 +67,8 @@ def word(value):
 
 def classify(line, rules, meanings):
     """What a line is, and its goal, task and agent if it is a row."""
+    if len(line) > 32 << 20:
+        return "unreadable", None
     line = line.removeprefix(b"\xef\xbb\xbf")
     record = parse(line)
     if not isinstance(record, dict):

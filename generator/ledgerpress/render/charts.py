@@ -65,7 +65,8 @@ def _draw_trend(figure: Figure, canvas: Canvas, trend: Json, has_suspects: bool)
     caption(volume, f"Rows per {trend['unit']}")
     volume.yaxis.set_major_locator(MaxNLocator(3, integer=True))
     volume.yaxis.set_major_formatter(lambda value, _: compact(int(value)))
-    step = math.ceil(len(periods) / (canvas.width // 120))
+    label_width = len(next(iter(trend["periods"]))) * _CHARACTER_WIDTH + 45
+    step = math.ceil(len(periods) / max(1, (canvas.width - _LEFT_MARGIN) // label_width))
     ticks = positions[step // 2 :: step]
     volume.set_xticks(ticks, [list(trend["periods"])[x] for x in ticks])
     for axes in (rates, volume):
