@@ -28,10 +28,11 @@ def _summaries(rows: Rows, column: str, counted: tuple[str, ...], tallies: dict[
 
 def breakdown(rows: Rows, column: str) -> Json:
     """The largest groups by name, and the rest as one, so that the sums stay exact."""
-    tallies = rows.largest_first(column)
-    listed = {rows.names.of(column, code): tally_figures(t) for code, t in islice(tallies.items(), _LISTED)}
-    rest = list(tallies.values())[_LISTED:]
-    folded = {f"other_{column}s": tally_figures(total(rest)) | {"count": len(rest)}} if rest else {}
+    tallies = rows.largest_first(column, _LISTED)
+    listed = {rows.names.of(column, code): tally_figures(tally) for code, tally in tallies.items()}
+    rest = rows.tally() - total(tallies.values())
+    count = rest.rows and rows.distinct(column) - len(tallies)
+    folded = {f"other_{column}s": tally_figures(rest) | {"count": count}} if count else {}
     return {f"by_{column}": listed} | folded
 
 

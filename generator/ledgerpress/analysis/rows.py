@@ -179,10 +179,16 @@ class Rows:
     def tallies(self, column: str) -> dict[int, Tally]:
         return self.tallies_by(self[column])
 
-    def largest_first(self, column: str) -> dict[int, Tally]:
+    def largest_first(self, column: str, most: int | None = None) -> dict[int, Tally]:
         """Ties go by name, so that no order depends on how the ledger was read."""
-        tallies = self.tallies(column).items()
-        return dict(sorted(tallies, key=lambda item: (-item[1].rows, self.names.of(column, item[0]))))
+        codes, counts = self.verdict_counts(self[column])
+        sizes = counts.sum(axis=1)
+        if most is not None and len(codes) > most:
+            in_reach = sizes >= np.partition(sizes, -most)[-most]
+            codes, counts, sizes = codes[in_reach], counts[in_reach], sizes[in_reach]
+        names = [self.names.of(column, code) for code in codes.tolist()]
+        ranked = sorted(zip((-sizes).tolist(), names, codes.tolist(), counts.tolist(), strict=True))
+        return {code: Tally(*row) for _, _, code, row in ranked[:most]}
 
     def pair(self, high: str, low: str) -> Column:
         """One key for each combination of two columns; `unpair` takes it apart."""

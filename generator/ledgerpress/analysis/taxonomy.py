@@ -22,8 +22,8 @@ def _share(rows: int, failures: int) -> Json:
     return {"rows": rows, "share": fraction(rows, failures)}
 
 
-def _counts(failed: Rows, column: str) -> dict[int, int]:
-    return {code: tally.rows for code, tally in failed.largest_first(column).items()}
+def _counts(failed: Rows, column: str, most: int | None = None) -> dict[int, int]:
+    return {code: tally.rows for code, tally in failed.largest_first(column, most).items()}
 
 
 def _first_lines(failed: Rows) -> Json:
@@ -54,13 +54,15 @@ def _sightings(own: Rows) -> Json:
     """Where one signature occurs, for its page."""
     detail: Json = {}
     for column in ("goal", "agent", "run"):
-        counts = _counts(own.where(own[column] > 0), column)
+        named = own.where(own[column] > 0)
+        counts = _counts(named, column, _GROUPS_LISTED)
         detail[f"by_{column}"] = {
-            own.names.of(column, code): _share(counts.pop(code), len(own))
-            for code in list(islice(counts, _GROUPS_LISTED))
+            own.names.of(column, code): _share(n, len(own)) for code, n in counts.items()
         }
-        if counts:
-            detail[f"other_{column}s"] = _folded(counts, len(own))
+        if rest := len(named) - sum(counts.values()):
+            detail[f"other_{column}s"] = _share(rest, len(own)) | {
+                "count": named.distinct(column) - len(counts)
+            }
     # The latest in each of a few goals, and the first of all, so that the examples differ where they can.
     latest = own.latest_by(own["goal"]).lines()[1 - _EXAMPLES :]
     return detail | {"example_lines": sorted({*latest, int(own["line"][0])}, reverse=True)}
@@ -144,7 +146,7 @@ def _fix_first(tested: Rows, failed: Rows, recent_failed: Rows) -> dict[int, Jso
                 "tasks_blocked": tasks.get(code, 0),
                 "rows": overall[code],
                 "most_blocked_goals": [
-                    failed.names.goal.key(goal) for goal in islice(_counts(blocked, "goal"), _EXAMPLES)
+                    failed.names.goal.key(goal) for goal in _counts(blocked, "goal", _EXAMPLES)
                 ],
             }
         )

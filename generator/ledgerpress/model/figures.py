@@ -13,6 +13,8 @@ OTHER = "other"
 
 Json = dict[str, Any]
 
+_encode = json.JSONEncoder(allow_nan=False, check_circular=False).encode
+
 
 def tally_figures(tally: Tally) -> Json:
     return {
@@ -39,12 +41,12 @@ def figures_json(document: Json) -> str:
 def _laid_out(value: Any, margin: str) -> str:
     """A group of plain values takes one line, which keeps the file short and its diffs readable."""
     children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    if not any(isinstance(child, dict) for child in children):
-        return json.dumps(value, allow_nan=False)
+    if dict not in map(type, children):
+        return _encode(value)
     inner = margin + " "
     if isinstance(value, list):
         return "[" + ",".join(inner + _laid_out(item, inner) for item in value) + margin + "]"
-    members = (f"{inner}{json.dumps(key)}: {_laid_out(item, inner)}" for key, item in value.items())
+    members = (f"{inner}{_encode(key)}: {_laid_out(item, inner)}" for key, item in value.items())
     return "{" + ",".join(members) + margin + "}"
 
 
