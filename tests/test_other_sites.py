@@ -49,7 +49,9 @@ def dead_links(site):
 
 def small_project(folder):
     rows = [
-        row(verdict, name, why=f"Error: {name}", ts=1_790_000_000) for name in NAMES for verdict in (1, 0)
+        row(verdict, name, why=f"Error: {name}", ts=1_790_000_000 + verdict * 86_400)
+        for name in NAMES
+        for verdict in (1, 0)
     ]
     write_ledger(folder / "content" / "ledger.jsonl", [*rows, row(False)])
     for name, text in {
@@ -107,6 +109,22 @@ def test_inside_an_existing_site_our_styles_stop_at_our_content(manual, host, op
     tab.goto(url + "evidence/notes/first.html")
     tab.wait_for_url("**/notes/first/index.html")
     assert tab.get_by_alt_text("A picture").evaluate("image => image.naturalWidth") > 0
+
+
+def test_a_site_with_instant_loading(tmp_path, host, open_tab):
+    small_project(tmp_path)
+    write_ledger(tmp_path / "manual" / "index.md", [b"# Manual"])
+    url, tab = host(tmp_path / "site"), open_tab()
+    settings = MANUAL.format("true").replace("font: false", "font: false, features: [navigation.instant]")
+    (tmp_path / "mkdocs.yml").write_text(f"{settings}site_url: {url}\n")
+    run("render", "--out", "manual/evidence", cwd=tmp_path)
+    run_process("build", "--strict", cwd=tmp_path, command=MKDOCS)
+    tab.goto(url, wait_until="networkidle")
+    with tab.expect_event("load"):
+        tab.get_by_role("link", name="Evidence", exact=True).click()
+    assert tab.evaluate("performance.getEntriesByType('navigation')[0].type") == "reload"
+    assert tab.locator(".lp-cards").is_visible()
+    assert tab.locator(".lp-wide use").first.evaluate("marker => marker.getBBox().width") > 0
 
 
 def override(folder, name, text):

@@ -27,6 +27,7 @@ _NOT_RELATIVE = re.compile(r"[/#?]|[a-zA-Z][a-zA-Z0-9+.-]*:")
 # The rules for Material's header and frame, which are the site's own there.
 _FRAME_RULE = re.compile(r"^[ \t]*(?:(?:\.no-js )?\.md-(?!typeset)|body\[)[^{}]*\{[^{}]*\}\n", re.MULTILINE)
 _FENCE = re.compile(r"^([ >]*)([`~])(?=\2\2)", re.MULTILINE)
+_CHART_HREF = re.compile(r"(<use\s(?:[^<>]*?\s)?)href=")
 _MOST_INHERITED = 10
 
 
@@ -113,6 +114,8 @@ def fit_into_host(pages: Path) -> None:
         body = _relinked(converter.reset().convert(text[front.end() if front else 0 :]), page, homes)
         # A site's own extensions look for fences even within HTML.
         body = _FENCE.sub(lambda match: f"{match[1]}&#{ord(match[2])};", body)
+        # Material's instant loading assigns to every `href`, which throws for those in a chart.
+        body = _CHART_HREF.sub(r"\1xlink:href=", body)
         (pages / home).parent.mkdir(exist_ok=True)
         meta = yaml.safe_load(front[1]) if front else {}
         (pages / home).write_bytes(embedded_page(config, home, meta, body).encode())
