@@ -165,7 +165,8 @@ def broken_links(site):
                 continue
             target = (path.parent / unquote(parts.path)).resolve() if parts.path else path
             found = target.is_file() and target.is_relative_to(site.resolve())
-            is_anchor = parts.fragment and target in pages
+            # The explorer keeps its filters in the fragment, as NAME=VALUE.
+            is_anchor = parts.fragment and "=" not in parts.fragment and target in pages
             if not found or (is_anchor and unquote(parts.fragment) not in pages[target].ids):
                 broken.append((path.relative_to(site.resolve()).as_posix(), link))
     return broken

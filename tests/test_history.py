@@ -234,3 +234,72 @@ def test_a_real_ledger_that_was_rewritten(tmp_path, ledger, real):
     ]
     assert "27 of 44 rows passed" in read_page(tmp_path / "site").text
     assert broken_links(tmp_path / "site") == []
+
+
+def test_one_rewrite_cannot_hide_behind_a_later_one(tmp_path, ledger):
+    commit_prefixes(ledger, 4)
+    passes = [line for line in LINES if line["passed"]]
+    commit(write_ledger(ledger, passes).parent.parent)
+    commit(write_ledger(ledger, [*passes[:-1], passes[-1] | {"why": "typo"}]).parent.parent)
+    run("snapshot", "--amend", "A typo.", cwd=tmp_path)
+    assert (amendment(tmp_path)["removed"]["failed"], amendment(tmp_path)["removed"]["passed"]) == (2, 1)
+
+
+def test_a_commit_that_needed_a_later_mapping_is_held_to_it(tmp_path, ledger):
+    (tmp_path / "ledgerpress.toml").write_text('history = "git"')
+    commit(write_ledger(ledger, [{"seen": False, "said": True}]).parent.parent)
+    for field, code in (("seen", 0), ("said", 1)):
+        (tmp_path / "ledgerpress.toml").write_text(f'history = "git"\n[fields]\npassed = "{field}"')
+        commit(tmp_path)
+        run("check", cwd=tmp_path, expect=code)
+
+
+def test_the_same_removal_twice_needs_two_amendments(tmp_path, ledger):
+    commit_prefixes(ledger, 3, 4, 3)
+    run("snapshot", "--amend", "Once.", cwd=tmp_path)
+    commit(tmp_path)
+    commit_prefixes(ledger, 4, 3)
+    run("check", cwd=tmp_path, expect=1)
+
+
+def test_a_published_snapshot_keeps_its_id_through_any_rewrite(tmp_path, ledger):
+    commit_prefixes(ledger, 4)
+    run("snapshot", cwd=tmp_path)
+    for flipped in ({3}, {0, 3}):
+        commit(
+            write_ledger(
+                ledger, [x | {"passed": True} if n in flipped else x for n, x in enumerate(LINES[:4])]
+            ).parent.parent
+        )
+    run("snapshot", "--amend", "Twice.", cwd=tmp_path)
+    kept = snapshots_of(tmp_path)["2026-03-04-4"]
+    assert (kept["counts"]["failed"], kept["page"]) == (2, "full")
+    run("build", cwd=tmp_path)
+    run("verify", "site", cwd=tmp_path)
+
+
+def test_a_snapshot_that_git_has_lost_can_be_put_back_and_amended(tmp_path, ledger):
+    commit_prefixes(ledger, 3, 4)
+    published = snapshots_of(tmp_path)["2026-03-04-4"]
+    saved = (tmp_path / "build" / "snapshots" / published["id"] / "snapshot.json").read_bytes()
+    git(tmp_path, "reset", "--hard", "HEAD~")
+    commit(write_ledger(ledger, [*LINES[:3], LINES[3] | {"passed": True}]).parent.parent)
+    assert "content/snapshots/ID.json" in run("snapshot", "--amend", "Lost.", cwd=tmp_path, expect=2).err
+    write_ledger(tmp_path / "content" / "snapshots" / "2026-03-04-4.json", [saved.rstrip()])
+    run("snapshot", "--amend", "Lost.", cwd=tmp_path)
+    assert {name: entry["counts"]["failed"] for name, entry in snapshots_of(tmp_path).items()} == {
+        "2026-03-04-4": 2,
+        "2026-03-03-3": 1,
+        "2026-03-04-4-e2": 1,
+    }
+
+
+def test_the_newest_amendment_cannot_be_softened(tmp_path, ledger):
+    commit_prefixes(ledger, 4, 3)
+    run("snapshot", "--amend", "Dropped a failure.", cwd=tmp_path)
+    commit(tmp_path)
+    path, declared = tmp_path / "content" / "amendments" / "1.json", amendment(tmp_path)
+    path.write_text(json.dumps(declared | {"reason": "Nothing."}))
+    assert "stands for good" in run("check", cwd=tmp_path, expect=1).err
+    path.write_text(json.dumps(declared | {"removed": dict.fromkeys(declared["removed"], 0)}))
+    assert "'removed'" in run("check", cwd=tmp_path, expect=2).err

@@ -40,8 +40,8 @@ WRONG = [
         (text, RATE)
         for text in ("32%", "31.4%", "31.20%", "31.3", "0", "31.3 points", "-31%", "under 31%", "a third")
     ),
-    *((text, "/totals") for text in ("5 of 17", "11 of 16", "20")),
-    *((text, "/totals/rows") for text in ("21", "20%", "20 thousand", "20k", "2,0", "20 or 30")),
+    *((text, "/totals") for text in ("5 of 17", "5 of 20 tested rows", "11 of 16", "20")),
+    *((text, "/totals/rows") for text in ("21", "20%", "20 thousand", "20k", "20 pct", "2,0", "20 or 30")),
     ("0%", "/without_suspects/points"),
     ("", "/goals"),
 ]
@@ -81,6 +81,10 @@ def test_a_partial_rate_never_holds_as_all_or_nothing(project):
         ("[2[1]](figure:/totals/rows)", "", "cannot be checked as it is written"),
         ("1. Item\n\n    [21](figure:/totals/rows)", "", "note.md:7: '21' is wrong"),
         ("[21][n]\n\n[n]: figure:/totals/rows", "", "'21' is wrong"),
+        ("[5](figure:/totals/passed)% of rows", "", "Move the '%'"),
+        ("[20](figure:2026-03-01-20../totals/rows)", "", "There is no snapshot"),
+        ("[4 of 9](figure:/totals)", "", "5 of 16 tested, or 5 of all 20"),
+        ("[21](https://www.example.org/figures.json?v=1#/totals/rows)", "", "'21' is wrong"),
         ("![](chart:pie)", "", "Choose from"),
         ("See ![](chart:goals)", "", "a line of its own"),
     ],
@@ -178,13 +182,13 @@ def test_fix_rewrites_only_claims_on_todays_figures(project):
     def readme(*numbers):
         return text.format(*numbers, today=today, pinned=pinned).encode("utf-8-sig")
 
-    (project / "README.md").write_bytes(readme("31%", "20", "5 of 20", "31.3%"))
+    (project / "README.md").write_bytes(readme("31%", "20", "5 of 16 tested", "31.3%"))
     assert "README.md: 4 claims hold" in run("check", "README.md", cwd=project).out
     write_ledger(project / "content" / "ledger.jsonl", ROWS + [row()] * 4)
     assert "README.md:1: '31%' is wrong" in run("check", "README.md", cwd=project, expect=1).err
     run("check", "README.md", "--fix", cwd=project)
-    assert (project / "README.md").read_bytes() == readme("45%", "24", "9 of 24", "31.3%")
-    (project / "README.md").write_bytes(readme("45%", "24", "9 of 24", "45%"))
+    assert (project / "README.md").read_bytes() == readme("45%", "24", "9 of 20 tested", "31.3%")
+    (project / "README.md").write_bytes(readme("45%", "24", "9 of 20 tested", "45%"))
     before = tree(project)
     assert "README.md:2" in run("check", "README.md", "--fix", cwd=project, expect=1).err
     assert tree(project) == before

@@ -17,6 +17,7 @@ from ledgerpress.ledger.segments import natural_order
 from ledgerpress.model.rules import FieldMapping
 
 _CHANGE = re.compile(rb"\n?:[0-7]+ ([0-7]+) [0-9a-f]+ ([0-9a-f]+) [A-Z]")
+_AMENDMENTS = "content/amendments/[0-9]*.json"
 # The user's own git settings must not change what is listed.
 _LOG = (
     *("-c", "log.showRoot=true", "-c", "log.follow=false", "-c", "log.diffMerges=first-parent", "log"),
@@ -36,12 +37,17 @@ class Version:
 
     commit: str
     segments: tuple[Blob, ...]
-    mapping: FieldMapping
+    mappings: tuple[FieldMapping, ...]
+    """That of its own settings, then each that was committed later."""
+    amendments: int
+    """How many had been declared by then."""
 
 
 class Repository:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self.first_amendments: dict[str, str] = {}
+        """After `versions`: each amendment's blob as first committed, by its path in the project."""
 
     def _git(self, *args: str, stdin: bytes = b"") -> bytes:
         try:
@@ -104,18 +110,25 @@ class Repository:
         inside = [pattern for pattern in patterns.values() if not pattern.startswith("../")]
         # Commits from before there were settings are read as the first settings say.
         settings, files = next(iter(settings_at.values()), today), dict[str, str]()
-        found: list[tuple[str, list[str], FieldMapping]] = []
-        for commit, changes in self._changes([*settings_paths, *inside]):
+        mappings = [settings.rules.mapping]
+        found: list[tuple[str, list[str], int, int]] = []
+        amendments = prefix + _AMENDMENTS
+        for commit, changes in self._changes([*settings_paths, amendments, *inside]):
             settings = settings_at.get(commit, settings)
+            if settings.rules.mapping != mappings[-1]:
+                mappings.append(settings.rules.mapping)
             files = {path: oid for path, oid in (files | changes).items() if oid.strip("0")}
+            for path in _matching(amendments, files):
+                self.first_amendments.setdefault(path.removeprefix(prefix), files[path])
             oids = [
                 files[path] for pattern in settings.ledger for path in _matching(patterns[pattern], files)
             ]
             if oids and (not found or oids != found[-1][1]):
-                found.append((commit, oids, settings.rules.mapping))
-        blobs = self._sized({oid for _, oids, _ in found for oid in oids})
+                found.append((commit, oids, len(mappings) - 1, len(self.first_amendments)))
+        blobs = self._sized({oid for _, oids, _, _ in found for oid in oids})
         return [
-            Version(commit, tuple(blobs[oid] for oid in oids), mapping) for commit, oids, mapping in found
+            Version(commit, tuple(blobs[oid] for oid in oids), tuple(mappings[own:]), declared)
+            for commit, oids, own, declared in found
         ]
 
     def _from_top(self, prefix: str, pattern: str) -> str:

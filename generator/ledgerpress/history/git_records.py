@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from ledgerpress.analysis.prefixes import record_of
@@ -35,6 +36,7 @@ class GitPast:
             ledger.hash_prefixes(sizes=[size for _, holder, size in placed if holder is ledger])
         self.records = [self._record(version, holder, size) for version, holder, size in placed]
         """In order of commit. Their epoch is 1, for the caller to set."""
+        self.amendments_at = {version.commit: version.amendments for version in versions}
 
     def _place(self, version: Version) -> tuple[RawLedger, int]:
         """A ledger that this version is a prefix of, and that prefix's size."""
@@ -64,11 +66,15 @@ class GitPast:
 
     def _record(self, version: Version, holder: RawLedger, size: int) -> Record:
         lines = holder.lines_within(size)
-        record = record_of(holder.prefix(lines, self._effective(holder, version.mapping)), epoch=1)
-        if record.counts.unreadable > record.counts.tally.rows + record.counts.other:
-            # No site could have been built under that commit's own mapping, so it published no counts.
-            record = record_of(holder.prefix(lines), epoch=1)
+        # A mapping under which no site could have been built published no counts, so try the next.
+        for mapping in chain((self._effective(holder, given) for given in version.mappings), [None]):
+            record = record_of(holder.prefix(lines, mapping), epoch=1)
+            if record.counts.unreadable <= record.counts.tally.rows + record.counts.other:
+                break
         return replace(record, commit=version.commit)
+
+    def amendments_as_first_committed(self) -> dict[str, bytes]:
+        return {path: self._repository.read(oid) for path, oid in self._repository.first_amendments.items()}
 
     def _effective(self, holder: RawLedger, given: FieldMapping) -> FieldMapping:
         for known_holder, known, effective in self._mappings:

@@ -78,11 +78,12 @@ def _amendment(project: Project, timeline: Timeline, reason: str) -> Amendment:
         raise InputError("Give --amend a reason for readers, with no secret in it: it is published for good.")
     if not timeline.broken:
         raise InputError(
-            "The ledger agrees with every snapshot, so there is nothing to amend. Leave out --amend."
+            "The ledger agrees with every snapshot here, so there is nothing to amend. If the live site has "
+            "one that git has lost, save its snapshot.json as content/snapshots/ID.json first."
         )
     number = len(timeline.amendments) + 1
     superseded = tuple(fault.record for fault in timeline.broken)
-    lost = losses(timeline, max(superseded, key=lambda record: record.lines))
+    lost = losses(timeline)
     commit = Repository(project.folder).commit_of(project.segments)
     return Amendment(
         number=number,
@@ -97,7 +98,7 @@ def _amendment(project: Project, timeline: Timeline, reason: str) -> Amendment:
 
 
 def _told(amendment: Amendment, timeline: Timeline) -> Iterator[str]:
-    names = [record.id for record in amendment.supersedes]
+    names = list(dict.fromkeys(record.id for record in amendment.supersedes))
     listed = ", ".join(names) if len(names) <= 5 else f"{len(names):,} snapshots, {names[0]} to {names[-1]}"
     yield f"Wrote {timeline.store.amendment_path(amendment.number)}, which supersedes {listed}."
     if amendment.removed and amendment.replaced_by:

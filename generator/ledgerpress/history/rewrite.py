@@ -60,17 +60,28 @@ def _counts(kinds: list[int]) -> Counts:
     return Counts(*(kinds.count(kind) for kind in range(_OTHER + 1)))
 
 
-def losses(timeline: Timeline, before: Record) -> Losses | None:
-    """None when the lines as they were can no longer be had."""
-    holder = timeline.ledger_holding(before)
-    if holder is None:
-        return None
-    old = _counted_lines(holder, holder.prefix(before.lines, before.mapping))
+def losses(timeline: Timeline) -> Losses | None:
+    """Over every version that is broken, since one rewrite can hide behind a later one.
+
+    None when the lines as they were can no longer be had.
+    """
+    longest: dict[tuple[RawLedger, str], Record] = {}
+    for fault in timeline.broken:
+        if (holder := timeline.ledger_holding(fault.record)) is None:
+            return None
+        longest[holder, repr(fault.record.mapping)] = fault.record
     new = _counted_lines(timeline.today, timeline.today.scan)
-    gone, come = _unmatched(old, new), _unmatched(new, old)
-    # Past the last surviving line, as many new lines as went are replacements; the rest were appended.
-    reach = _matched_length(len(new), come) + len(old) - _matched_length(len(old), gone)
-    return Losses(_counts([old[i][1] for i in gone]), _counts([new[i][1] for i in come if i < reach]))
+    ever, reach = Counter[tuple[bytes, int]](), 0
+    for (holder, _), record in longest.items():
+        old = _counted_lines(holder, holder.prefix(record.lines, record.mapping))
+        ever |= Counter(old)
+        # Past the last surviving line, as many new lines as went are replacements; the rest were appended.
+        went_last = len(old) - _matched_length(len(old), _unmatched(old, new))
+        reach = max(reach, _matched_length(len(new), _unmatched(new, old)) + went_last)
+    gone, come = ever - Counter(new), _unmatched(new, list(ever.elements()))
+    return Losses(
+        _counts([kind for _, kind in gone.elements()]), _counts([new[i][1] for i in come if i < reach])
+    )
 
 
 def _first_change(old: RawLedger, lines: int, today: RawLedger) -> str:
@@ -117,7 +128,7 @@ def _explanation(timeline: Timeline, fault: Broken) -> list[str]:
     return [
         f"The field or verdict mapping changes the counts of {_named(record)}.",
         f"It recorded {described(record.counts)}. The same lines now count as {described(fault.recounted)}.",
-        "A mapping that history depends on belongs in the settings, not in --field or --verdict.",
+        "The mapping is [fields] and [verdicts] in the settings, with any --field or --verdict on top.",
     ]
 
 
@@ -127,8 +138,7 @@ def refuse_if_rewritten(timeline: Timeline) -> None:
     lines = _explanation(timeline, timeline.broken[0])
     if others := timeline.broken[1:]:
         lines.append(f"Later snapshots that disagree too: {len(others):,}, up to {others[-1].record.id}.")
-    longest = timeline.broken[-1].record
-    if (lost := losses(timeline, longest)) and lost.removed != Counts():
+    if (lost := losses(timeline)) and lost.removed != Counts():
         lines.append(
             f"Lines gone or changed: {described(lost.removed)}. In their place: "
             f"{described(lost.replaced_by)}."

@@ -9,8 +9,8 @@ from ledgerpress.errors import EvidenceError, InputError
 from ledgerpress.evidence.project import Project
 from ledgerpress.history.git_records import GitPast
 from ledgerpress.history.raw_ledger import RawLedger
-from ledgerpress.history.store import Store
-from ledgerpress.model.snapshot import Amendment, Counts, Origin, Record, Snapshot, snapshot_id
+from ledgerpress.history.store import Store, read_bytes
+from ledgerpress.model.snapshot import Amendment, Counts, Origin, Record, Snapshot, snapshot_id, stored_hash
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class Timeline:
         self.live: dict[tuple[int, int], Snapshot] = {}
         """By lines and epoch."""
         self.broken: list[Broken] = []
+        self._most_kept = today.scan.checkpoint.lines
         self.kept_lines = 0
         """The longest snapshot from before the rewrite that `broken` shows, among those that it spares."""
         self._reconcile(self._stored())
@@ -48,6 +49,8 @@ class Timeline:
 
     def add_git_snapshots(self) -> None:
         self._reconcile([Snapshot(record, "git") for record in self.git_records()])
+        if self._git:
+            self._refuse_altered_amendments(self._git)
 
     def epoch_of(self, lines: int) -> int:
         """A prefix belongs to the earliest epoch since which no amendment has touched it."""
@@ -62,13 +65,24 @@ class Timeline:
         if self._git is None:
             excused_commits = {record.commit for _, record in self._superseded if record.commit}
             self._git = GitPast(self.project, self.today, self._scratch, excused_commits)
-        excused = {_content(record) for _, record in self._superseded}
-        # Excused content that is back in the ledger is a snapshot again.
+        last_excuse = {_content(record): number for number, record in self._superseded}
+        declared = self._git.amendments_at
+        # An amendment excuses only commits from before it, and content that is back is a snapshot again.
         return [
             self._in_its_epoch(record)
             for record in self._git.records
-            if _content(record) not in excused or self.fault_in(record) is None
+            if last_excuse.get(_content(record), 0) <= declared[record.commit or ""]
+            or self.fault_in(record) is None
         ]
+
+    def _refuse_altered_amendments(self, git: GitPast) -> None:
+        for name, committed in git.amendments_as_first_committed().items():
+            path = self.project.folder / name
+            if not path.is_file() or stored_hash(read_bytes(path)) != stored_hash(committed):
+                raise EvidenceError(
+                    f"{path} was edited or is missing, and an amendment stands for good once committed. "
+                    "Restore its first version: 'git log' on that path shows it."
+                )
 
     def _stored(self) -> list[Snapshot]:
         excused = {(record.id, record.root) for _, record in self._superseded}
@@ -99,11 +113,14 @@ class Timeline:
             if fault := self.fault_in(record):
                 broken.setdefault(_content(record), fault)
                 after_rewrite |= snapshot.origin == "git"
+                if snapshot.origin != "git":
+                    # Its id is taken for good, so whatever now has as many lines is in the next epoch.
+                    self._most_kept = min(self._most_kept, max(0, record.lines - 1))
                 continue
             known = self.live.get((record.lines, record.epoch))
             if known is None or known.origin == "current":
                 self.live[record.lines, record.epoch] = snapshot
-            if not after_rewrite:
+            if not after_rewrite and record.lines <= self._most_kept:
                 self.kept_lines = max(self.kept_lines, record.lines)
         self.broken = sorted(broken.values(), key=lambda fault: fault.record.lines)
 
@@ -117,9 +134,10 @@ class Timeline:
     def snapshots(self) -> list[Snapshot]:
         """The superseded, then the live ones from the shortest to the ledger as it stands."""
         live = [snapshot for _, snapshot in sorted(self.live.items())]
-        superseded = {
-            record.id: Snapshot(record, _origin_of(record), number) for number, record in self._superseded
-        }
+        superseded: dict[str, Snapshot] = {}
+        # Versions that were never published can share an id. Frozen ones, then earlier ones, come first.
+        for number, record in self._superseded:
+            superseded.setdefault(record.id, Snapshot(record, _origin_of(record), number))
         taken = {snapshot.record.id for snapshot in live}
         return [snapshot for name, snapshot in superseded.items() if name not in taken] + live
 

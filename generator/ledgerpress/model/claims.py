@@ -15,7 +15,7 @@ _SINGLE = re.compile(
 )
 _RATIO = re.compile(rf"(?P<part>{_NUMBER})(?P<of>\s+(?:out\s+)?of\s+|\s*/\s*)(?P<whole>{_NUMBER}){_WORDS}")
 _CHANGES_THE_NUMBER = re.compile(
-    r"\b(hundred|thousand|million|billion|dozen|half|quarter|k|m)s?\b", re.IGNORECASE
+    r"\b(hundred|thousand|[mb]illion|dozen|half|quarter|pct|pc|[kmb]n?)s?\b", re.IGNORECASE
 )
 
 
@@ -47,9 +47,12 @@ def _as_one_number(key: str, value: Any) -> tuple[str, Any]:
     return ("share", value["share"]) if _is_share(value) else (key, value)
 
 
-def _ratios(value: Any) -> list[tuple[int, int]]:
+def _ratios(value: Any, words: str = "") -> list[tuple[int, int]]:
+    """A tally has two, unless the claim's words say that it is of the tested rows."""
     if _is_tally(value):
-        return [(value["passed"], value["passed"] + value["failed"]), (value["passed"], value["rows"])]
+        tested = value["passed"] + value["failed"]
+        wholes = [tested] if "tested" in words.lower().split() else dict.fromkeys([tested, value["rows"]])
+        return [(value["passed"], whole) for whole in wholes]
     if _is_share(value) and value["share"]:
         return [(value["rows"], round(value["rows"] / value["share"]))]
     return []
@@ -80,7 +83,7 @@ def claim_holds(text: str, key: str, value: Any) -> bool:
         return text == value or (key in ("first", "last") and text == day(value))
     if ratio := _RATIO.fullmatch(text):
         pair = (int(_decimal(ratio["part"])), int(_decimal(ratio["whole"])))
-        return pair in _ratios(value) and not _CHANGES_THE_NUMBER.search(ratio["words"])
+        return pair in _ratios(value, ratio["words"]) and not _CHANGES_THE_NUMBER.search(ratio["words"])
     written = _SINGLE.fullmatch(text)
     found = written and _in_written_unit(written, key, value)
     if not (written and found):
@@ -109,9 +112,9 @@ def restated(text: str, key: str, value: Any) -> str | None:
     """The claim with today's figure, in the form that it was written in; None if that form cannot fit."""
     plain = plain_text(text)
     new = stated(key, value) if not plain or isinstance(value, str) or value is None else None
-    if (ratio := _RATIO.fullmatch(plain)) and (ratios := _ratios(value)):
-        # The claim's own denominator is out of date, so take the one that flatters least.
-        part, whole = ratios[-1]
+    if (ratio := _RATIO.fullmatch(plain)) and len(ratios := _ratios(value, ratio["words"])) == 1:
+        # With two denominators to choose from, only the author knows which the sentence is about.
+        [(part, whole)] = ratios
         new = f"{count(part)}{ratio['of']}{count(whole)}{ratio['words']}"
     elif (written := _SINGLE.fullmatch(plain)) and (found := _in_written_unit(written, key, value)):
         exact, bounds = found

@@ -172,7 +172,7 @@ class Amendment:
     kept_lines: int
     """Snapshots of up to this many lines were untouched, and keep their epoch."""
     removed: Counts | None
-    """The lines of the longest superseded snapshot that are gone or changed, if git still had them."""
+    """The lines of the superseded snapshots that are gone or changed, if git still had them."""
     replaced_by: Counts | None
     """The new lines that stand where those did, as opposed to lines appended."""
     supersedes: tuple[Record, ...]
@@ -217,6 +217,14 @@ class Amendment:
             raise read.fault("supersedes")
         if amendment.snapshot.epoch != amendment.number + 1:
             raise read.fault("number")
+        if amendment.removed and amendment.replaced_by:
+            appended = (
+                amendment.snapshot.counts
+                - amendment.replaced_by
+                - (amendment.before.counts - amendment.removed)
+            )
+            if min(asdict(appended).values()) < 0:
+                raise read.fault("removed")
         derived = amendment.to_json()
         for key in ("lines", "root", "before", "change"):
             if document.get(key) != derived[key]:

@@ -16,7 +16,7 @@ from ledgerpress.model.snapshot import SNAPSHOT_ID, Snapshot, diff_file, snapsho
 SCHEME = "figure:"
 _PUBLISHED = re.compile(
     r"(?P<site>https?://[^#?]*?/)"
-    r"(?:snapshots/(?P<id>[^/#]+)/(?:figures|since/(?P<since>[^/#]+))|figures)\.json#(?P<pointer>.*)"
+    r"(?:snapshots/(?P<id>[^/#]+)/(?:figures|since/(?P<since>[^/#]+))|figures)\.json(?:\?[^#]*)?#(?P<pointer>.*)"
 )
 
 
@@ -44,7 +44,8 @@ def parse_address(target: str, own_snapshot: str | None, site_url: str | None) -
     """None if the link is no claim. Without `site_url`, any site's figures.json is taken for ours."""
     if target.lower().startswith(SCHEME):
         where, slash, rest = target[len(SCHEME) :].partition("/")
-        since, _, snapshot = where.rpartition("..")
+        # Half a diff is kept whole, as the name of no snapshot, and so refused.
+        since, snapshot = where.split("..") if re.fullmatch(r"[^.]+\.\.[^.]+", where) else ("", where)
         return Address(snapshot or own_snapshot, since or None, unquote(slash + rest, errors="surrogatepass"))
     match = _PUBLISHED.fullmatch(target)
     if match and (site_url is None or _without_scheme(match["site"]) == _without_scheme(site_url)):
@@ -53,7 +54,7 @@ def parse_address(target: str, own_snapshot: str | None, site_url: str | None) -
 
 
 def _without_scheme(url: str) -> str:
-    return url.partition("://")[2].lower()
+    return url.partition("://")[2].lower().removeprefix("www.")
 
 
 def snapshot_named(history: History, name: str, *, must_be_frozen: bool) -> Snapshot:

@@ -60,6 +60,8 @@ def _truth(text: str, key: str, value: Any) -> str:
         keys = list(value)[:8] if isinstance(value, dict) else range(min(3, len(value)))
         return f"a group of figures. Name one of them: {', '.join(map(str, keys))}"
     hint = " A claim's text starts with one number, in digits." if not plain_text(text)[:1].isdigit() else ""
+    if isinstance(value, dict) and value.get("untested") and "rows" in value:
+        truth += f" tested, or {value['passed']:,} of all {value['rows']:,}"
     in_the_form_written = restated(plain_text(text), key, value)
     return f"{in_the_form_written or truth}.{hint if isinstance(value, int | float | dict) else ''}"
 
@@ -116,6 +118,8 @@ class Checker:
             raise InputError(
                 "A claim is a link, not an image. Remove the '!' before it, or put a space after."
             )
+        if self._source[link.end : link.end + 4].lstrip("*_ ").startswith("%"):
+            raise InputError("Move the '%' into the link's text, so that it is checked too.")
         is_internal = link.target.lower().startswith(SCHEME)
         try:
             document = document_at(self._history, address, must_be_frozen=is_internal)

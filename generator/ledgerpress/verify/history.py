@@ -92,7 +92,8 @@ def _snapshot(
 
 
 def _faults_of_amendments(history: PublishedHistory) -> Iterator[tuple[str, str]]:
-    listed = {(a.number, record.id): record for a in history.amendments for record in a.supersedes}
+    # Of versions that share an id, the first has the page.
+    listed = {(a.number, record.id): record for a in history.amendments for record in reversed(a.supersedes)}
     for name, snapshot in history.snapshots.items():
         number, epoch = snapshot.superseded_by, snapshot.record.epoch
         if number and listed.get((number, name)) != snapshot.record:
