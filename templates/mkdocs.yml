@@ -3,6 +3,7 @@
 use_directory_urls: false
 theme:
   name: material
+  variant: classic # for Zensical
   font: false
   favicon: assets/icon.svg
   palette:

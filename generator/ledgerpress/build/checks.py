@@ -100,7 +100,9 @@ class Check:
             except EvidenceError as error:
                 raise placed_rewrite(error, timeline) from None
             earlier = sum(snapshot.origin != "current" for snapshot in history.live)
-            yield f"Snapshots that the ledger agrees with: {earlier:,}. Secrets: no known pattern found."
+            agreed = f"Snapshots that the ledger agrees with: {earlier:,}."
+            yield agreed if earlier else "No snapshot to compare with yet."
+            yield "Secrets: no known pattern found."
             yield from self._gates(project.settings.gates, history)
             all_prose = _all_prose(project, history, self.outside)
             if self.fix:

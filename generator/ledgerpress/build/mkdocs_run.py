@@ -24,6 +24,14 @@ def inherited_docs_dir(project: Path) -> str | None:
     return match[2] if match else None
 
 
+def has_own_processing(project: Path) -> bool:
+    """Whether the project's mkdocs.yml may change what is made of a page, or where it goes."""
+    if inherited_docs_dir(project) is None:
+        return False
+    text = (project / "mkdocs.yml").read_text("utf-8-sig", "replace")
+    return any(key in text for key in ("plugins", "hooks", "markdown_extensions", "use_directory_urls"))
+
+
 @contextmanager
 def _environment(**values: str) -> Iterator[None]:
     before = {name: os.environ.get(name) for name in values}

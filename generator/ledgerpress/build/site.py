@@ -6,8 +6,9 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from ledgerpress.build.embedding import Host, fit_into_host, host_of
-from ledgerpress.build.mkdocs_run import inherited_docs_dir, run_mkdocs
+from ledgerpress.build.mkdocs_run import has_own_processing, inherited_docs_dir, run_mkdocs
 from ledgerpress.build.output import Workspace, check_replaceable
+from ledgerpress.build.set_aside import SetAside
 from ledgerpress.build.staging import stage
 from ledgerpress.errors import InputError
 from ledgerpress.evidence.gather import Listener
@@ -20,7 +21,12 @@ from ledgerpress.render.theme import CONFIG_FILE
 
 @contextmanager
 def _replacing(out: Path, front_page: str, project: Project) -> Iterator[Workspace]:
-    inputs = [project.folder, *project.segments, project.folder / (project.settings.templates or "")]
+    inputs = [
+        project.folder,
+        *project.segments,
+        *project.input_files,
+        project.folder / (project.settings.templates or ""),
+    ]
     if project.is_own_ledger and out.resolve().is_relative_to((project.folder / CONTENT).resolve()):
         raise InputError(f"{out} is in {CONTENT}/, so the next build would publish it. Choose another --out.")
     try:
@@ -52,10 +58,14 @@ def _own_templates(project: Project, listener: Listener) -> AbstractContextManag
 def build_site(project: Project, out: Path, listener: Listener, *, strict: bool = False) -> Json:
     with _replacing(out, "index.html", project) as workspace:
         pages, site = workspace.folder / "pages", workspace.folder / "site"
+        set_aside = SetAside()
+        # The project's own MkDocs settings may add plugins, which should see the whole pages.
+        edit = None if has_own_processing(project.folder) else set_aside.lighten
         with _own_templates(project, listener):
-            figures = stage(project, pages, pages.as_posix(), listener, strict=strict)
+            figures = stage(project, pages, pages.as_posix(), listener, strict=strict, edit=edit)
         listener.stage("Publishing with MkDocs")
         run_mkdocs(project.folder, pages, site, figures)
+        set_aside.restore(site)
         workspace.put_in_place(site)
     return figures
 

@@ -1,7 +1,7 @@
 """Everything that MkDocs is given: the raw file, the data, the pages and the theme."""
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from ledgerpress.build.signatures import write_signatures
@@ -51,8 +51,19 @@ def _created(path: Path) -> Path:
     return path
 
 
-def stage(project: Project, pages: Path, docs_dir: str, listener: Listener, *, strict: bool) -> Json:
-    """Fills `pages`, and uses the folder that it is in for scratch. Returns the figures."""
+def stage(
+    project: Project,
+    pages: Path,
+    docs_dir: str,
+    listener: Listener,
+    *,
+    strict: bool,
+    edit: Callable[[str, str], str] | None = None,
+) -> Json:
+    """Fills `pages`, and uses the folder that it is in for scratch. Returns the figures.
+
+    `edit` is given the path and text of each Markdown page that holds none of the maintainer's prose.
+    """
     raw_file = _created(pages / RAW_FILE)
     evidence, timeline = read_timeline(project, listener, pages.parent, strict=strict, raw_file=raw_file)
     history, figures = sound_history(evidence, timeline), evidence.figures
@@ -73,7 +84,10 @@ def stage(project: Project, pages: Path, docs_dir: str, listener: Listener, *, s
         writeups=prose.writeups,
         is_signed=(pages / snapshot_file(index["latest"], "checkpoint")).is_file(),
     )
+    with_prose = {writeup.page.site_path for writeup in prose.writeups}
     for path, text in rendered_pages(content):
+        if edit and path.endswith(".md") and path not in with_prose:
+            text = edit(path, text)
         _created(pages / path).write_bytes(text.encode())
     write_theme(mkdocs_config(content, docs_dir, dataset_markup(figures, index)), pages)
     for path, source in prose.attachments.items():

@@ -14,7 +14,7 @@ from ledgerpress.model.rules import FINDING_CODES, FieldMapping, Rules, read_map
 from ledgerpress.model.table import Table, suggestion
 from ledgerpress.model.verdicts import verdict_word
 
-_KEYS = (
+TOP_LEVEL_KEYS = (
     "ledger",
     "history",
     "allowed_secrets",
@@ -103,7 +103,7 @@ def _parse(path: Path, text: str) -> dict[str, Any]:
 
 
 def _settings(table: Table, source: Path) -> Settings:
-    table.allow_only(_KEYS)
+    table.allow_only(TOP_LEVEL_KEYS)
     return Settings(
         source=source,
         ledger=table.texts("ledger") or Settings.ledger,

@@ -78,6 +78,9 @@ class Source:
     def watched_files(self) -> list[Path]:
         """The settings and the files of results, whose change calls for a rebuild. Reads no result."""
         files = [self.folder / name for name in SETTINGS_FILES]
+        with suppress(LedgerpressError, OSError, ValueError):
+            if templates := load_settings(self.folder).templates:
+                files += (self.folder / templates).rglob("*")
         for name in self.ledger:
             with suppress(LedgerpressError, OSError, ValueError):
                 files += [path for path, _ in named_files(str(name))]

@@ -129,6 +129,8 @@ class Repository:
         return [
             Version(commit, tuple(blobs[oid] for oid in oids), tuple(mappings[own:]), declared)
             for commit, oids, own, declared in found
+            # The empty ledger that `init` writes is no snapshot.
+            if any(blobs[oid].size for oid in oids)
         ]
 
     def _from_top(self, prefix: str, pattern: str) -> str:

@@ -1,6 +1,7 @@
 """The Jinja set-up that pages and terminal text share."""
 
 import traceback
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PrefixLoader, StrictUndefined
+from jinja2.bccache import Bucket, BytecodeCache
 
 from ledgerpress.errors import InputError
 from ledgerpress.model.display import file_size, one_line, shortened, signed_points
@@ -88,6 +90,23 @@ def _shorten(text: Figure | str, limit: int) -> str:
     return shortened(str(text), limit)
 
 
+class _Compiled(BytecodeCache):
+    """Spares a preview compiling each template anew. Jinja compares the source, so none goes stale."""
+
+    def __init__(self) -> None:
+        self._code: dict[str, bytes] = {}
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.bytecode_from_string(self._code.get(bucket.key, b""))
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self._code[bucket.key] = bucket.bytecode_to_string()
+
+
+# By finalizer, whose results on constants are compiled in.
+_COMPILED: defaultdict[object, _Compiled] = defaultdict(_Compiled)
+
+
 def new_environment(finalize: Callable[[Any], Any], *, autoescape: bool) -> Environment:
     ours, theirs = FileSystemLoader(templates_folder()), FileSystemLoader(_OVERRIDES.get(), "utf-8-sig")
     environment = Environment(
@@ -100,6 +119,7 @@ def new_environment(finalize: Callable[[Any], Any], *, autoescape: bool) -> Envi
         lstrip_blocks=True,
         keep_trailing_newline=True,
         auto_reload=False,
+        bytecode_cache=_COMPILED[finalize],
         extensions=["jinja2.ext.do"],
     )
     environment.filters.update(
