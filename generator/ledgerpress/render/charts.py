@@ -47,6 +47,10 @@ def _draw_trend(figure: Figure, canvas: Canvas, trend: Json, has_suspects: bool)
         values = [math.nan if group["pass_rate"] is None else group["pass_rate"] for group in groups]
         rates.plot(positions, values, style, color=COLOUR[colour], linewidth=2, markersize=marker_size)
 
+    # A faint thread across the gaps, or a ledger that is written in bursts would be a few stray dots.
+    measured = [(x, period["pass_rate"]) for x, period in enumerate(periods) if period["tested"]]
+    if 1 < len(measured) < len(periods):
+        rates.plot(*zip(*measured, strict=True), ":", color=COLOUR["muted"], linewidth=1)
     if has_suspects:
         line([period["without_suspects"] for period in periods], "warning", 4, "--s")
     line(periods, "passed", 6, "-o")
@@ -67,7 +71,7 @@ def _draw_trend(figure: Figure, canvas: Canvas, trend: Json, has_suspects: bool)
     volume.yaxis.set_major_formatter(lambda value, _: compact(int(value)))
     label_width = len(next(iter(trend["periods"]))) * _CHARACTER_WIDTH + 45
     step = math.ceil(len(periods) / max(1, (canvas.width - _LEFT_MARGIN) // label_width))
-    ticks = positions[step // 2 :: step]
+    ticks = positions[step // 2 : len(periods) - step // 3 : step]
     volume.set_xticks(ticks, [list(trend["periods"])[x] for x in ticks])
     for axes in (rates, volume):
         axes.set_xlim(-0.6, len(periods) - 0.4)
