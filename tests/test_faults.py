@@ -131,3 +131,8 @@ def test_a_huge_output_is_a_row_and_a_line_past_the_limit_is_unreadable(tmp_path
     (tmp_path / "figures.json").write_text(json.dumps(figures))
     recount = Path(__file__).parent.parent / "templates" / "published" / "recount.py"
     run_process(recount, tmp_path, cwd=tmp_path, command=[sys.executable])
+
+
+def test_a_segment_near_gits_limit_gets_a_warning(tmp_path):
+    write_ledger(tmp_path / "content" / "ledger.jsonl", [row(), *[b" " * (1 << 20)] * 80])
+    assert "Start a new segment" in run("build", cwd=tmp_path).err

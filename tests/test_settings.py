@@ -19,6 +19,10 @@ def project(tmp_path):
         ("[thresholds]\npages = 0", "'thresholds.pages' must be a whole number above 0"),
         ("[thresholds]\npages = true", "'thresholds.pages' must be"),
         ("[thresholds]\ndominates_share = 5", "at most 1"),
+        ("[thresholds]\npages = '30'", "without quotes"),
+        ("title = 'x'\rsynthetic = true\r", "CR alone"),
+        ("```toml\ntitle = 'x'\n```", "Remove the ```"),
+        ("title\N{NO-BREAK SPACE}= 'x'", "no-break space"),
         ("synthetic = 'yes'", "true or false"),
         ("[fields]\npased = 'ok'", "Did you mean 'passed'?"),
         ("[verdicts]\nkeep = 'passed'", "Did you mean 'pass'?"),
@@ -35,7 +39,7 @@ def project(tmp_path):
     ],
 )
 def test_a_bad_setting_is_named(project, text, words):
-    (project / "ledgerpress.toml").write_text(text)
+    (project / "ledgerpress.toml").write_bytes(text.encode())
     error = run("report", cwd=project, expect=2).err
     assert "ledgerpress.toml" in error
     assert words in error

@@ -9,6 +9,7 @@ from ledgerpress.build.embedding import Host, fit_into_host, host_of
 from ledgerpress.build.mkdocs_run import has_own_processing, inherited_docs_dir, run_mkdocs
 from ledgerpress.build.output import Workspace, check_replaceable
 from ledgerpress.build.set_aside import SetAside
+from ledgerpress.build.sizes import size_warnings
 from ledgerpress.build.staging import stage
 from ledgerpress.errors import InputError
 from ledgerpress.evidence.gather import Listener
@@ -66,6 +67,8 @@ def build_site(project: Project, out: Path, listener: Listener, *, strict: bool 
         listener.stage("Publishing with MkDocs")
         run_mkdocs(project.folder, pages, site, figures)
         set_aside.restore(site)
+        for warning in size_warnings(project, site):
+            listener.warn(warning)
         workspace.put_in_place(site)
     return figures
 

@@ -96,10 +96,17 @@ def _parse(path: Path, text: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise InputError(
-            f"{path} is not valid TOML: {error}. Text goes in straight quotes, "
-            "and in 'single quotes' if it holds a backslash."
-        ) from None
+        raise InputError(f"{path} is not valid TOML: {error}. {_likely_remedy(text)}") from None
+
+
+def _likely_remedy(text: str) -> str:
+    if re.search(r"\r(?!\n)", text):
+        return "Its lines end with CR alone. Save it with LF or CRLF line endings."
+    if re.search("^```", text, re.MULTILINE):
+        return "Remove the ``` lines that were pasted with it."
+    if "\N{NO-BREAK SPACE}" in text:
+        return "It holds a no-break space, as pasted text often does. Type the spaces again."
+    return "Text goes in straight quotes, and in 'single quotes' if it holds a backslash."
 
 
 def _settings(table: Table, source: Path) -> Settings:

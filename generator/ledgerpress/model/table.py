@@ -83,7 +83,7 @@ class Table:
 
     def number(self, key: str, *, whole: bool, most: float) -> float:
         wanted = f"a {'whole ' if whole else ''}number above 0 and at most {most:,}"
-        value: float | None = self._typed(key, (int,) if whole else (int, float), wanted)
+        value: float | None = self._typed(key, (int,) if whole else (int, float), f"{wanted}, without quotes")
         if value is None or not 0 < value <= most:
             self.refuse(key, f"must be {wanted}.")
         return value

@@ -1,0 +1,22 @@
+"""Warnings that come before git or GitHub Pages refuses a file."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ledgerpress.evidence.project import Project
+from ledgerpress.model.display import file_size
+
+_GIT_FILE_BYTES = 100 << 20
+_PAGES_SITE_BYTES = 10**9
+_NEAR = 0.8
+
+
+def size_warnings(project: Project, site: Path) -> Iterator[str]:
+    if project.is_own_ledger and (size := project.segments[-1].stat().st_size) >= _NEAR * _GIT_FILE_BYTES:
+        yield (
+            f"{project.segments[-1]} is {file_size(size)}, and GitHub refuses a file over 100 MiB. Start a "
+            "new segment after it, and list both under 'ledger' in the settings."
+        )
+    size = sum(path.stat().st_size for path in site.rglob("*") if path.is_file())
+    if size >= _NEAR * _PAGES_SITE_BYTES:
+        yield f"The site is {file_size(size)}, and GitHub Pages holds 1 GB. Move it to another static host."
