@@ -58,7 +58,7 @@ def _settings() -> list[str]:
 
 
 def _help(command: click.Command, name: str) -> str:
-    context = click.Context(command, info_name=name, terminal_width=100)
+    context = click.Context(command, info_name=name, terminal_width=100, **main.context_settings)
     return f"```text\n{command.get_help(context)}\n```"
 
 

@@ -118,7 +118,9 @@ def browser():
     if not found:
         unavailable("no Chromium on PATH or in $CHROMIUM")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=Path(found))
+        # No name resolves, so a page that did reach outside would be seen trying and get nowhere.
+        offline = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+        yield playwright.chromium.launch(executable_path=Path(found), args=[offline, "--disable-gpu"])
 
 
 @pytest.fixture
@@ -126,14 +128,14 @@ def open_tab(browser):
     """Opens tabs. The test fails if one logs an error or asks anything of another host."""
     contexts, faults = [], []
 
-    def guard(route):
-        faults.append(f"outside request: {route.request.url}")
-        route.abort()
+    def watch(request):
+        if not request.url.startswith(("http://127.0.0.1:", "file:", "data:", "blob:")):
+            faults.append(f"outside request: {request.url}")
 
     def new_tab(width=1280, **options):
         context = browser.new_context(viewport={"width": width, "height": 800}, **options)
         contexts.append(context)
-        context.route(lambda url: not url.startswith(("http://127.0.0.1:", "file:", "data:", "blob:")), guard)
+        context.on("request", watch)
         tab = context.new_page()
         tab.on("pageerror", lambda error: faults.append(f"{tab.url}: {error}"))
         tab.on("console", lambda log: log.type == "error" and faults.append(f"{tab.url}: {log.text}"))

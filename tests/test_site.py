@@ -44,6 +44,8 @@ def test_every_number_shown_is_its_figure(request, name):
             value = at(figures, pointer)
             if value is None:
                 assert text == "no data"
+            elif text == "below 0.001":
+                assert value < 0.001
             elif not isinstance(value, str):
                 digits = text.replace(",", "").lstrip("+\N{MINUS SIGN}").removesuffix("%")
                 half_step = Fraction(1, 2 * 10 ** len(digits.partition(".")[2]))
