@@ -1,5 +1,7 @@
 """Relative links, so that a site reads from disk and under any path."""
 
+from urllib.parse import quote
+
 from markupsafe import Markup
 
 from ledgerpress.model.display import shortened
@@ -14,6 +16,16 @@ _NAME_CHARACTERS = 120
 def has_page(figures: Json) -> bool:
     """Analysis works out examples for just those goals, agents and signatures that are within the cap."""
     return "example_lines" in figures
+
+
+def rows_filter(**filters: Figure | str | list[str]) -> Markup:
+    """The explorer's filters as they stand in its address. A list means any of its values."""
+    pairs = []
+    for field, given in filters.items():
+        values = given.value if isinstance(given, Figure) else given
+        for value in values if isinstance(values, list) else [values]:
+            pairs.append(f"{field}={quote(str(value), safe='', errors='surrogatepass')}")
+    return Markup("&amp;".join(pairs))
 
 
 class Links:
@@ -32,6 +44,9 @@ class Links:
 
     def page(self, folder: str = "", anchor: str = "") -> Markup:
         return self.file(f"{folder}/index.html".lstrip("/") + (f"#{anchor}" if anchor else ""))
+
+    def rows(self, **filters: Figure | str | list[str]) -> Markup:
+        return Markup(f"{self.page('rows')}#{rows_filter(**filters)}")
 
     def _named(self, section: str, name: str) -> Markup:
         text = literal(shortened(name, _NAME_CHARACTERS))

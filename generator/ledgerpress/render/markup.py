@@ -1,12 +1,14 @@
 """The functions and filters that page templates use to print figures, names and output."""
 
 import json
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
 from ledgerpress.analysis.failures import strip_colour
 from ledgerpress.model import display
+from ledgerpress.render.columns import Block
 from ledgerpress.render.escaping import for_material, literal, literal_block, pointer_attribute
 from ledgerpress.render.figure import Figure
 
@@ -51,6 +53,11 @@ def bar_width(figure: Figure) -> Markup:
     return Markup(f"width:{(figure.value or 0) * 100:.1f}%")
 
 
+def outline(blocks: Iterable[Block]) -> Markup:
+    """One SVG path for them all, in a box of 100 by 100."""
+    return Markup("".join(f"M{b.x} {b.y}h{b.width}v{b.height}h-{b.width}z" for b in blocks).replace("%", ""))
+
+
 def front_matter_text(text: str) -> Markup:
     # A JSON string is a YAML string, as long as it escapes no surrogate pair.
     return Markup(json.dumps(for_material(text), ensure_ascii=False))
@@ -79,6 +86,7 @@ FILTERS = {
     "excerpt": excerpt,
     "front_matter_text": front_matter_text,
     "lines_kept": literal_block,
+    "outline": outline,
     "signed": signed,
     "thousands": display.count,
 }

@@ -30,6 +30,8 @@ class Citation(NamedTuple):
     url: str
     counts: Figure | None
     """The tally that the figure is, or is part of."""
+    rows: Figure | None
+    """How many rows the nearest such group has. In a browser it leads to them."""
     goal: str | None
     lines: int
     """How many of the raw file's first lines it is computed from."""
@@ -62,6 +64,7 @@ def _citations(claims: Sequence[Claim]) -> dict[tuple[str, str], Citation]:
             figure=near[0],
             url=f"{path}#{quote(claim.pointer, safe='/~', errors='surrogatepass')}",
             counts=next((g for g in groups if "tested" in g and "passed" in g), None),
+            rows=next((g["rows"] for g in groups if isinstance(g.value.get("rows"), int)), None),
             goal=goal[0] if goal and "ledger" in figures and goal[0] in figures.get("goals", ()) else None,
             lines=snapshot.record.lines if snapshot else figures["ledger"]["lines"],
             is_superseded=bool(snapshot and snapshot.superseded_by),

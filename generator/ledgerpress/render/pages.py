@@ -21,9 +21,10 @@ from ledgerpress.render.environment import new_environment
 from ledgerpress.render.figure import Figure
 from ledgerpress.render.history_chart import history_chart
 from ledgerpress.render.history_pages import history_pages
-from ledgerpress.render.links import Links, code, has_page
+from ledgerpress.render.links import Links, code, has_page, rows_filter
 from ledgerpress.render.note_pages import note_pages, page_url, prose_context
 from ledgerpress.render.page_spec import PageSpec, folder_page
+from ledgerpress.render.row_scopes import RowScopes
 from ledgerpress.render.study_views import study_example_lines, study_pages
 
 
@@ -60,6 +61,7 @@ def sections(content: SiteContent) -> list[Section]:
         (Section("Agents", "agents"), totals["rows"]),
         (Section("Failures", "failures"), totals["failed"]),
         (Section("Runs", "runs"), content.figures["runs"]),
+        (Section("Rows", "rows"), totals["rows"]),
         (Section("Audit", "audit"), True),
         (Section("Notes", "notes"), content.notes),
         (Section("Snapshots", "snapshots"), True),
@@ -84,8 +86,10 @@ def example_lines(figures: Json) -> set[int]:
 def _pages(content: SiteContent) -> Iterator[PageSpec]:
     f = Figure(content.figures)
     for section in sections(content):
-        if section.folder not in ("runs", "notes", "snapshots", "corrections"):
+        if section.folder not in ("runs", "rows", "notes", "snapshots", "corrections"):
             yield folder_page(section.folder, section.folder or "overview", {})
+    # Even with no rows, a count of blank or unreadable lines leads here.
+    yield folder_page("rows", "rows", {})
     for kind in ("goal", "agent"):
         for group in f[f"{kind}s"]:
             if has_page(group.value):
@@ -124,6 +128,8 @@ def _environment(content: SiteContent, links: Links) -> Environment:
         note_url=lambda writeup: links.file(page_url(writeup)),
         page=links.page,
         file=links.file,
+        rows_url=links.rows,
+        rows_filter=rows_filter,
         goal_link=links.goal,
         agent_link=links.agent,
         signature_link=links.signature,
@@ -138,8 +144,9 @@ def _environment(content: SiteContent, links: Links) -> Environment:
 
 def rendered_pages(content: SiteContent) -> Iterator[tuple[str, str]]:
     """Each page's path and text."""
-    links = Links(content.figures)
+    links, scopes = Links(content.figures), RowScopes(content.history, content.index)
     environment = _environment(content, links)
     for path, template, context in _pages(content):
         links.folder = path.rpartition("/")[0]
-        yield path, environment.get_template(template).render(context)
+        text = environment.get_template(template).render(context)
+        yield path, text + (scopes.element(text) if path.endswith(".md") else "")

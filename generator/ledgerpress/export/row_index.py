@@ -1,0 +1,131 @@
+"""What the row explorer cannot work out from the raw file alone: each row's time and classes.
+
+The file is a script, since that is all that a page opened from disk may load. It is not compressed, because
+the bytes of a compressor vary with its version. assets/rows-ledger.js reads it, and the two change together.
+"""
+
+import json
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from ledgerpress.analysis.failures.causes import NO_OUTPUT
+from ledgerpress.analysis.rows import UNTESTED, Codes, Column, Rows
+from ledgerpress.analysis.scan import Scan
+from ledgerpress.analysis.study.extras import Columns
+from ledgerpress.analysis.taxonomy import failure_figures
+from ledgerpress.model.figures import OTHER, Json
+from ledgerpress.model.rules import rules_to_json
+from ledgerpress.model.verdicts import BUILT_IN_WORDS
+
+ROW_INDEX_FILE = "rows/row-index.js"
+
+_VERDICTS = ("passed", "failed", "untested")
+_DIGITS = np.frombuffer(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/", np.uint8)
+_BITS = 5
+_MORE = 1 << _BITS
+
+
+def _digits(numbers: Column) -> str:
+    """Five bits to a base64 digit, the lowest first. The sixth bit says that another digit follows."""
+    places = max(1, -(-int(numbers.max(initial=0)).bit_length() // _BITS))
+    digits = np.empty((len(numbers), places), np.uint8)
+    is_needed = np.ones(digits.shape, bool)
+    for place in range(places):
+        rest = numbers >> (_BITS * place)
+        digits[:, place] = rest % _MORE + _MORE * (rest >= _MORE)
+        if place:
+            is_needed[:, place] = rest > 0
+    return _DIGITS[digits[is_needed]].tobytes().decode()
+
+
+def _packed(values: Column) -> str:
+    """Each stretch of equal values is twice the value or, if longer than one, that plus 1 and its length."""
+    starts = np.flatnonzero(np.diff(values, prepend=-1))
+    lengths = np.diff(starts, append=len(values))
+    pairs = np.column_stack([2 * values[starts] + (lengths > 1), lengths])
+    return _digits(pairs[np.column_stack([lengths > 0, lengths > 1])])
+
+
+def _times(rows: Rows) -> str:
+    """0 for no time. Else 1 more than the step from the last time, in the order 0, -1, 1, -2, 2 and so on."""
+    times = rows["time"].astype(np.int64)
+    is_dated = times > 0
+    steps = np.diff(times[is_dated], prepend=0)
+    times[is_dated] = 1 + np.where(steps < 0, -2 * steps - 1, 2 * steps)
+    return _packed(times)
+
+
+def _column(fields: tuple[str, ...], codes: Column, values_of: Callable[[int], tuple[str, ...]]) -> Json:
+    """Each row's values for these fields, as a place in a list. The commonest come first, to be short."""
+    distinct, positions, counts = np.unique(codes, return_inverse=True, return_counts=True)
+    values, places = Codes[tuple[str, ...]](), np.zeros(len(distinct), np.int64)
+    for position in np.argsort(-counts, kind="stable").tolist():
+        places[position] = values[values_of(int(distinct[position]))] - 1
+    return {"fields": fields, "values": list(values), "rows": _packed(places[positions])}
+
+
+def _failure_columns(rows: Rows, listed: Json) -> Iterator[Json]:
+    """Only what figures.json lists has its id here, so that free-text output cannot make this file large."""
+
+    def signature(code: int) -> tuple[str, ...]:
+        if not code:
+            return ("",) * 5
+        one = rows.names.signature.key(code)
+        name = one.id if one.id in listed["signature"] else OTHER
+        return name, one.cause, one.blame, one.rule, "yes" if one.text == NO_OUTPUT else ""
+
+    def first_line(code: int) -> tuple[str, ...]:
+        name = rows.names.of("first_line", code) if code else ""
+        return (name if not name or name in listed["first_line"] else OTHER,)
+
+    yield _column(("signature", "cause", "blame", "rule", "unexplained"), rows["signature"], signature)
+    yield _column(("first_line",), rows["first_line"], first_line)
+
+
+def _other_columns(scan: Scan) -> Iterator[Json]:
+    rows, study = scan.rows, Columns(scan.rows.names, scan.rules.study)
+
+    def named(field: str, codes: Column, name: Callable[[int], str]) -> Json:
+        return _column((field,), codes, lambda code: (name(code),))
+
+    verdict, claimed = rows["verdict"], rows["claimed"]
+    is_misreported = (verdict != UNTESTED) & (claimed != UNTESTED) & (verdict != claimed)
+    for field in ("run", "stage"):
+        yield named(field, rows[field], rows.names.all_of(field).__getitem__)
+    yield named("claimed", claimed, ("passed", "failed", "").__getitem__)
+    yield named("misreported", is_misreported, ("", "yes").__getitem__)
+    yield named("contradicts_exit", rows["contradicts_exit"], ("", "yes").__getitem__)
+    for name, split in study.by.items():
+        yield named(f"by.{name}", split.codes(rows), split.name)
+    for name, on_bar in study.on_other_bars(rows):
+        yield named(f"bar.{name}", on_bar["verdict"], _VERDICTS.__getitem__)
+
+
+def row_index_bytes(scan: Scan, failures: Json | None = None) -> bytes:
+    """The whole of ROW_INDEX_FILE. Given the scan's /failures, it does not work them out again."""
+    rows, rules = scan.rows, rules_to_json(scan.rules)
+    failures = failures or failure_figures(rows, scan.rules.thresholds)
+    texts = {
+        field: {name: one["text"] for name, one in failures[f"{field}s"].items()}
+        for field in ("signature", "first_line")
+    }
+    index = {
+        "lines": scan.checkpoint.lines,
+        "bytes": scan.checkpoint.bytes,
+        "sha256": scan.checkpoint.sha256,
+        "rows": len(rows),
+        "rules": {key: rules[key] for key in ("fields", "verdicts")} | {"built_in_verdicts": BUILT_IN_WORDS},
+        "never_fails_rows": scan.rules.thresholds.never_fails_rows,
+        "texts": texts,
+        "times": _times(rows),
+        "columns": [*_failure_columns(rows, texts), *_other_columns(scan)],
+    }
+    return f"ledgerpressRowIndex = {json.dumps(index, separators=(',', ':'))};\n".encode()
+
+
+def write_row_index(scan: Scan, folder: Path, failures: Json | None = None) -> None:
+    path = folder / ROW_INDEX_FILE
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(row_index_bytes(scan, failures))

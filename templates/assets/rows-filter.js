@@ -1,0 +1,92 @@
+/* Which lines a set of filters selects. Every field must match, each by any of its values. */
+function ledgerpressSelector(ledger) {
+  "use strict";
+  const NOT_FILTERS = ["order", "page", "count", "suspects_at"];
+  const VERDICTS = new Map([["tested", ["passed", "failed"]], ["all", [...ledger.ROW_KINDS, "blank", "unreadable", "other"]]]);
+  const ESCAPES = { n: "\n", t: "\t", r: "\r", b: "\b", f: "\f" };
+
+  function refuse(field, value, wanted) {
+    throw new RangeError(`“${field}=${value}” in the address cannot be read. It takes ${wanted}.`);
+  }
+
+  function among(field, wanted) {
+    const column = ledger.columns.get(field);
+    const allowed = new Set(wanted);
+    if (!column) return () => allowed.has("");
+    const fits = Uint8Array.from(column.values, (value) => allowed.has(value));
+    return (at) => fits[column.places[at]];
+  }
+
+  function inLines(text, field) {
+    const [, first, dash, last] = /^(\d+)(-?)(\d*)$/.exec(text) ?? refuse(field, text, "a line, such as 12, or a range, such as 1-500");
+    const [low, high] = [first - 1, (dash ? Number(last || Infinity) : first) - 1];
+    return (at) => low <= at && at <= high;
+  }
+
+  /* The first second of a year, month, day or hour, and the first after it. */
+  function span(text, field) {
+    const wanted = "a year, month, day or hour in UTC, such as 2026-10-13 or 2026-10-13T09";
+    const match = /^(\d{4})(?:-(\d\d)(?:-(\d\d)(?:T(\d\d))?)?)?$/.exec(text) ?? refuse(field, text, wanted);
+    const parts = match.slice(1).filter(Boolean).map(Number);
+    const seconds = ([year, month = 1, day = 1, hour = 0]) => (new Date(0).setUTCFullYear(year, month - 1, day) / 1000) + hour * 3600;
+    if (!new Date(1000 * seconds(parts)).toISOString().startsWith(text)) refuse(field, text, wanted);
+    return [seconds(parts), seconds([...parts.slice(0, -1), parts.at(-1) + 1])];
+  }
+
+  /* The goals that had never failed as of a line. */
+  function isSuspect(asOf = ledger.index.lines) {
+    if (!/^\d+$/.test(asOf)) refuse("suspects_at", asOf, "a line number");
+    const goals = ledger.columns.get("goal");
+    const [passed, failed] = [among("verdict", ["passed"]), among("verdict", ["failed"])];
+    const passes = new Float64Array(goals.values.length);
+    for (let at = 0, end = Math.min(asOf, ledger.index.lines); at < end; at++) {
+      passes[goals.places[at]] += failed(at) ? -Infinity : passed(at);
+    }
+    return (at) => passes[goals.places[at]] >= ledger.index.never_fails_rows;
+  }
+
+  /* In any letter case, and as a reader would see it: "é" finds \u00e9. */
+  function holdsText(text) {
+    const needle = text.toLowerCase();
+    const isNeverEscaped = !/[^ -~]|["\\/]/.test(needle);
+    const unescape = (_, code, mark) => (code ? String.fromCharCode(parseInt(code, 16)) : (ESCAPES[mark] ?? mark));
+    return (at) => {
+      const line = ledger.text(at);
+      if (isNeverEscaped && !line.includes("\\u") && !line.toLowerCase().includes(needle)) return false;
+      return line.replace(/\\(?:u([0-9a-fA-F]{4})|(.))/g, unescape).toLowerCase().includes(needle);
+    };
+  }
+
+  const SPECIAL = {
+    line: inLines,
+    lines: inLines,
+    from: (text, field) => ((start) => (at) => ledger.times[at] > 0 && ledger.times[at] >= start)(span(text, field)[0]),
+    to: (text, field) => ((end) => (at) => ledger.times[at] > 0 && ledger.times[at] < end)(span(text, field)[1]),
+    dated: (text, field) => (["yes", "no"].includes(text) ? (at) => ledger.times[at] > 0 === (text === "yes") : refuse(field, text, "yes or no")),
+    verdict: (text) => among("verdict", VERDICTS.get(text) ?? [text]),
+    text: holdsText,
+    suspects(text, field, filters) {
+      if (!["only", "without"].includes(text)) refuse(field, text, "only or without");
+      const holds = isSuspect(filters.get("suspects_at")?.[0]);
+      return (at) => holds(at) === (text === "only");
+    },
+  };
+
+  function testOf(field, values, filters) {
+    if (field.startsWith("not.")) return ((holds) => (at) => !holds(at))(testOf(field.slice(4), values, filters));
+    if (!Object.hasOwn(SPECIAL, field)) return among(field, values);
+    const tests = values.map((value) => SPECIAL[field](value, field, filters));
+    return tests.length === 1 ? tests[0] : (at) => tests.some((holds) => holds(at));
+  }
+
+  /* The matching lines, or null if `goesOn` said to stop. */
+  return async (filters, goesOn) => {
+    // Text is by far the slowest test, so it is the last.
+    const fields = [...filters.keys()].filter((field) => !NOT_FILTERS.includes(field)).sort((a, b) => a.endsWith("text") - b.endsWith("text"));
+    const tests = fields.map((field) => testOf(field, filters.get(field), filters));
+    if (!filters.has("verdict") && !filters.has("line")) tests.unshift(among("verdict", ledger.ROW_KINDS));
+    const found = [];
+    const isWhole = await ledgerpressInSlices(ledger.index.lines, (at) => tests.every((holds) => holds(at)) && found.push(at), goesOn);
+    return isWhole ? found : null;
+  };
+}

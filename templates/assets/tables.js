@@ -1,0 +1,111 @@
+/* Sorting and filtering, added to tables that read well enough without them. This is the one script that a
+   page must name: it loads those that link counts to their rows. */
+(() => {
+  "use strict";
+  const LEAST_TO_SORT = 3;
+  const LEAST_TO_FILTER = 16;
+  const assets = document.currentScript.src;
+  const collator = new Intl.Collator("en", { numeric: true });
+  const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
+  const isFolded = (row) => row.classList.contains("lp-rest");
+
+  function cellAt(row, column) {
+    let start = 0;
+    return [...row.cells].find((cell) => (start += cell.colSpan) > column);
+  }
+
+  /* A number, a text, or null where the cell has no data. */
+  function keyOf(cell, isText) {
+    const text = (cell?.dataset.sort ?? cell?.textContent ?? "").trim();
+    if (isText || /^\d{4}-\d\d/.test(text)) return text || null;
+    const plain = text.replace(/(?<=\d),(?=\d)/g, "").replace("\u2212", "-");
+    const rate = /([\d.]+)%/.exec(plain);
+    const counts = /^(\d+) of (\d+)/.exec(plain);
+    if (rate || counts) return rate ? Number(rate[1]) : (100 * counts[1]) / counts[2];
+    if (/no data|untested/.test(plain)) return null;
+    if (plain.startsWith("below")) return 0;
+    const number = /-?\d[\d.]*/.exec(plain);
+    return number ? Number(number[0]) : ({ passed: 100, failed: 0 }[plain] ?? null);
+  }
+
+  function sorted(rows, column, isText, sign) {
+    const keyed = rows.map((row) => {
+      const key = keyOf(cellAt(row, column), isText);
+      return { row, key, group: isFolded(row) ? 2 : key === null ? 1 : 0 };
+    });
+    const compare = (a, b) => (typeof a === "number" && typeof b === "number" ? a - b : collator.compare(a, b));
+    keyed.sort((a, b) => a.group - b.group || (a.group ? 0 : sign * compare(a.key, b.key)));
+    return keyed.map(({ row }) => row);
+  }
+
+  /* A table whose rarer lines are folded away beneath it is sorted and filtered as one. */
+  class Lines {
+    constructor(table) {
+      this.body = table.tBodies[0];
+      const next = table.parentElement.nextElementSibling;
+      this.fold = next?.matches(".lp-continued") ? next : null;
+      this.rows = [...this.body.rows, ...(this.fold?.querySelectorAll("tbody tr") ?? [])];
+    }
+
+    show(rows) {
+      // Emptied first, since taking rows one by one from a long table is quadratic.
+      this.body.replaceChildren();
+      this.fold?.remove();
+      this.fold = null;
+      for (const row of rows) this.body.append(row);
+    }
+  }
+
+  function addSorting(table, lines) {
+    const headings = [...table.tHead.rows[0].cells];
+    headings.forEach((heading, column) => {
+      if (heading.tagName !== "TH" || heading.querySelector("a") || !heading.textContent) return;
+      const isText = heading.classList.contains("lp-text");
+      const button = element("button", { type: "button", className: "lp-sort", title: "Sort by this column" });
+      button.append(...heading.childNodes);
+      heading.append(button);
+      button.onclick = () => {
+        const turns = isText ? ["ascending", "descending"] : ["descending", "ascending"];
+        const order = turns[turns.indexOf(heading.getAttribute("aria-sort")) + 1];
+        for (const other of headings) other.removeAttribute("aria-sort");
+        if (order) heading.setAttribute("aria-sort", order);
+        lines.show(order ? sorted(lines.rows, column, isText, order === "ascending" ? 1 : -1) : lines.rows);
+      };
+    });
+  }
+
+  function addFilter(table, lines) {
+    const box = table.parentElement;
+    const input = element("input", { type: "search", placeholder: "Filter this table", spellcheck: false });
+    const status = element("span", { role: "status" });
+    const named = lines.rows.filter((row) => !isFolded(row));
+    let texts;
+    input.setAttribute("aria-label", `Filter the table: ${box.getAttribute("aria-label")}`);
+    input.oninput = () => {
+      if (lines.fold) lines.show(lines.rows);
+      texts ??= named.map((row) => Array.from(row.querySelectorAll("th, .lp-text, .lp-blame"), (cell) => cell.textContent).join("\n").toLowerCase());
+      const words = input.value.toLowerCase().split(/\s+/).filter(Boolean);
+      named.forEach((row, at) => (row.hidden = !words.every((word) => texts[at].includes(word))));
+      const [shown, all] = [named.filter((row) => !row.hidden), named].map((rows) => rows.length.toLocaleString("en-US"));
+      status.textContent = words.length ? `${shown} of ${all} shown` : "";
+    };
+    const bar = element("div", { className: "lp-filter" });
+    bar.append(input, status);
+    // One element in the table's place, as that may be a place in a grid.
+    const both = element("div");
+    box.before(both);
+    both.append(bar, box);
+  }
+
+  // Claims link to the lines of their own table, so none of those may be hidden.
+  for (const table of document.querySelectorAll(".lp-scroll > .lp-table:not(.lp-as-written)")) {
+    if (!table.tHead || !table.tBodies[0]?.querySelector("[data-figure]") || table.closest(".lp-continued")) continue;
+    const lines = new Lines(table);
+    if (lines.rows.length >= LEAST_TO_SORT) addSorting(table, lines);
+    if (lines.rows.length >= LEAST_TO_FILTER || lines.fold) addFilter(table, lines);
+  }
+
+  for (const name of ["row-address.js", "row-links.js", "find-more.js"]) {
+    document.head.append(element("script", { src: new URL(name, assets), async: false }));
+  }
+})();

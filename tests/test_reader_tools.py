@@ -1,0 +1,208 @@
+"""Sorting, filtering, search, the keyboard, accessibility and printing, in Chromium."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from conftest import unavailable
+from hostile import PRINTABLE
+from reading import lines_where, listed_lines, reading_site, settled, snapshot_ids
+from support import REPO, row, site_of
+
+# Material's search box, which is not our markup.
+NOT_OURS = [".md-search"]
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    return reading_site(tmp_path_factory.getbasetemp())
+
+
+def first_column(table):
+    return table.locator("tbody tr:visible > th").all_text_contents()
+
+
+def test_columns_sort_by_value_with_no_data_last(tmp_path, host, open_tab):
+    counts = {"g10": (1, 1000), "g9": (9, 1), "g2": (1, 10), PRINTABLE[1]: (2, 0)}
+    lines = [
+        row(n < passed, goal) for goal, (passed, failed) in counts.items() for n in range(passed + failed)
+    ]
+    tab = open_tab()
+    tab.goto(f"{host(site_of(tmp_path, [*lines, *[row(None, 'unknown')] * 12]))}goals/index.html")
+    table = tab.get_by_role("region", name="Goals")
+    original = first_column(table)
+
+    def sort(name):
+        table.get_by_role("button", name=name, exact=True).press("Enter")
+        orders = table.locator("[aria-sort]").evaluate_all("all => all.map(th => th.ariaSort)")
+        return first_column(table), orders
+
+    by_rate = [PRINTABLE[1], "g9", "g2", "g10"]
+    assert sort("Rate of tested") == ([*by_rate, "unknown"], ["descending"])
+    assert sort("Rate of tested") == ([*by_rate[::-1], "unknown"], ["ascending"])
+    assert sort("Rate of tested") == (original, [])
+    assert sort("Rows") == (["g10", "unknown", "g2", "g9", PRINTABLE[1]], ["descending"])
+    assert sort("Goal") == ([PRINTABLE[1], "g2", "g9", "g10", "unknown"], ["ascending"])
+    assert tab.locator(".lp-filter").count() == 0
+
+
+def test_a_folded_line_stays_last(site, host, open_tab):
+    tab = open_tab()
+    tab.goto(host(site) + next(site.glob("goals/lone--*/index.html")).relative_to(site).as_posix())
+    table = tab.get_by_role("region", name="By task")
+    for _ in range(2):
+        table.get_by_role("button", name="Rows").click()
+        assert "smaller tasks" in first_column(table)[-1]
+
+
+def test_a_long_table_filters(site, host, open_tab):
+    tab = open_tab(375)
+    tab.goto(f"{host(site)}goals/index.html")
+    table, box = tab.get_by_role("region", name="Goals"), tab.get_by_label("Filter the table: Goals")
+    for words, expected in (("</TITLE>", [PRINTABLE[3]]), ("a | c b", ["a | b | c"]), (".*", [])):
+        box.fill(words)
+        assert first_column(table) == expected
+        assert tab.text_content(".lp-filter:has([aria-label$=Goals]) span") == f"{len(expected)} of 42 shown"
+    box.fill("")
+    assert len(first_column(table)) == 42
+    assert tab.evaluate("window.attacked") is None
+
+
+def test_a_filter_reaches_the_rarer_lines_folded_beneath_a_table(site, host, open_tab):
+    tab = open_tab()
+    tab.goto(f"{host(site)}failures/index.html")
+    rarest = tab.locator(".lp-continued tbody th").last.text_content()
+    tab.get_by_label("Filter the table: Failures by first line").fill(rarest)
+    assert rarest in first_column(tab.get_by_role("region", name="Failures by first line"))
+
+
+def search(tab, url, query):
+    tab.goto(url)
+    tab.locator("[name=query]").press_sequentially(query)
+
+
+def test_search_finds_goals_agents_signatures_and_notes(site, host, open_tab):
+    tab, url = open_tab(), host(site)
+    wanted = {
+        "lapsed": "goals/lapsed/",
+        "attacked": "agents/script-",
+        "AssertionError": "failures/",
+        "zeppelin": "notes/n.",
+    }
+    for query, page in wanted.items():
+        search(tab, url, query)
+        assert tab.wait_for_selector(f".md-search-result__link[href*='{page}']", state="attached")
+    assert tab.evaluate("window.attacked") is None
+
+
+def test_search_reaches_what_has_no_page(site, host, open_tab):
+    tab, url = open_tab(), host(site)
+    assert list(site.glob("goals/underscored*")) == []
+    search(tab, url, "_underscored")
+    tab.click(".lp-elsewhere a:text('goals')")
+    tab.wait_for_selector(".lp-filter :text('1 of 42 shown')")
+    assert first_column(tab.get_by_role("region", name="Goals")) == ["_underscored"]
+    search(tab, url, "shaky")
+    tab.click(".lp-elsewhere a:text('rows')")
+    assert listed_lines(tab) == lines_where(lambda one: one["goal"] == "shaky")
+
+
+def test_a_long_name_adds_little_to_the_search_index(hostile_site):
+    pages = json.loads((hostile_site / "search" / "search_index.json").read_bytes())["docs"]
+    named = [page for page in pages if page["title"].startswith(("Goal 漢", "Agent 漢"))]
+    assert len(named) == 4
+    assert max(len(page["title"] + page["text"]) for page in named) < 150
+
+
+def test_the_keyboard_goes_from_a_count_to_a_rows_output(site, host, open_tab):
+    def tab_to(selector):
+        for _ in range(80):
+            tab.keyboard.press("Tab")
+            if tab.evaluate("selector => document.activeElement.matches(selector)", selector):
+                assert tab.evaluate("getComputedStyle(document.activeElement).outlineStyle") != "none"
+                return tab.keyboard.press("Enter")
+        pytest.fail(f"Tab never reached {selector}")
+
+    tab = open_tab()
+    tab.goto(f"{host(site)}goals/lapsed/index.html")
+    tab_to("[data-figure='/goals/lapsed/passed'] a")
+    assert settled(tab) == "44 rows: 44 passed."
+    tab.focus("[name=verdict]")
+    tab.keyboard.press("f")
+    assert settled(tab) == "3 rows: 3 failed."
+    tab_to(".lp-row summary")
+    assert '"passed": false' in tab.locator(".lp-row pre").last.text_content()
+
+
+@pytest.fixture(scope="module")
+def axe():
+    path = Path(os.environ.get("AXE_CORE", REPO / "node_modules" / "axe-core" / "axe.min.js"))
+    if not path.is_file():
+        unavailable("no axe.min.js in node_modules/ or at $AXE_CORE; run 'npm install --no-save axe-core'")
+    return path.read_text("utf-8")
+
+
+def grave_violations(tab, axe):
+    tab.evaluate(f"() => {{ {axe} }}")
+    # Contrast is slow to work out, and a table's later lines are made as its first are.
+    return tab.evaluate(
+        """async exclude => {
+            document.querySelectorAll("tbody > :nth-child(n+4):not(:last-child, .lp-suspect)")
+                .forEach(line => line.remove());
+            document.querySelectorAll(".lp-fold").forEach(fold => fold.open = true);
+            // Where a page leaves its background to the browser, axe would take that for white.
+            document.documentElement.style.background = "Canvas";
+            await new Promise(requestAnimationFrame);
+            const {violations} = await axe.run({exclude}, {resultTypes: ["violations"], preload: false});
+            return violations.filter(one => ["serious", "critical"].includes(one.impact))
+                .map(one => `${location.pathname} ${one.id}: ${one.nodes[0].html}`);
+        }""",
+        NOT_OURS,
+    )
+
+
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 375)])
+def test_axe_finds_nothing_serious(site, host, open_tab, axe, scheme, width):
+    patterns = (
+        "goals/nul*/*",
+        "agents/*/*",
+        "failures/*/*",
+        "runs/*/*.html",
+        "runs/*/to/*/*",
+        "snapshots/*-260/*.html",
+    )
+    pages = [*site.glob("*.html"), *site.glob("*/*.html"), *(min(site.glob(pattern)) for pattern in patterns)]
+    tab, url, found = open_tab(width, color_scheme=scheme), host(site), []
+    for page in pages:
+        is_explorer = page.parent.name == "rows"
+        tab.goto(
+            url
+            + page.relative_to(site).as_posix()
+            + ("#verdict=all&lines=1-8&count=1" if is_explorer else "")
+        )
+        if is_explorer:
+            settled(tab)
+        found += grave_violations(tab, axe)
+    assert found == []
+    tab.evaluate("document.querySelector('#content').append(document.createElement('button'))")
+    assert any("button-name" in violation for violation in grave_violations(tab, axe))
+
+
+def test_a_snapshot_prints_whole_and_dark_on_white(site, host, open_tab):
+    # A4, less its margins.
+    tab = open_tab(673, color_scheme="dark")
+    tab.goto(f"{host(site)}snapshots/{snapshot_ids(site.parent)[1]}/index.html")
+    tab.emulate_media(media="print")
+    assert tab.locator(":is(.md-search, .md-icon, .lp-sections, .lp-button, .lp-copy):visible").count() == 0
+    assert tab.is_visible(".lp-brand")
+    assert tab.evaluate("[...document.querySelectorAll('table')].every(t => t.offsetWidth <= 673)")
+    assert tab.evaluate("document.documentElement.scrollWidth") == 673
+    colours = tab.evaluate(
+        "['h1', '.lp-lead', 'tbody td'].map(one => getComputedStyle(document.querySelector(one)).color)"
+    )
+    assert max(int(part) for colour in colours for part in colour[4:-1].split(",")) < 100
+    assert "SHA-256" in tab.inner_text("#content")
+    assert len(re.findall(rb"/Type /Page\b", tab.pdf(format="A4"))) in (1, 2, 3)
