@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from pathlib import Path
 
 import pytest
@@ -205,4 +204,7 @@ def test_a_snapshot_prints_whole_and_dark_on_white(site, host, open_tab):
     )
     assert max(int(part) for colour in colours for part in colour[4:-1].split(",")) < 100
     assert "SHA-256" in tab.inner_text("#content")
-    assert len(re.findall(rb"/Type /Page\b", tab.pdf(format="A4"))) in (1, 2, 3)
+    tab.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
+    lists = tab.locator(".lp-changes ul").all()
+    assert max(one.locator("li").count() for one in lists) > 10
+    assert max(one.locator("li:visible").count() for one in lists) == 3
