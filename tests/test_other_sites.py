@@ -184,3 +184,14 @@ def test_zensical_builds_a_site_that_verifies(zensical_site):
     assert dead_links(zensical_site) == []
     assert [name for name in NAMES if name not in read_page(zensical_site / "goals").text] == []
     assert not (zensical_site / ".theme").exists()
+
+
+def test_under_zensical_the_theme_is_whole(zensical_site, host, open_tab):
+    assert b"application/ld+json" in (zensical_site / "index.html").read_bytes()
+    assert b"(goals|agents|" in (zensical_site / "404.html").read_bytes()
+    tab = open_tab()
+    tab.goto(host(zensical_site))
+    tab.locator(".lp-sections").get_by_role("link", name="Goals").click()
+    tab.wait_for_url("**/goals/index.html")
+    assert tab.locator(".lp-sections [aria-current]").inner_text() == "Goals"
+    assert tab.evaluate("window.attacked") is None

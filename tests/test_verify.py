@@ -239,3 +239,9 @@ def test_what_is_no_site_is_exit_2(tmp_path, site):
     assert "Name the site's top folder" in verify(site / "goals", expect=2)
     edit_json(site / "figures.json", lambda f: f.update(format=2))
     assert "needs a newer Ledgerpress" in verify(site, expect=2)
+
+
+def test_an_edited_row_index_is_caught(tmp_path):
+    index = site_of(tmp_path, [row(), row(False)]) / "rows" / "row-index.js"
+    index.write_bytes(index.read_bytes().replace(b"failed", b"passed"))
+    assert "row-index.js" in run("verify", "site", cwd=tmp_path, expect=1).out.partition("Not checked")[0]

@@ -79,6 +79,7 @@ def story(tmp_path_factory, package, pages):
     git(scratch, "init", "--initial-branch=main", "repo")
     installed = partial(run_process, cwd=repo, command=[programs / "ledgerpress"])
     installed("init")
+    commit(repo, "Set up")
     runner = Runner(scratch, repo, pages.root / "repo", f"{pages.url}repo/", package.env)
     runs, before = [], "0" * 40
     for number, codes in enumerate([(0, 1), (0,), (1, 0)], 1):

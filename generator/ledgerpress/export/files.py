@@ -46,6 +46,6 @@ def write_data(
     }
     for path, data in files.items():
         (folder / path).write_bytes(data)
-    write_row_index(evidence.scan, folder)
+    write_row_index(evidence.scan, folder, figures["failures"])
     tables = chain(all_tables(figures, evidence.scan), history_tables(index, history.diffs))
     return index, _write_tables(tables, figures, folder)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ledgerpress.errors import InputError
+from ledgerpress.export.row_index import ROW_INDEX_FILE, row_index_bytes
 from ledgerpress.export.tables import all_tables
 from ledgerpress.model.display import one_line, percent
 from ledgerpress.model.figures import Json
@@ -88,8 +89,16 @@ def _verify(raw: RawFile, published: Json, documents: Documents, expected: Expec
     required = required_pages(ours, history.snapshots, with_signatures=is_exact)
     files = check_pages(required, documents, report.part("Pages"))
     check_tables(tables, source, files, today.allowance, tables_part)
-    badges = check_summaries(ours, published.get("about"), history, documents, today.allowance, figures_part)
-    _state_limits(files - {*documents.hashes, *badges, *map(table_path, tables)}, history, report)
+    compared = check_summaries(
+        ours, published.get("about"), history, documents, today.allowance, figures_part
+    )
+    if is_exact and not figures_part.mismatches:
+        compared.append(ROW_INDEX_FILE)
+        if (source.read(ROW_INDEX_FILE) or b"").replace(b"\r\n", b"\n") != row_index_bytes(
+            today.scan, ours["failures"]
+        ):
+            tables_part.differs(ROW_INDEX_FILE, "is missing, or is not the index that the rows give")
+    _state_limits(files - {*documents.hashes, *compared, *map(table_path, tables)}, history, report)
     check_signatures(expected.key, history, documents, report, has_key=KEY_FILE in files)
     if expected.saved:
         accept = expected.accept_amendments
