@@ -152,8 +152,6 @@ def grave_violations(tab, axe):
             document.querySelectorAll("tbody > :nth-child(n+4):not(:last-child, .lp-suspect)")
                 .forEach(line => line.remove());
             document.querySelectorAll(".lp-fold").forEach(fold => fold.open = true);
-            // Where a page leaves its background to the browser, axe would take that for white.
-            document.documentElement.style.background = "Canvas";
             await new Promise(requestAnimationFrame);
             const {violations} = await axe.run({exclude}, {resultTypes: ["violations"], preload: false});
             return violations.filter(one => ["serious", "critical"].includes(one.impact))
