@@ -31,6 +31,9 @@ outputs:
   snapshot:
     description: The newest snapshot's record, a file in that folder.
     value: ${{ steps.verify.outputs.snapshot }}
+  raw-file:
+    description: With the setting `raw_file_url`, the file to upload there before you deploy. Otherwise empty.
+    value: ${{ steps.verify.outputs.raw-file }}
 
 runs:
   using: composite
@@ -84,12 +87,15 @@ runs:
     - name: Verify, and compare with the live site
       id: verify
       shell: bash
+      working-directory: ${{ inputs.directory }}
       env:
         PROGRAM: ${{ steps.install.outputs.program }}
         WORK: ${{ steps.install.outputs.work }}
         LIVE_URL: ${{ inputs.live-url }}
         ACCEPT_AMENDMENTS: ${{ inputs.accept-amendments }}
       run: |
+        raw_file=
+        [ -f "$WORK/site/data/ledger.jsonl" ] || raw_file="$PWD/ledgerpress-upload/ledger.jsonl"
         cd "$WORK"
         since=()
         if [ -z "$LIVE_URL" ]; then
@@ -107,8 +113,9 @@ runs:
             exit 2
           fi
         fi
-        "$PROGRAM" verify site "${since[@]}"
+        "$PROGRAM" verify site "${since[@]}" ${raw_file:+--raw-file "$raw_file"}
         latest=$(jq -j .latest site/snapshots/index.json)
+        echo "raw-file=$raw_file" >> "$GITHUB_OUTPUT"
         echo "site=$WORK/site" >> "$GITHUB_OUTPUT"
         echo "snapshot=$WORK/site/snapshots/$latest/snapshot.json" >> "$GITHUB_OUTPUT"
 

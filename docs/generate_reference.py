@@ -20,6 +20,8 @@ MEANINGS = {
     "title": "the site's name",
     "description": "a sentence for the overview and search engines",
     "site_url": "where the site is published, for the feed, citations, `404.html` and `check`",
+    "raw_file_url": "where the raw file is [hosted](publishing.md#hosting-the-raw-file-elsewhere), if not in "
+    "the site",
     "synthetic": "marks every page as synthetic data",
     "fields": "a table of [where each field is read from](ledger.md)",
     "verdicts": "a table of verdict words, each `pass`, `fail` or `untested`",

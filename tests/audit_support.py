@@ -1,8 +1,12 @@
 """Sites to verify, and the ways in which a publisher or a host could falsify them."""
 
+import functools
 import json
 import os
 import shutil
+import threading
+from contextlib import ExitStack, contextmanager, suppress
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from unittest import mock
 
 from support import row, run, write_ledger
@@ -42,6 +46,40 @@ def verify(site, *options, expect=0):
     """Its output on one line, so that no test depends on where lines wrap."""
     outcome = run("verify", site, *options, cwd=".", expect=expect)
     return " ".join((outcome.out + outcome.err).split())
+
+
+@contextmanager
+def servers():
+    """Serves a site, but lets `answer` take any request. Gives the URL, and the paths that were asked for."""
+    with ExitStack() as stack:
+
+        def start(site, answer=lambda request, times: False):
+            asked = []
+
+            class Handler(SimpleHTTPRequestHandler):
+                def do_GET(self):
+                    asked.append(self.path)
+                    with suppress(ConnectionError):
+                        answer(self, asked.count(self.path)) or super().do_GET()
+
+                def reply(self, status, body=b"", **headers):
+                    self.send_response(status)
+                    for name, value in headers.items():
+                        self.send_header(name.replace("_", "-"), value)
+                    self.end_headers()
+                    self.wfile.write(body)
+                    return True
+
+                def log_message(self, *args):
+                    pass
+
+            handler = functools.partial(Handler, directory=site.parent)
+            server = stack.enter_context(ThreadingHTTPServer(("127.0.0.1", 0), handler))
+            threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+            stack.callback(server.shutdown)
+            return f"http://127.0.0.1:{server.server_port}/{site.name}/", asked
+
+        yield start
 
 
 def replace_in(path, old, new, count=1):

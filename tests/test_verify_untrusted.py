@@ -1,13 +1,10 @@
 """`verify` against a site that misbehaves. Every server here is the test's own, on the loopback address."""
 
-import functools
 import threading
-from contextlib import ExitStack, suppress
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from audit_support import copy_of, edit_json, publish, replace_in, small_ledger, verify
+from audit_support import copy_of, edit_json, publish, replace_in, servers, small_ledger, verify
 from support import row
 
 
@@ -24,35 +21,7 @@ def no_pauses(monkeypatch):
 
 @pytest.fixture
 def serve():
-    """Serves a site, but lets `answer` take any request. Gives the URL, and the paths that were asked for."""
-    with ExitStack() as stack:
-
-        def start(site, answer=lambda request, times: False):
-            asked = []
-
-            class Handler(SimpleHTTPRequestHandler):
-                def do_GET(self):
-                    asked.append(self.path)
-                    with suppress(ConnectionError):
-                        answer(self, asked.count(self.path)) or super().do_GET()
-
-                def reply(self, status, body=b"", **headers):
-                    self.send_response(status)
-                    for name, value in headers.items():
-                        self.send_header(name.replace("_", "-"), value)
-                    self.end_headers()
-                    self.wfile.write(body)
-                    return True
-
-                def log_message(self, *args):
-                    pass
-
-            handler = functools.partial(Handler, directory=site.parent)
-            server = stack.enter_context(ThreadingHTTPServer(("127.0.0.1", 0), handler))
-            threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-            stack.callback(server.shutdown)
-            return f"http://127.0.0.1:{server.server_port}/site/", asked
-
+    with servers() as start:
         yield start
 
 

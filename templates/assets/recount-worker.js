@@ -101,9 +101,14 @@ async function ledgerpressCount(stream, { lines, rules }, onProgress) {
 }
 
 /* The worker's part. `source` is a URL or a File. */
-async function ledgerpressWork({ data: { source, ...published } }) {
+async function ledgerpressWork({ data: { source, isElsewhere, ...published } }) {
+  const options = { cache: "no-cache", ...(isElsewhere && { credentials: "omit", referrerPolicy: "no-referrer" }) };
+  // A browser does not tell a script why a request to another host failed.
+  const explain = (error) => {
+    throw isElsewhere ? new Error("the raw file's host cannot be reached, or does not let other sites read it (CORS)") : error;
+  };
   try {
-    const response = source instanceof Blob ? new Response(source) : await fetch(source, { cache: "no-cache" });
+    const response = source instanceof Blob ? new Response(source) : await fetch(source, options).catch(explain);
     if (!response.ok) throw new Error(`the server answered ${response.status}`);
     postMessage({ counted: await ledgerpressCount(response.body, published, (lines) => postMessage({ lines })) });
   } catch (error) {

@@ -10,6 +10,7 @@
   const part = (name) => document.getElementById(`rows-${name}`);
   const controls = [...part("form").elements];
   const isServed = location.protocol.startsWith("http");
+  const canFetch = isServed || built.hosted;
   let ledger, select, view;
   let [found, turn, hasFailed] = [[], 0, false];
 
@@ -144,10 +145,22 @@
     });
   }
 
+  /* A browser does not tell a script why a request to another host failed. */
+  function fetchHosted() {
+    return fetch(built.hosted, { cache: "no-cache", credentials: "omit", referrerPolicy: "no-referrer" }).catch(() => {
+      throw new Error("its host cannot be reached, or does not let other sites read it (CORS)");
+    });
+  }
+
+  function remedy() {
+    if (built.hosted) return "Download it by the link above, and choose that copy.";
+    return isServed ? "If the site has just been updated, wait ten minutes and try again." : "Choose data/ledger.jsonl in this site's own folder.";
+  }
+
   async function readLedger(file) {
     const index = await readIndex();
     const url = new URL(`data/ledger.jsonl?${index.sha256.slice(0, 16)}`, site);
-    const response = file ? new Response(file) : await fetch(url, { cache: hasFailed ? "reload" : "default" });
+    const response = file ? new Response(file) : await (built.hosted ? fetchHosted() : fetch(url, { cache: hasFailed ? "reload" : "default" }));
     if (!response.ok) throw new Error(`the server answered ${response.status}`);
     return ledgerpressLedger(response.body, index, (value) => (part("progress").value = value));
   }
@@ -160,11 +173,10 @@
     try {
       ledger = await readLedger(file);
     } catch (error) {
-      const remedy = isServed ? "If the site has just been updated, wait ten minutes and try again." : "Choose data/ledger.jsonl in this site's own folder.";
-      notice(`The raw file was not read: ${error.message}. ${remedy}`);
+      notice(`The raw file was not read: ${error.message}. ${remedy()}`);
       hasFailed = true;
       part("status").textContent = part("file").value = "";
-      return ask(isServed ? "Try again" : "Choose the raw file");
+      return ask(canFetch ? "Try again" : "Choose the raw file");
     } finally {
       part("progress").hidden = true;
     }
@@ -190,9 +202,12 @@
     }
   }
 
-  part("start").onclick = () => (isServed ? (hasAgreed(true), load(), part("status").focus()) : part("file").click());
+  part("start").onclick = () => (canFetch ? (hasAgreed(true), load(), part("status").focus()) : part("file").click());
   part("file").onchange = ({ target }) => target.files.length && (load(target.files[0]), part("status").focus());
-  if (!isServed) {
+  if (built.hosted) {
+    part("choose").onclick = () => part("file").click();
+    ask("Download and explore");
+  } else if (!isServed) {
     part("disk").hidden = false;
     ask("Choose the raw file");
   } else if (built.bytes > ASK_ABOVE_BYTES && !hasAgreed()) {

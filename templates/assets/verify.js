@@ -5,6 +5,7 @@
   const isServed = location.protocol.startsWith("http");
   const site = new URL("..", document.currentScript.src);
   const part = (name) => document.getElementById(`recount-${name}`);
+  const { hosted } = part("controls").dataset;
   const shown = (value) => (typeof value === "number" ? value.toLocaleString("en-US") : String(value ?? "missing"));
 
   function element(tag, text, properties = {}) {
@@ -31,7 +32,7 @@
     const parts = [ledgerpressLines, ledgerpressSha256, ledgerpressCount, `onmessage = ${ledgerpressWork}`];
     const url = URL.createObjectURL(new Blob([parts.join("\n")], { type: "text/javascript" }));
     const worker = new Worker(url);
-    worker.postMessage({ source, lines: published.ledger.lines, rules: published.rules });
+    worker.postMessage({ source, isElsewhere: Boolean(hosted), lines: published.ledger.lines, rules: published.rules });
     return new Promise((resolve, reject) => {
       worker.onerror = (event) => reject(new Error(event.message));
       worker.onmessage = ({ data }) => {
@@ -99,7 +100,8 @@
       const published = await publishedFigures();
       conclude(await countInWorker(source, published), published);
     } catch (error) {
-      report(`Nothing was checked: ${error.message}. Try again, or use one of the commands below.`, "lp-differs");
+      const remedy = hosted ? "Download the raw file and choose that copy" : "Try again";
+      report(`Nothing was checked: ${error.message}. ${remedy}, or use one of the commands below.`, "lp-differs");
     } finally {
       part("progress").hidden = true;
       part("start").disabled = false;
@@ -111,10 +113,11 @@
     for (const place of document.querySelectorAll(".lp-site")) place.textContent = site.href.replaceAll("'", "%27");
     for (const line of document.querySelectorAll(".lp-if-served")) line.hidden = false;
     for (const line of document.querySelectorAll(".lp-if-folder")) line.hidden = true;
-  } else {
+  } else if (!hosted) {
     report("This page is open from disk, so it will ask for the raw file: choose ledger.jsonl in the site's data folder.");
   }
   part("controls").hidden = false;
-  part("start").onclick = () => (isServed ? recount(new URL("data/ledger.jsonl", site).href) : part("file").click());
+  part("start").onclick = () => (hosted || isServed ? recount(hosted ?? new URL("data/ledger.jsonl", site).href) : part("file").click());
+  if (hosted) part("choose").onclick = () => part("file").click();
   part("file").onchange = ({ target }) => target.files.length && recount(target.files[0]);
 })();

@@ -1,9 +1,10 @@
 """Recount a Ledgerpress site from its raw file.
 
-    python recount.py SITE_OR_URL
+    python recount.py SITE_OR_URL [RAW_FILE_OR_URL]
 
 Recomputes the hashes, the totals, every goal's counts and the suspects from data/ledger.jsonl, and compares
 them with figures.json. Exits 0 if all agree, 1 on any difference, and 2 if the site cannot be read.
+For a site that hosts its raw file elsewhere, name that file too: no address is fetched on a site's word.
 Needs Python 3.9 or later and nothing else. It shares no code with Ledgerpress, and writes nothing.
 """
 
@@ -147,17 +148,23 @@ def say(text):
     print(text.encode("unicode_escape").decode().replace("##[", "## ["))
 
 
-def main(site):
-    is_url = site.startswith(("http://", "https://"))
+def is_url(place):
+    return place.startswith(("http://", "https://"))
 
-    def read(path):
-        folder = site.removesuffix("index.html").rstrip("/")
-        return urlopen(f"{folder}/{path}", timeout=60) if is_url else Path(folder or ".", path).open("rb")
 
-    with read("figures.json") as file:
+def read(place):
+    return urlopen(place, timeout=60) if is_url(place) else Path(place).open("rb")
+
+
+def main(site, raw_file=None):
+    folder = site.removesuffix("index.html").rstrip("/") or "."
+    with read(f"{folder}/figures.json") as file:
         published = json.load(file)
-    rules = published["rules"]
-    with read("data/ledger.jsonl") as file:
+    rules, hosted = published["rules"], published.get("about", {}).get("raw_file_url")
+    if hosted and not raw_file and (is_url(site) or not Path(folder, "data/ledger.jsonl").exists()):
+        say(f"Name the raw file, or its address, after the site. The site says that it is at {hosted}")
+        return 2
+    with read(raw_file or f"{folder}/data/ledger.jsonl") as file:
         ours = recount(islice(file, published["ledger"]["lines"]), rules)
         goes_on = bool(file.read(1))
     say(f"The site's rules: fields {rules['fields']}, verdicts {rules['verdicts']}")
@@ -168,7 +175,9 @@ def main(site):
     say(f"Suspects: {list(ours['findings']['never-fails'])}")
     say("Without suspects: {passed} passed, {failed} failed".format(**ours["without_suspects"]))
     found = list(differences(ours, published))
-    if goes_on and is_url:
+    if goes_on and (raw_file or hosted):
+        say("The raw file has later lines, which this site does not cover and were not counted.")
+    elif goes_on and is_url(site):
         say("The raw file has later lines, which were not counted. A cache may be mixing two builds.")
     elif goes_on:
         found.append("/ledger/lines: the raw file has more lines than were published")
@@ -179,11 +188,11 @@ def main(site):
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2 or sys.argv[1].startswith("-"):
+    if len(sys.argv) not in (2, 3) or sys.argv[1].startswith("-"):
         print(__doc__, file=sys.stderr)
         sys.exit(2)
     try:
-        sys.exit(main(sys.argv[1]))
+        sys.exit(main(*sys.argv[1:]))
     except Exception as error:  # Exit 1 must mean a difference, and nothing else.
         print(f"Cannot recount {sys.argv[1]}: {error!a}. Name the folder with figures.json.", file=sys.stderr)
         sys.exit(2)

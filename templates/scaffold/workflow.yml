@@ -55,7 +55,10 @@ jobs:
       - name: Build
         run: ledgerpress build --out "$RUNNER_TEMP/site"
       - name: Verify
-        run: ledgerpress verify "$RUNNER_TEMP/site"
+        run: |
+          raw_file=()
+          [ -f "$RUNNER_TEMP/site/data/ledger.jsonl" ] || raw_file=(--raw-file ledgerpress-upload/ledger.jsonl)
+          ledgerpress verify "$RUNNER_TEMP/site" "${raw_file[@]}"
 <% if not other_deployment %>
 
   build:
@@ -76,6 +79,7 @@ jobs:
           # Optional. `ledgerpress keygen` makes one.
           LEDGERPRESS_SIGNING_KEY: ${{ secrets.LEDGERPRESS_SIGNING_KEY }}
         run: ledgerpress build --out "$RUNNER_TEMP/site"
+      # With the setting raw_file_url, add a step here that uploads ledgerpress-upload/ledger.jsonl.
       - id: pages
         uses: actions/configure-pages@45bfe0192ca1faeb007ade9deae92b16b8254a0d # v6.0.0
       - name: Verify, and compare with the live site
@@ -84,13 +88,20 @@ jobs:
         # A force-push can change what git remembers, but not what was published.
         run: |
           cd "$RUNNER_TEMP"
+          raw_file=()
+          hosted=$(jq -r '.about.raw_file_url // empty' site/figures.json)
+          if [ -n "$hosted" ]; then
+            # What readers will get, so that no site is deployed before its raw file is uploaded.
+            curl --fail --silent --show-error --location --retry 3 --output hosted.jsonl --url "$hosted"
+            raw_file=(--raw-file hosted.jsonl)
+          fi
           status=$(curl --silent --show-error --location --retry 3 --max-time 60 --output live-index.json \
             --write-out '%{http_code}' --url "${LIVE_URL%/}/snapshots/index.json") || status="no answer"
           if [ "$status" = 404 ]; then
             echo "Nothing is published yet, so this is the first deploy."
-            ledgerpress verify site
+            ledgerpress verify site "${raw_file[@]}"
           elif [ "$status" = 200 ] && jq -en 'input | .snapshots[.latest]' live-index.json > live.json 2> /dev/null; then
-            ledgerpress verify site --since live.json --accept-amendments
+            ledgerpress verify site "${raw_file[@]}" --since live.json --accept-amendments
           else
             echo "::error::Cannot read the live site's snapshots ($status), so history was not compared."
             exit 2

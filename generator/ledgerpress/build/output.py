@@ -13,11 +13,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ledgerpress.errors import InputError
-from ledgerpress.model.site import FIGURES_FILE, RAW_FILE
+from ledgerpress.model.site import FILES_OF_EVERY_SITE
 from ledgerpress.work_folder import work_folder
 
-# By content, since hosts drop dot-files and a plain `mkdocs build` would write no marker.
-_OUR_FILES = (FIGURES_FILE, RAW_FILE, "assets/ledgerpress.css")
 _HOST_FILES = ("CNAME",)
 
 
@@ -32,7 +30,7 @@ def check_replaceable(out: Path, front_page: str, inputs: Iterable[Path]) -> Non
         return
     if not out.is_dir():
         raise InputError(f"{out} is a file. Name a folder with --out.")
-    is_ours = all((out / name).is_file() for name in (front_page, *_OUR_FILES))
+    is_ours = all((out / name).is_file() for name in (front_page, *FILES_OF_EVERY_SITE))
     if not is_ours and any(entry.name != ".gitignore" for entry in out.iterdir()):
         raise InputError(
             f"{out} is not empty and Ledgerpress did not write it, so it is left alone. "

@@ -11,6 +11,7 @@ from ledgerpress.build.output import Workspace, check_replaceable
 from ledgerpress.build.set_aside import SetAside
 from ledgerpress.build.sizes import size_warnings
 from ledgerpress.build.staging import stage
+from ledgerpress.build.upload import raw_file_kept_out, upload_files
 from ledgerpress.errors import InputError
 from ledgerpress.evidence.gather import Listener
 from ledgerpress.evidence.project import Project
@@ -26,6 +27,7 @@ def _replacing(out: Path, front_page: str, project: Project) -> Iterator[Workspa
         project.folder,
         *project.segments,
         *project.input_files,
+        *upload_files(project),
         project.folder / (project.settings.templates or ""),
     ]
     if project.is_own_ledger and out.resolve().is_relative_to((project.folder / CONTENT).resolve()):
@@ -65,8 +67,9 @@ def build_site(project: Project, out: Path, listener: Listener, *, strict: bool 
         with _own_templates(project, listener):
             figures = stage(project, pages, pages.as_posix(), listener, strict=strict, edit=edit)
         listener.stage("Publishing with MkDocs")
-        run_mkdocs(project.folder, pages, site, figures)
-        set_aside.restore(site)
+        with raw_file_kept_out(project, pages, figures, listener):
+            run_mkdocs(project.folder, pages, site, figures)
+            set_aside.restore(site)
         for warning in size_warnings(project, site):
             listener.warn(warning)
         workspace.put_in_place(site)
@@ -80,8 +83,9 @@ def render_markdown(project: Project, out: Path, listener: Listener, *, strict: 
         pages = workspace.folder / "pages"
         with _own_templates(project, listener):
             figures = stage(project, pages, docs_dir, listener, strict=strict)
-        if host:
-            fit_into_host(pages)
+        with raw_file_kept_out(project, pages, figures, listener):
+            if host:
+                fit_into_host(pages)
         workspace.put_in_place(pages)
         if host:
             _advise_on_nav(host, listener)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ledgerpress.evidence.project import Project
 from ledgerpress.model.display import file_size
+from ledgerpress.model.site import RAW_FILE
 
 _GIT_FILE_BYTES = 100 << 20
 _PAGES_SITE_BYTES = 10**9
@@ -19,4 +20,10 @@ def size_warnings(project: Project, site: Path) -> Iterator[str]:
         )
     size = sum(path.stat().st_size for path in site.rglob("*") if path.is_file())
     if size >= _NEAR * _PAGES_SITE_BYTES:
-        yield f"The site is {file_size(size)}, and GitHub Pages holds 1 GB. Move it to another static host."
+        remedy = "Move it to another static host."
+        if (site / RAW_FILE).is_file():
+            raw_size = file_size((site / RAW_FILE).stat().st_size)
+            remedy = (
+                f"Set 'raw_file_url' to host its raw file ({raw_size}) elsewhere, or move to another host."
+            )
+        yield f"The site is {file_size(size)}, and GitHub Pages holds 1 GB. {remedy}"

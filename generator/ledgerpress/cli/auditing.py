@@ -8,6 +8,11 @@ from ledgerpress.cli.output import say
 from ledgerpress.errors import InputError
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
+_raw_file_option = click.option(
+    "--raw-file",
+    metavar="FILE_OR_URL",
+    help="Read the raw file from here, for a site that hosts it elsewhere.",
+)
 
 
 @click.command()
@@ -20,8 +25,16 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 )
 @click.option("--accept-amendments", is_flag=True, help="With --since, accept declared rewrites of history.")
 @click.option("--key", metavar="VKEY", help="Require signatures by this verifier key.")
+@_raw_file_option
 @click.option("--strict", is_flag=True, help="Exit 2 if any figure could not be recomputed.")
-def verify(site: str, since: Path | None, accept_amendments: bool, key: str | None, strict: bool) -> None:
+def verify(
+    site: str,
+    since: Path | None,
+    accept_amendments: bool,
+    key: str | None,
+    raw_file: str | None,
+    strict: bool,
+) -> None:
     """Recompute a published site from its raw file.
 
     Compares figures.json, the snapshots, the CSV files and the numbers on the pages, and says what it could
@@ -42,10 +55,10 @@ def verify(site: str, since: Path | None, accept_amendments: bool, key: str | No
     verifier = None if key is None else VerifierKey.parse(key, "--key")
     if not is_proof(site):
         report = verify_site(
-            site, Expectations(read_saved(since) if since else None, accept_amendments, verifier)
+            site, Expectations(read_saved(since) if since else None, accept_amendments, verifier, raw_file)
         )
-    elif since:
-        raise click.UsageError("--since is for a site, and this is a proof.")
+    elif since or raw_file:
+        raise click.UsageError(f"{'--since' if since else '--raw-file'} is for a site, and this is a proof.")
     else:
         report = check_proof(Path(site), verifier)
     say(report.text())
@@ -82,7 +95,8 @@ def keygen(name: str | None) -> None:
 @click.argument("line", type=click.IntRange(min=1))
 @click.argument("site", metavar="[SITE_OR_URL]", default="site")
 @click.option("--out", type=_FILE, metavar="FILE", help="Write the proof to FILE instead of printing it.")
-def prove(line: int, site: str, out: Path | None) -> None:
+@_raw_file_option
+def prove(line: int, site: str, out: Path | None, raw_file: str | None) -> None:
     """Prove that one line is in a signed site's ledger.
 
     Lines are numbered from 1. The proof holds that line and no other, and 'verify' checks it with only the
@@ -94,7 +108,7 @@ def prove(line: int, site: str, out: Path | None) -> None:
     """
     from ledgerpress.verify.proofs import prove_line
 
-    proof = prove_line(site, line)
+    proof = prove_line(site, line, raw_file)
     if out is None:
         click.echo(proof, nl=False)
         return

@@ -11,6 +11,7 @@ from typing import Any
 from ledgerpress.config.settings import About, FindingNote, Gates, Settings
 from ledgerpress.errors import InputError
 from ledgerpress.model.rules import FINDING_CODES, FieldMapping, Rules, read_mapping, read_rules
+from ledgerpress.model.site import PLAIN_URL
 from ledgerpress.model.table import Table, suggestion
 from ledgerpress.model.verdicts import verdict_word
 
@@ -27,8 +28,8 @@ TOP_LEVEL_KEYS = (
     "templates",
     *(field.name for field in fields(About)),
 )
-_SITE_URL = re.compile(r"https?://[A-Za-z0-9.:\[\]-]+(/[A-Za-z0-9._~%/+@-]*)?")
-
+# It is written three times in evidence.json, which must stay short.
+_LONGEST_RAW_FILE_URL = 200
 
 SETTINGS_FILES = ("ledgerpress.toml", "pyproject.toml")
 
@@ -120,6 +121,7 @@ def _settings(table: Table, source: Path) -> Settings:
             title=table.text("title") or About.title,
             description=table.text("description"),
             site_url=_site_url(table),
+            raw_file_url=_raw_file_url(table),
             synthetic=table.flag("synthetic"),
             finding_notes=tuple(map(_finding_note, table.tables("finding_notes"))),
             known_gaps=table.distinct_texts("known_gaps"),
@@ -152,9 +154,23 @@ def _gates(table: Table) -> Gates:
 
 def _site_url(table: Table) -> str | None:
     url = table.text("site_url")
-    if url and not _SITE_URL.fullmatch(url):
+    if url and not PLAIN_URL.fullmatch(url):
         table.refuse("site_url", "must be a plain address, such as https://example.org/evidence/.")
     return url and url.rstrip("/") + "/"
+
+
+def _raw_file_url(table: Table) -> str | None:
+    url = table.text("raw_file_url")
+    if not url:
+        return None
+    match = PLAIN_URL.fullmatch(url)
+    if not (match and match[1]) or url.endswith("/") or len(url) > _LONGEST_RAW_FILE_URL:
+        table.refuse(
+            "raw_file_url",
+            "must be the plain address of a file, such as https://files.example.org/ledger.jsonl, with no "
+            f"query and at most {_LONGEST_RAW_FILE_URL} characters.",
+        )
+    return url
 
 
 def _mapping(field_paths: Table, verdicts: Table) -> FieldMapping:

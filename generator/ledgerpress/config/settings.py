@@ -22,6 +22,7 @@ class About:
     title: str = "Evidence report"
     description: str | None = None
     site_url: str | None = None
+    raw_file_url: str | None = None
     synthetic: bool = False
     finding_notes: tuple[FindingNote, ...] = ()
     known_gaps: tuple[str, ...] = ()

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ledgerpress.export.csv_text import Cell, Table
+from ledgerpress.export.front_door import raw_file_address
 from ledgerpress.model.figures import Json
-from ledgerpress.model.site import RAW_FILE
 
 
 class ColumnTypes:
@@ -49,6 +49,8 @@ def data_package(figures: Json, resources: list[Json]) -> Json:
         "name": "evidence",
         "title": about["title"] + (" (synthetic data)" if about["synthetic"] else ""),
         # Not a resource, since a ledger's blank and unreadable lines would fail a table's validation.
-        "sources": [{"title": f"The ledger, SHA-256 {figures['ledger']['sha256']}", "path": RAW_FILE}],
+        "sources": [
+            {"title": f"The ledger, SHA-256 {figures['ledger']['sha256']}", "path": raw_file_address(figures)}
+        ],
         "resources": resources,
     }

@@ -2,16 +2,16 @@
 
 import json
 
-from ledgerpress.export.front_door import evidence
+from ledgerpress.export.front_door import evidence, raw_file_address
 from ledgerpress.model.display import count, one_line
 from ledgerpress.model.figures import Json
-from ledgerpress.model.site import FIGURES_FILE, RAW_FILE
+from ledgerpress.model.site import FIGURES_FILE
 
 
 def llms_text(figures: Json, index: Json) -> bytes:
     summary = evidence(figures, index)
     raw, more = summary["raw_file"], summary["more"]
-    base = raw["url"].removesuffix(RAW_FILE)
+    base = more["figures"].removesuffix(FIGURES_FILE)
     # The title is the one text here that is not ours, so it may not become Markdown.
     title = "".join(f"\\{c}" if c in "\\`*_[]<>&" else c for c in one_line(summary["title"]))
     dated = f"Data as of {summary['as_of']}." if summary["as_of"] else "The rows are undated."
@@ -63,7 +63,7 @@ def dataset_markup(figures: Json, index: Json) -> str:
         "temporalCoverage": totals["last"] and f"{totals['first']}/{totals['last']}",
         "distribution": [
             download
-            | {"contentUrl": base + RAW_FILE, "encodingFormat": "application/jsonl"}
+            | {"contentUrl": raw_file_address(figures, base), "encodingFormat": "application/jsonl"}
             | {"sha256": figures["ledger"]["sha256"]},
             download | {"contentUrl": base + FIGURES_FILE, "encodingFormat": "application/json"},
         ],

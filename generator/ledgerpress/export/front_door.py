@@ -31,10 +31,19 @@ def headline(figures: Json) -> str:
     return "; ".join(parts)
 
 
+def raw_file_address(figures: Json, base: str = "") -> str:
+    """`base` is the site's address, or empty for a relative one."""
+    return str(figures["about"]["raw_file_url"] or base + RAW_FILE)
+
+
 def evidence(figures: Json, index: Json) -> Json:
     about, ledger, rest = figures["about"], figures["ledger"], figures["without_suspects"]
-    site = about["site_url"] if len(about["site_url"] or "") <= _URL_CHARACTERS else None
+    hosted = about["raw_file_url"]
+    # The site's address is written about four times as often as the raw file's.
+    room = _URL_CHARACTERS - len(hosted or "") // 4
+    site = about["site_url"] if len(about["site_url"] or "") <= room else None
     base = site or ""
+    raw_file = raw_file_address(figures, base)
     return {
         "format": FORMAT,
         "what": "A report on a ledger of check results. Every figure can be recomputed from the raw file. "
@@ -43,12 +52,13 @@ def evidence(figures: Json, index: Json) -> Json:
         "synthetic": about["synthetic"],
         "headline": f"Rows passed: {headline(figures)}",
         "as_of": figures["totals"]["last"],
-        "raw_file": {"url": base + RAW_FILE} | {key: ledger[key] for key in ("sha256", "lines", "bytes")},
+        "raw_file": {"url": raw_file} | {key: ledger[key] for key in ("sha256", "lines", "bytes")},
         "next": {
-            "request": f"GET {base}{RAW_FILE}",
-            "command": f"python recount.py {site or '.'}",
-            "how": f"Save {base}recount.py, and give it this site's address or folder. It exits 1 on any "
-            "difference.",
+            "request": f"GET {raw_file}",
+            "command": f"python recount.py {site or '.'}" + (f" {hosted}" if hosted else ""),
+            "how": f"Save {base}recount.py, and give it this site's address or folder"
+            + (", then the raw file's address. Only its first lines count, if it has grown" if hosted else "")
+            + ". It exits 1 on any difference.",
         },
         "totals": {key: figures["totals"][key] for key in _TALLY},
         "without_suspects": {key: rest[key] for key in (*_TALLY, "suspects", "points")},

@@ -7,6 +7,10 @@ from typing import NamedTuple
 
 FIGURES_FILE = "figures.json"
 RAW_FILE = "data/ledger.jsonl"
+# By content, since hosts drop dot-files and a plain `mkdocs build` would write no marker.
+FILES_OF_EVERY_SITE = (FIGURES_FILE, "recount.py", "assets/ledgerpress.css")
+PLAIN_URL = re.compile(r"https?://[A-Za-z0-9.:\[\]-]+(/[A-Za-z0-9._~%/+@-]*)?")
+"""Safe as it stands in HTML, in Markdown and between a shell's single quotes."""
 
 _PLAIN = re.compile(r"[a-z0-9]+([-_][a-z0-9]+)*")
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)[0-9]")

@@ -4,12 +4,13 @@ import tempfile
 from pathlib import Path
 
 from ledgerpress.errors import EvidenceError, InputError
-from ledgerpress.model.site import RAW_FILE
+from ledgerpress.model.site import FIGURES_FILE, RAW_FILE
 from ledgerpress.signing.checkpoints import CHECKPOINT_FILE, PROOF_HEADER, Proof, Statement, is_origin_of
 from ledgerpress.signing.keys import KEY_VARIABLE, VerifierKey
 from ledgerpress.signing.notes import NoteError, open_note, split_note
 from ledgerpress.tlog import check_inclusion, prove_inclusion
-from ledgerpress.verify.opening import open_source
+from ledgerpress.verify.documents import Documents
+from ledgerpress.verify.opening import fetch_raw_file, hosted_at, open_source
 from ledgerpress.verify.raw_file import RawFile
 from ledgerpress.verify.report import Report
 
@@ -21,7 +22,7 @@ def _holds(proof: Proof, statement: Statement) -> bool:
     return check_inclusion(proof.line, proof.hashes, index=proof.index, size=statement.lines, root=root)
 
 
-def prove_line(site: str, number: int) -> bytes:
+def prove_line(site: str, number: int, raw_file: str | None) -> bytes:
     """Needs no key, since the site's checkpoint is already signed."""
     source = open_source(site)
     note = source.read(CHECKPOINT_FILE)
@@ -39,13 +40,15 @@ def prove_line(site: str, number: int) -> bytes:
     if number > statement.lines:
         raise InputError(f"The signed ledger has {statement.lines:,} lines, so there is no line {number:,}.")
     with tempfile.TemporaryDirectory(prefix="ledgerpress-", ignore_cleanup_errors=True) as scratch:
-        raw = RawFile.fetch(source, Path(scratch), lines=statement.lines, most_bytes=_NO_LIMIT)
+        raw = RawFile(Path(scratch, "ledger"), statement.lines)
+        documents = Documents(source)
+        documents.fetch([FIGURES_FILE])
+        fetch_raw_file(source, raw_file, hosted_at(documents.parsed.get(FIGURES_FILE)), raw.path, _NO_LIMIT)
         line, hashes = prove_inclusion(raw.lines(), index=number - 1, size=statement.lines)
     proof = Proof(line, number - 1, hashes, note)
     if not _holds(proof, statement):
-        raise EvidenceError(
-            f"{RAW_FILE} in {source.name} is not the ledger that was signed, so nothing is proved."
-        )
+        place = raw_file or f"{RAW_FILE} in {source.name}"
+        raise EvidenceError(f"{place} is not the ledger that was signed, so nothing is proved.")
     return proof.to_bytes()
 
 

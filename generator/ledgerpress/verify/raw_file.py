@@ -11,10 +11,9 @@ from ledgerpress.ledger.fields import RowMapper
 from ledgerpress.model.display import file_size
 from ledgerpress.model.entries import Line, Unreadable
 from ledgerpress.model.rules import Rules
-from ledgerpress.model.site import RAW_FILE
 from ledgerpress.model.verdicts import verdict_word
 from ledgerpress.tlog import Checkpoint, LogHasher
-from ledgerpress.verify.source import LARGEST_FILE, Source
+from ledgerpress.verify.source import LARGEST_FILE
 
 Words = Mapping[str, Sequence[str]]
 """The built-in verdict words, by meaning."""
@@ -39,19 +38,11 @@ class RawFile:
         self.path = path
         self.most_lines = most_lines
 
-    @classmethod
-    def fetch(cls, source: Source, scratch: Path, *, lines: int, most_bytes: int) -> "RawFile":
-        path = scratch / "ledger"
-        with path.open("wb") as sink:
-            if not source.copy(RAW_FILE, sink, most_bytes):
-                raise InputError(f"{source.name} has no {RAW_FILE}, so nothing can be recomputed.")
-        return cls(path, lines)
-
     def _all_lines(self) -> Iterator[bytes]:
         with self.path.open("rb") as file:
             while line := file.readline(LARGEST_FILE):
                 if len(line) == LARGEST_FILE:
-                    raise InputError(f"{RAW_FILE} has a line over the limit of {file_size(LARGEST_FILE)}.")
+                    raise InputError(f"The raw file has a line over the limit of {file_size(LARGEST_FILE)}.")
                 yield line.rstrip(b"\r\n")
 
     def lines(self) -> Iterator[bytes]:

@@ -17,7 +17,7 @@ from ledgerpress.signing.keys import VerifierKey
 from ledgerpress.tlog import Checkpoint
 from ledgerpress.verify.documents import Documents, refuse_newer_format
 from ledgerpress.verify.history import PublishedHistory, read_history
-from ledgerpress.verify.opening import open_source
+from ledgerpress.verify.opening import fetch_raw_file, hosted_at, open_source
 from ledgerpress.verify.pages import check_pages, required_pages
 from ledgerpress.verify.raw_file import RawFile
 from ledgerpress.verify.recomputing import Recomputer, check_figures
@@ -25,6 +25,7 @@ from ledgerpress.verify.report import Part, Report, counted
 from ledgerpress.verify.signatures import check_signatures
 from ledgerpress.verify.since import check_since
 from ledgerpress.verify.snapshots import SnapshotChecker
+from ledgerpress.verify.source import Source
 from ledgerpress.verify.summaries import check_summaries
 from ledgerpress.verify.tables import check_tables, table_path
 from ledgerpress.version import __version__
@@ -39,6 +40,8 @@ class Expectations:
     saved: Record | None = None
     accept_amendments: bool = False
     key: VerifierKey | None = None
+    raw_file: str | None = None
+    """A file or an address, to be read in place of the site's own."""
 
 
 def verify_site(site: str, expected: Expectations) -> Report:
@@ -48,7 +51,8 @@ def verify_site(site: str, expected: Expectations) -> Report:
     with tempfile.TemporaryDirectory(prefix="ledgerpress-", ignore_cleanup_errors=True) as scratch:
         # With room for a CR on each line, and for enough more to show that the file goes on.
         most_bytes = 2 * ledger["bytes"] + 1_000_000
-        raw = RawFile.fetch(documents.source, Path(scratch), lines=ledger["lines"], most_bytes=most_bytes)
+        raw = RawFile(Path(scratch, "ledger"), ledger["lines"])
+        fetch_raw_file(documents.source, expected.raw_file, hosted_at(published), raw.path, most_bytes)
         return _verify(raw, published, documents, expected)
 
 
@@ -73,7 +77,7 @@ def _verify(raw: RawFile, published: Json, documents: Documents, expected: Expec
     raw_part, figures_part, history_part = map(report.part, ("Raw file", "Figures", "Snapshots"))
     recomputer = Recomputer(raw, report)
     today = recomputer.reading_for(published, FIGURES_FILE, figures_part)
-    _check_raw_file(raw, today.scan.checkpoint, published["ledger"], raw_part, is_remote=source.is_remote)
+    _check_raw_file(raw, today.scan.checkpoint, published, expected.raw_file, raw_part, source)
     ours, agreed = check_figures(published, today.scan, today, FIGURES_FILE, figures_part)
     _describe_figures(ours, agreed, figures_part)
 
@@ -89,9 +93,7 @@ def _verify(raw: RawFile, published: Json, documents: Documents, expected: Expec
     required = required_pages(ours, history.snapshots, with_signatures=is_exact)
     files = check_pages(required, documents, report.part("Pages"))
     check_tables(tables, source, files, today.allowance, tables_part)
-    compared = check_summaries(
-        ours, published.get("about"), history, documents, today.allowance, figures_part
-    )
+    compared = check_summaries(ours, published, history, documents, today.allowance, figures_part)
     if is_exact and not figures_part.mismatches:
         compared.append(ROW_INDEX_FILE)
         if (source.read(ROW_INDEX_FILE) or b"").replace(b"\r\n", b"\n") != row_index_bytes(
@@ -99,6 +101,10 @@ def _verify(raw: RawFile, published: Json, documents: Documents, expected: Expec
         ):
             tables_part.differs(ROW_INDEX_FILE, "is missing, or is not the index that the rows give")
     _state_limits(files - {*documents.hashes, *compared, *map(table_path, tables)}, history, report)
+    if (linked := hosted_at(published)) != expected.raw_file:
+        report.limits.append(
+            f"That {linked or RAW_FILE}, to which the site links, is the file that was read."
+        )
     check_signatures(expected.key, history, documents, report, has_key=KEY_FILE in files)
     if expected.saved:
         accept = expected.accept_amendments
@@ -120,18 +126,24 @@ def _verify(raw: RawFile, published: Json, documents: Documents, expected: Expec
     return report
 
 
-def _check_raw_file(raw: RawFile, found: Checkpoint, ledger: Json, part: Part, *, is_remote: bool) -> None:
+def _check_raw_file(
+    raw: RawFile, found: Checkpoint, published: Json, given: str | None, part: Part, source: Source
+) -> None:
+    ledger, name = published["ledger"], given or RAW_FILE
     part.summary = f"{counted(found.lines, 'line')}, SHA-256 {found.sha256}"
     if found.lines < ledger["lines"]:
-        part.differs(RAW_FILE, f"has fewer than the {ledger['lines']:,} lines that the figures describe")
+        part.differs(name, f"has fewer than the {ledger['lines']:,} lines that the figures describe")
     elif (found.sha256, found.root) != (ledger.get("sha256"), ledger.get("root")):
-        part.differs(RAW_FILE, "its hashes are not those in figures.json: lines were changed or moved")
+        part.differs(name, "its hashes are not those in figures.json: lines were changed or moved")
     if not raw.has_later_lines():
         return
-    if is_remote:
+    if given or hosted_at(published):
+        # It is uploaded before its site, so a longer one is in order.
+        part.notes.append(f"{name} has later lines, which this site does not cover and were not counted.")
+    elif source.is_remote:
         part.gaps.append(f"The lines of {RAW_FILE} after {found.lines:,}: a cache may be mixing two builds.")
     else:
-        part.differs(RAW_FILE, f"goes on after the {found.lines:,} lines that the figures describe")
+        part.differs(name, f"goes on after the {found.lines:,} lines that the figures describe")
 
 
 def _describe_figures(ours: Json, agreed: int, part: Part) -> None:

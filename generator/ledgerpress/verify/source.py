@@ -13,6 +13,12 @@ LARGEST_FILE = 256_000_000
 CHUNK_BYTES = 1 << 16
 
 
+def copy_file(file: Path, sink: BinaryIO, most: int) -> None:
+    with file.open("rb") as stream:
+        while sink.tell() <= most and (chunk := stream.read(CHUNK_BYTES)):
+            sink.write(chunk)
+
+
 class Source(ABC):
     name: str
     is_remote: bool
@@ -63,9 +69,7 @@ class FolderSource(Source):
             # A pipe or a device might never end.
             if not file.is_file():
                 return False
-            with file.open("rb") as stream:
-                while sink.tell() <= most and (chunk := stream.read(CHUNK_BYTES)):
-                    sink.write(chunk)
+            copy_file(file, sink, most)
         except (OSError, RuntimeError, UnicodeError) as error:
             raise InputError(one_line(f"Cannot read {path} in {self.name}: {error}.")) from None
         return True

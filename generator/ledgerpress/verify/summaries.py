@@ -1,31 +1,30 @@
 """The files that repeat the headline for programs and READMEs: evidence.json and the badges."""
 
-from typing import Any
-
 from ledgerpress.export.front_door import evidence, front_door_files
 from ledgerpress.model.figures import Json
 from ledgerpress.verify.comparison import Allowance, Comparison
 from ledgerpress.verify.documents import Documents
 from ledgerpress.verify.history import PublishedHistory
+from ledgerpress.verify.opening import hosted_at
 from ledgerpress.verify.report import Part
 
 _EVIDENCE_FILE = "evidence.json"
 _WORDING = ("/what", "/title", "/headline", "/next", "/more")
 
 
-def _about(published: Any) -> Json:
-    about = published if isinstance(published, dict) else {}
+def _about(published: Json) -> Json:
+    about = published["about"] if isinstance(published.get("about"), dict) else {}
     texts = {key: about[key] if isinstance(about.get(key), str) else "" for key in ("title", "site_url")}
-    return texts | {"synthetic": about.get("synthetic") is True}
+    return texts | {"synthetic": about.get("synthetic") is True, "raw_file_url": hosted_at(published)}
 
 
 def check_summaries(
-    ours: Json, about: Any, history: PublishedHistory, documents: Documents, allowance: Allowance, part: Part
+    ours: Json, top: Json, history: PublishedHistory, documents: Documents, allowance: Allowance, part: Part
 ) -> list[str]:
     """Returns the files that it read."""
     if not history.is_whole or not history.live:
         return []
-    figures = ours | {"about": _about(about)}
+    figures = ours | {"about": _about(top)}
     index = {"latest": history.live[-1].record.id, "amendments": history.amendments}
     is_own_version = allowance.other_version is None
     if (published := documents.required(_EVIDENCE_FILE, part)) is not None:

@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from http.client import HTTPException, IncompleteRead
 from typing import Any, BinaryIO
 from urllib.error import HTTPError, URLError
-from urllib.parse import quote, unquote, urljoin, urlsplit
+from urllib.parse import SplitResult, quote, unquote, urljoin, urlsplit
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 from ledgerpress.errors import InputError
@@ -29,18 +29,26 @@ class _NoRedirects(HTTPRedirectHandler):
         """Leaves the redirect as an error, so that it is judged before it is followed."""
 
 
+def _split(address: str) -> SplitResult:
+    try:
+        return urlsplit(address)
+    except ValueError as error:
+        raise InputError(f"{address} is not an address: {error}.") from None
+
+
 class WebSource(Source):
     is_remote = True
 
     def __init__(self, address: str) -> None:
-        try:
-            parts = urlsplit(address)
-        except ValueError as error:
-            raise InputError(f"{address} is not an address: {error}.") from None
+        parts = _split(address)
         folder = quote(unquote(parts.path), safe="/+@").removesuffix("index.html").rstrip("/")
         self.name = f"{parts.scheme}://{parts.netloc.lower()}{folder}/"
-        self._opener = build_opener(_NoRedirects)
-        self._received = 0
+        self._downloader = _Downloader(
+            self.name,
+            if_led_out="outside the site and was not fetched. If the site has moved there, verify it at "
+            "its new address.",
+            if_too_large="a site on the web. Download it, and verify the folder.",
+        )
 
     def read_each(self, paths: Sequence[str]) -> Iterator[bytes | None]:
         with ThreadPoolExecutor(_AT_ONCE) as pool:
@@ -48,7 +56,32 @@ class WebSource(Source):
                 yield from pool.map(self.read, paths[start : start + _AT_ONCE])
 
     def copy(self, path: str, sink: BinaryIO, most: int) -> bool:
-        url, pauses, redirects = self.name + quote(path, errors="replace"), list(RETRY_SECONDS), 0
+        return self._downloader.copy(self.name + quote(path, errors="replace"), sink, most)
+
+
+def copy_address(address: str, sink: BinaryIO, most: int) -> None:
+    """A raw file's host is as untrusted as the site that names it, so it may redirect only to itself."""
+    parts = _split(address)
+    remedy = "Download it yourself, and give --raw-file the file."
+    downloader = _Downloader(
+        f"{parts.scheme}://{parts.netloc.lower()}/",
+        if_led_out=f"on another host and was not fetched. {remedy}",
+        if_too_large=f"a file on the web. {remedy}",
+    )
+    if not downloader.copy(parts._replace(netloc=parts.netloc.lower()).geturl(), sink, most):
+        raise _failure(address, "there is no such file")
+
+
+class _Downloader:
+    """Fetches only addresses that start with `scope`."""
+
+    def __init__(self, scope: str, *, if_led_out: str, if_too_large: str) -> None:
+        self._scope, self._if_led_out, self._if_too_large = scope, if_led_out, if_too_large
+        self._opener = build_opener(_NoRedirects)
+        self._received = 0
+
+    def copy(self, url: str, sink: BinaryIO, most: int) -> bool:
+        pauses, redirects = list(RETRY_SECONDS), 0
         while True:
             sink.seek(0)
             sink.truncate()
@@ -78,13 +111,10 @@ class WebSource(Source):
             target = urljoin(url, location)
         except ValueError:
             raise _failure(url, "it redirects to something that is not an address") from None
-        steps = unquote(target.removeprefix(self.name)).replace("\\", "/").split("/")
-        if not target.startswith(self.name) or ".." in steps:
+        steps = unquote(target.removeprefix(self._scope)).replace("\\", "/").split("/")
+        if not target.startswith(self._scope) or ".." in steps:
             raise InputError(
-                one_line(
-                    f"{url} redirects to {shortened(target, 200)}, which is outside the site and was not "
-                    "fetched. If the site has moved there, verify it at its new address."
-                )
+                one_line(f"{url} redirects to {shortened(target, 200)}, which is {self._if_led_out}")
             )
         return target
 
@@ -121,8 +151,7 @@ class WebSource(Source):
                 self._received += len(chunk)
                 if self._received > MOST_BYTES:
                     raise InputError(
-                        f"{self.name} is over the limit of {file_size(MOST_BYTES)} for a site on the web. "
-                        "Download it, and verify the folder."
+                        f"{self._scope} is over the limit of {file_size(MOST_BYTES)} for {self._if_too_large}"
                     )
                 yield chunk
             if size <= most and response.length:

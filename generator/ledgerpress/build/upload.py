@@ -1,0 +1,65 @@
+"""Keeping the raw file out of the site, for its maintainer to host elsewhere."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ledgerpress.errors import InputError
+from ledgerpress.evidence.gather import Listener
+from ledgerpress.evidence.project import Project
+from ledgerpress.model.display import file_size
+from ledgerpress.model.figures import Json
+from ledgerpress.model.site import RAW_FILE
+
+# In the project and not beside the output, which may itself be within a larger site.
+UPLOAD_FILE = "ledgerpress-upload/ledger.jsonl"
+
+
+def upload_files(project: Project) -> list[Path]:
+    """What a build writes besides its output."""
+    if not project.settings.about.raw_file_url:
+        return []
+    target = project.folder / UPLOAD_FILE
+    if any(path.resolve() == target.resolve() for path in project.input_files):
+        raise InputError(
+            f"{target} is where each build leaves the file to upload, so it cannot be part of the ledger. "
+            "Move it, or narrow the pattern that matches it."
+        )
+    return [target]
+
+
+@contextmanager
+def raw_file_kept_out(project: Project, pages: Path, figures: Json, listener: Listener) -> Iterator[None]:
+    """Takes it from the staged pages. The last build's copy is replaced only if the block succeeds."""
+    url = project.settings.about.raw_file_url
+    if not url:
+        yield
+        return
+    held, target = (pages / RAW_FILE).rename(pages.parent / "upload.jsonl"), project.folder / UPLOAD_FILE
+    yield
+    _move(held, target)
+    ledger = figures["ledger"]
+    listener.warn(
+        f"The raw file is not in the site. Before you publish the site, upload {target} "
+        f"({file_size(ledger['bytes'])}, SHA-256 {ledger['sha256']}) to {url}"
+    )
+
+
+def _move(file: Path, target: Path) -> None:
+    # From another file system a move is a copy, which must not be seen half done.
+    partial = target.with_name(f".{os.getpid()}.partial")
+    try:
+        target.parent.mkdir(exist_ok=True)
+        (target.parent / ".gitignore").write_bytes(b"*\n")
+        try:
+            shutil.move(file, partial)
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {target}: {error.strerror or error}. Nothing was replaced. Its folder must be "
+            "writable and have space for the whole ledger."
+        ) from None
