@@ -1,11 +1,15 @@
 """What changed between two prefixes of one scan, so both sides are under the same rules."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Mapping
+from itertools import islice
 
-from ledgerpress.analysis.findings import finding_figures
+import numpy as np
+
+from ledgerpress.analysis.columns import FAILED, PASSED, UNTESTED, Column
+from ledgerpress.analysis.findings import findings_of
 from ledgerpress.analysis.progress import progress_figures
-from ledgerpress.analysis.rows import PASSED, Rows
+from ledgerpress.analysis.rows import Rows, greatest_first, sizes_of
 from ledgerpress.analysis.scan import Scan
 from ledgerpress.model.figures import FORMAT, Json, tally_figures
 from ledgerpress.model.tally import Tally, points_between
@@ -13,8 +17,20 @@ from ledgerpress.model.tally import Tally, points_between
 _LISTED = 100
 
 
-def _listing(items: list[Json]) -> Json:
-    return {"count": len(items), "listed": items[:_LISTED]}
+def _listing(rows: Rows, column: str, is_chosen: Column, describe: Callable[[int, Tally], Json]) -> Json:
+    """Of the codes chosen, those with the most rows."""
+    codes, counts = rows.verdict_counts(rows[column])
+    codes, counts = codes[is_chosen[codes]], counts[is_chosen[codes]]
+    places = greatest_first(sizes_of(counts), codes, rows.names.namer(column), _LISTED)
+    listed = [describe(int(codes[place]), Tally(*counts[place].tolist())) for place in places]
+    return {"count": len(codes), "listed": listed}
+
+
+def _is_present(rows: Rows, column: str) -> Column:
+    """By code."""
+    is_present = np.zeros(len(getattr(rows.names, column)) + 1, bool)
+    is_present[rows[column]] = True
+    return is_present
 
 
 def _rates(rows: Rows, suspects: list[int]) -> Json:
@@ -31,11 +47,14 @@ def _move(before: Rows, after: Rows) -> Json:
     points = points_between(later, earlier)
     if points is None:
         return {"points": None, "mix_points": None, "rate_points": None}
-    now = after.tallies("goal")
+    then, now = before.counts_by_code("goal"), after.counts_by_code("goal")
+    moved = (then[:, PASSED] + then[:, FAILED] > 0) & (then[:, :UNTESTED] != now[:, :UNTESTED]).any(axis=1)
+    tallies = (
+        (Tally(*old), Tally(*new)) for old, new in zip(then[moved].tolist(), now[moved].tolist(), strict=True)
+    )
     rates = math.fsum(
-        (then.tested / earlier.tested + now[goal].tested / later.tested) / 2 * change
-        for goal, then in before.tallies("goal").items()
-        if (change := points_between(now[goal], then))
+        (old.tested / earlier.tested + new.tested / later.tested) / 2 * (points_between(new, old) or 0)
+        for old, new in tallies
     )
     # Rounded, so that a part that is exactly nothing is not left as floating-point dust.
     return {
@@ -45,61 +64,59 @@ def _move(before: Rows, after: Rows) -> Json:
     }
 
 
-def _passing(rows: Rows) -> tuple[dict[int, bool], dict[int, bool]]:
-    """Whether each task's latest tested row passed, and for each goal whether that holds of all its tasks."""
-    tested = rows.tested()
-    latest = tested.latest_by(tested["task"])
-    tasks = dict(zip(latest["task"].tolist(), (latest["verdict"] == PASSED).tolist(), strict=True))
-    return tasks, {goal: not tally.failed for goal, tally in latest.tallies("goal").items()}
+def _standing(rows: Rows) -> dict[str, Column]:
+    """By code, the verdict of each task's latest tested row. A goal fails if one of its tasks does."""
+    latest, standing = rows.tested().latest_by("task"), {}
+    for column in ("goal", "task"):
+        verdicts = standing[column] = np.full(len(getattr(rows.names, column)) + 1, UNTESTED, np.uint8)
+        verdicts[latest[column]] = PASSED
+        verdicts[latest.failed()[column]] = FAILED
+    return standing
 
 
-def _changes(column: str, before: Rows, added: Rows, then: dict[int, bool], now: dict[int, bool]) -> Json:
-    names, seen, tallies = added.names, before.tallies(column), added.largest_first(column)
-
-    def listing(codes: Iterable[int]) -> Json:
-        return _listing([named(code) | tally_figures(tallies[code]) for code in codes])
-
-    def named(code: int) -> Json:
-        if column == "goal":
-            return {"goal": names.goal.key(code)}
-        return dict(zip(("goal", "task"), names.task.key(code), strict=True))
+def _changes(column: str, before: Rows, added: Rows, then: Column, now: Column) -> Json:
+    def describe(code: int, tally: Tally) -> Json:
+        name = (added.names.goal.key(code),) if column == "goal" else added.names.task.key(code)
+        return dict(zip(("goal", "task"), name, strict=False)) | tally_figures(tally)
 
     return {
-        "new": listing(code for code in tallies if code not in seen),
-        "fixed": listing(code for code in tallies if then.get(code) is False and now[code]),
-        "broken": listing(code for code in tallies if then.get(code) and not now[code]),
+        "new": _listing(added, column, ~_is_present(before, column), describe),
+        "fixed": _listing(added, column, (then == FAILED) & (now == PASSED), describe),
+        "broken": _listing(added, column, (then == PASSED) & (now == FAILED), describe),
     }
 
 
 def _signatures(before: Rows, added: Rows) -> Json:
-    earlier, later = (rows.failed().largest_first("signature") for rows in (before, added))
+    def describe(code: int, tally: Tally) -> Json:
+        return added.names.signature.key(code)._asdict() | {"rows": tally.rows}
 
-    def only_in(these: dict[int, Tally], those: dict[int, Tally]) -> Json:
-        found = ((added.names.signature.key(c), tally) for c, tally in these.items() if c not in those)
-        return _listing([signature._asdict() | {"rows": tally.rows} for signature, tally in found])
-
+    was_seen, recurs = _is_present(before, "signature"), _is_present(added, "signature")
     # With nothing newly tested, no signature had the chance to recur.
-    return {"new": only_in(later, earlier), "gone": only_in(earlier if added.tally().tested else {}, later)}
+    is_gone = ~recurs & bool(added.tally().tested)
+    return {
+        "new": _listing(added.failed(), "signature", ~was_seen, describe),
+        "gone": _listing(before.failed(), "signature", is_gone, describe),
+    }
 
 
-def _findings_only_in(these: Json, those: Json) -> Json:
-    return _listing(
-        [
-            {"code": code, "subject": subject}
-            for code, subjects in these.items()
-            for subject in subjects
-            if subject not in those.get(code, ())
-        ]
+def _findings_only_in(these: Mapping[str, Json], those: Mapping[str, Json]) -> Json:
+    only = (
+        {"code": code, "subject": subject}
+        for code, subjects in these.items()
+        for subject in subjects
+        if subject not in those.get(code, ())
     )
+    listed = list(islice(only, _LISTED))
+    return {"count": len(listed) + sum(1 for _ in only), "listed": listed}
 
 
 def diff_figures(earlier: Scan, later: Scan, *, from_id: str, to_id: str) -> Json:
     """Throughout, the suspects are those of the later snapshot."""
     before, after = earlier.rows, later.rows
     added = after.where(slice(len(before), None))
-    old_findings, new_findings = finding_figures(earlier)[0], finding_figures(later)[0]
+    old_findings, new_findings = findings_of(earlier).subjects(), findings_of(later).subjects()
     suspects = [after.names.goal[name] for name in new_findings.get("never-fails", ())]
-    (old_tasks, old_goals), (new_tasks, new_goals) = _passing(before), _passing(after)
+    then, now = _standing(before), _standing(after)
     return {
         "format": FORMAT,
         "from": {"id": from_id, "lines": earlier.checkpoint.lines} | _rates(before, suspects),
@@ -107,8 +124,8 @@ def diff_figures(earlier: Scan, later: Scan, *, from_id: str, to_id: str) -> Jso
         "suspects": len(suspects),
         "added": {"lines": later.checkpoint.lines - earlier.checkpoint.lines} | _rates(added, suspects),
         "move": _move(before, after),
-        "goals": _changes("goal", before, added, old_goals, new_goals),
-        "tasks": _changes("task", before, added, old_tasks, new_tasks),
+        "goals": _changes("goal", before, added, then["goal"], now["goal"]),
+        "tasks": _changes("task", before, added, then["task"], now["task"]),
         "signatures": _signatures(before, added),
         "findings": {
             "opened": _findings_only_in(new_findings, old_findings),

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import asdict
 
 from ledgerpress.analysis.failures import Classifier
-from ledgerpress.analysis.findings import finding_figures
+from ledgerpress.analysis.findings import findings_of
 from ledgerpress.analysis.groups import agent_figures, goal_figures
 from ledgerpress.analysis.prefixes import counts_of
 from ledgerpress.analysis.progress import progress_figures
@@ -12,7 +12,7 @@ from ledgerpress.analysis.rates import by_task_figures, mean_rate
 from ledgerpress.analysis.rows import Rows
 from ledgerpress.analysis.scan import Scan
 from ledgerpress.analysis.study.figures import study_figures
-from ledgerpress.analysis.taxonomy import failure_figures, failures_by_rule
+from ledgerpress.analysis.taxonomy import failure_figures, failures_by_rule, listed_messages
 from ledgerpress.analysis.trend import Trends, span_figures, time_span
 from ledgerpress.model.figures import FORMAT, Json, tally_figures
 from ledgerpress.model.rules import Rules, Thresholds, rules_to_json
@@ -71,23 +71,24 @@ def _rules(rules: Rules, matched: Counter[str]) -> Json:
 
 def all_figures(scan: Scan) -> Json:
     rows, thresholds = scan.rows, scan.rules.thresholds
-    findings, finding_kinds = finding_figures(scan)
-    suspects = [rows.names.goal[name] for name in findings.get("never-fails", ())]
-    remaining = rows.where(~rows.among("goal", suspects)) if suspects else rows
+    findings = findings_of(scan)
+    suspects = findings.goals["never-fails"].tolist()
+    remaining = rows.where(~rows.among("goal", suspects))
     trends, failures = Trends(rows), failure_figures(rows, thresholds)
+    published = listed_messages(rows.names.signature, failures["signatures"])
     return {
         "format": FORMAT,
         "generator": {"name": "ledgerpress", "version": __version__},
         "ledger": _ledger(scan),
         "totals": _totals(rows),
         "without_suspects": _without_suspects(rows.tally(), remaining.tally(), len(suspects)),
-        "finding_kinds": finding_kinds,
-        "findings": findings,
+        "finding_kinds": findings.kinds,
+        "findings": findings.listed,
         "failures": failures,
         "trend": trends.figures(rows, remaining),
         "progress": progress_figures(rows, remaining),
-        "goals": goal_figures(rows, findings, trends, failures["signatures"], thresholds.pages),
-        "agents": agent_figures(rows, remaining, trends, failures["signatures"], thresholds.pages),
-        **study_figures(rows, scan.rules, failures["signatures"], suspects),
+        **goal_figures(rows, findings.goals, trends, published, thresholds.pages),
+        **agent_figures(rows, remaining, trends, published, thresholds.pages),
+        **study_figures(rows, scan.rules, published, suspects),
         "rules": _rules(scan.rules, failures_by_rule(rows)),
     }

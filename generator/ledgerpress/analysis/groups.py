@@ -1,108 +1,134 @@
 """Figures for each goal, agent and run. Those that get a page also get its breakdowns."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import islice
 
+import numpy as np
+
+from ledgerpress.analysis.columns import PASSED, UNTESTED, Column
 from ledgerpress.analysis.rates import by_task_figures
-from ledgerpress.analysis.rows import PASSED, UNTESTED, Rows
+from ledgerpress.analysis.rows import Rows, greatest_first, sizes_of
 from ledgerpress.analysis.trend import Trends, span_figures
-from ledgerpress.model.figures import Json, tally_figures
+from ledgerpress.model.figures import MOST_NAMED, Json, counted_figures, tally_figures
 from ledgerpress.model.rules import FINDING_CODES
-from ledgerpress.model.tally import Tally, fraction, total
+from ledgerpress.model.tally import Tally, fraction
 
 _LISTED = 50
 _SIGNATURES_LISTED = 10
 _FAILURE_EXAMPLES = 3
 
 
-def _summaries(rows: Rows, column: str, counted: tuple[str, ...], tallies: dict[int, Tally]) -> Json:
-    distinct = {other: rows.distinct_by(column, other) for other in counted}
-    spans = rows.spans(column, "time")
-    return {
-        rows.names.of(column, code): tally_figures(tally)
-        | {f"{other}s": distinct[other][code] for other in counted}
-        | span_figures(spans.get(code))
-        for code, tally in tallies.items()
-    }
+def _summaries(rows: Rows, column: str, counted: tuple[str, ...], codes: list[int], counts: Column) -> Json:
+    """`counts` is by code."""
+    own = rows.where(rows.among(column, codes))
+    distinct = [own.distinct_by(column, other)[codes].tolist() for other in counted]
+    keys = [f"{other}s" for other in counted]
+    spans, tallies = own.spans(column, "time")[codes].tolist(), counted_figures(counts[codes].tolist())
+    for figures, span, *numbers in zip(tallies, spans, *distinct, strict=True):
+        figures.update(zip(keys, numbers, strict=True))
+        figures |= span_figures(span)
+    return dict(zip(map(rows.names.namer(column), codes), tallies, strict=True))
+
+
+def _folded(rows: Rows, column: str, listed: Column) -> Json:
+    """The groups that are not listed as one, so that the sums stay exact."""
+    rest = rows.tally() - Tally(*listed.sum(axis=0).tolist())
+    if not rest.rows:
+        return {}
+    return {f"other_{column}s": tally_figures(rest) | {"count": rows.distinct(column) - len(listed)}}
 
 
 def breakdown(rows: Rows, column: str) -> Json:
-    """The largest groups by name, and the rest as one, so that the sums stay exact."""
-    tallies = rows.largest_first(column, _LISTED)
-    listed = {rows.names.of(column, code): tally_figures(tally) for code, tally in tallies.items()}
-    rest = rows.tally() - total(tallies.values())
-    count = rest.rows and rows.distinct(column) - len(tallies)
-    folded = {f"other_{column}s": tally_figures(rest) | {"count": count}} if count else {}
-    return {f"by_{column}": listed} | folded
+    codes, counts = rows.largest_first(column, _LISTED)
+    listed = dict(zip(map(rows.names.namer(column), codes), counted_figures(counts.tolist()), strict=True))
+    return {f"by_{column}": listed} | _folded(rows, column, counts)
 
 
-def failures_by_signature(rows: Rows, published_signatures: Collection[str]) -> tuple[Json, list[int]]:
-    failed = rows.failed()
-    counts = {
-        code: tally.rows
-        for code, tally in failed.largest_first("signature").items()
-        if rows.names.of("signature", code) in published_signatures
-    }
-    listed = dict(islice(counts.items(), _SIGNATURES_LISTED))
+def failures_by_signature(rows: Rows, published: Column) -> tuple[Json, list[int]]:
+    """`published` says, by code, which signatures figures.json lists."""
+    failed, name = rows.failed(), rows.names.signature.id
+    listed = failed.where(published[failed["signature"]]).commonest("signature", _SIGNATURES_LISTED)
     figures: Json = {
         "by_signature": {
-            rows.names.of("signature", code): {"rows": count, "share": fraction(count, len(failed))}
+            name(code): {"rows": count, "share": fraction(count, len(failed))}
             for code, count in listed.items()
         }
     }
     if rest := len(failed) - sum(listed.values()):
         figures["other_signatures"] = {"rows": rest, "share": fraction(rest, len(failed))}
-    latest = [failed.having("signature", code).lines()[-1] for code in islice(listed, _FAILURE_EXAMPLES)]
-    return figures, latest or failed.lines()[-1:]
+    latest = [line for c in islice(listed, _FAILURE_EXAMPLES) for line in _last_line(failed, "signature", c)]
+    return figures, latest or failed.last(1).lines()
 
 
-def _detail(rows: Rows, columns: tuple[str, ...], trends: Trends, signatures: Collection[str]) -> Json:
-    failures, examples = failures_by_signature(rows, signatures)
-    examples += rows.having("verdict", PASSED).lines()[-1:] + rows.having("verdict", UNTESTED).lines()[-1:]
+def _last_line(rows: Rows, column: str, code: int) -> list[int]:
+    lines: list[int] = rows["line"][np.flatnonzero(rows[column] == code)[-1:]].tolist()
+    return lines
+
+
+def _detail(rows: Rows, columns: tuple[str, ...], trends: Trends, published: Column) -> Json:
+    failures, examples = failures_by_signature(rows, published)
+    examples += _last_line(rows, "verdict", PASSED) + _last_line(rows, "verdict", UNTESTED)
     detail = by_task_figures(rows)
     for column in columns:
         detail |= breakdown(rows, column)
     return detail | failures | {"by_period": trends.by_period(rows), "example_lines": examples}
 
 
-def goal_figures(rows: Rows, findings: Json, trends: Trends, signatures: Collection[str], pages: int) -> Json:
-    goals = _summaries(rows, "goal", ("task", "agent"), rows.largest_first("goal"))
-    for goal in goals.values():
-        goal["flags"] = []
-    for code in FINDING_CODES:
-        for finding in findings.get(code, {}).values():
-            flags = goals.get(finding.get("goal"), {}).get("flags")
-            if flags is not None and code not in flags:
-                flags.append(code)
-
-    def gravest_flag(name: str) -> int:
-        return min(map(FINDING_CODES.index, goals[name]["flags"]), default=len(FINDING_CODES))
-
-    paged = [rows.names.goal[name] for name in sorted(goals, key=gravest_flag)[:pages]]
-    for goal_code, own in rows.split("goal", paged):
-        goals[rows.names.goal.key(goal_code)] |= _detail(own, ("task", "agent"), trends, signatures)
-    return goals
+def _chosen(
+    rows: Rows, column: str, counts: Column, gravity: Column, pages: int
+) -> tuple[list[int], list[int]]:
+    """The codes to list, the largest first, and those to have pages: the gravest, then the largest."""
+    codes = np.flatnonzero(sizes_of(counts))
+    sizes, name = sizes_of(counts)[codes], rows.names.namer(column)
+    paged = greatest_first(gravity[codes].astype(np.int64) << 40 | sizes, codes, name, pages) if pages else []
+    is_paged = np.zeros(len(codes), np.int64)
+    is_paged[paged] = 1
+    listed = greatest_first(is_paged << 40 | sizes, codes, name, max(MOST_NAMED, pages))
+    codes_listed = codes[listed]
+    return codes_listed[greatest_first(sizes[listed], codes_listed, name, None)].tolist(), codes[
+        paged
+    ].tolist()
 
 
-def agent_figures(
-    rows: Rows, without_suspects: Rows, trends: Trends, signatures: Collection[str], pages: int
+def goal_figures(
+    rows: Rows, flagged: dict[str, Column], trends: Trends, published: Column, pages: int
 ) -> Json:
-    tallies, sound = rows.largest_first("agent"), without_suspects.tallies("agent")
-    agents = _summaries(rows, "agent", ("task", "goal"), tallies)
-    for code, tally in tallies.items():
-        remaining = sound.get(code, Tally())
-        agents[rows.names.agent.key(code)] |= {
-            "suspect_rows": tally.rows - remaining.rows,
-            "mostly_suspect": 2 * remaining.passed < tally.passed,
-            "without_suspects": tally_figures(remaining),
+    """/goals and any /other_goals. `flagged` has the codes of the goals with each kind of finding."""
+    counts = rows.counts_by_code("goal")
+    flags = np.zeros((len(counts), len(FINDING_CODES)), bool)
+    gravity = np.zeros(len(counts), np.uint8)
+    for place, finding in reversed(list(enumerate(FINDING_CODES))):
+        flags[flagged[finding], place] = True
+        gravity[flagged[finding]] = len(FINDING_CODES) - place
+    listed, paged = _chosen(rows, "goal", counts, gravity, pages)
+    goals = _summaries(rows, "goal", ("task", "agent"), listed, counts)
+    for goal, own_flags in zip(goals.values(), flags[listed].tolist(), strict=True):
+        goal["flags"] = [finding for finding, has in zip(FINDING_CODES, own_flags, strict=True) if has]
+    for code, own in rows.split("goal", paged):
+        goals[rows.names.goal.key(code)] |= _detail(own, ("task", "agent"), trends, published)
+    return {"goals": goals} | _folded(rows, "goal", counts[listed])
+
+
+def agent_figures(rows: Rows, without_suspects: Rows, trends: Trends, published: Column, pages: int) -> Json:
+    """/agents and any /other_agents."""
+    counts, sound = rows.counts_by_code("agent"), without_suspects.counts_by_code("agent")
+    listed, paged = _chosen(rows, "agent", counts, sizes_of(counts) != sizes_of(sound), pages)
+    agents = _summaries(rows, "agent", ("task", "goal"), listed, counts)
+    for agent, remaining in zip(agents.values(), counted_figures(sound[listed].tolist()), strict=True):
+        agent |= {
+            "suspect_rows": agent["rows"] - remaining["rows"],
+            "mostly_suspect": 2 * remaining["passed"] < agent["passed"],
+            "without_suspects": remaining,
         }
-    paged = sorted(tallies, key=lambda code: sound.get(code) == tallies[code])[:pages]
     for code, own in rows.split("agent", paged):
-        agents[rows.names.agent.key(code)] |= _detail(own, ("goal",), trends, signatures)
-    return agents
+        agents[rows.names.agent.key(code)] |= _detail(own, ("goal",), trends, published)
+    return {"agents": agents} | _folded(rows, "agent", counts[listed])
 
 
-def run_figures(rows: Rows) -> Json:
-    """In order of first line, which is the order of their codes."""
-    in_runs = rows.where(rows["run"] > 0)
-    return _summaries(in_runs, "run", ("task", "goal", "agent"), in_runs.tallies("run"))
+def run_figures(in_runs: Rows, named: Collection[int]) -> Json:
+    """/runs and any /other_runs: those named and the latest, in order of first line, as their codes are."""
+    counts = in_runs.counts_by_code("run")
+    latest: Sequence[int] = np.flatnonzero(sizes_of(counts))[-MOST_NAMED:].tolist()
+    listed = sorted({*latest, *named})
+    runs = _summaries(in_runs, "run", ("task", "goal", "agent"), listed, counts)
+    return {"runs": runs} | _folded(in_runs, "run", counts[listed])

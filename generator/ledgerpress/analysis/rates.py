@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ledgerpress.analysis.rows import FAILED, PASSED, Rows
+from ledgerpress.analysis.columns import FAILED, PASSED, distinct_values
+from ledgerpress.analysis.rows import Rows
 from ledgerpress.model.figures import Json
 
 _Z_95 = 1.959963984540054
@@ -22,9 +23,10 @@ def mean_rate(rows: Rows, column: str) -> MeanRate:
     _, counts = rows.verdict_counts(rows[column])
     tested = counts[:, PASSED] + counts[:, FAILED]
     # Summed exactly, so that the result does not depend on the order of the groups.
-    sizes, position = np.unique(tested, return_inverse=True)
-    passes = np.bincount(position, counts[:, PASSED], len(sizes))
-    exact = sum(Fraction(int(passed), int(size)) for size, passed in zip(sizes, passes, strict=True) if size)
+    sizes = distinct_values(tested[tested > 0]).tolist()
+    passes = np.bincount(tested, counts[:, PASSED])[sizes].astype(np.int64).tolist()
+    whole = math.lcm(*sizes)
+    exact = Fraction(sum(passed * (whole // size) for size, passed in zip(sizes, passes, strict=True)), whole)
     groups = int(np.count_nonzero(tested))
     return MeanRate(float(exact / groups) if groups else None, groups)
 

@@ -1,147 +1,64 @@
 """A ledger's rows as a table of small integers, and the few ways in which figures group them.
 
-Names are held once and a check's output not at all, so a million rows take about 50 MB, and any prefix or
-range of the ledger is a slice.
+Names are held once and a check's output not at all, so a million rows take about 20 MB, and any prefix or
+range of the ledger is a slice. Work that needs wider numbers for each row goes a part at a time.
 """
 
-import struct
-from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import dataclass, field
-from typing import Any, Generic, NamedTuple, TypeVar
+import heapq
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ledgerpress.model.rules import Blame
+from ledgerpress.analysis.columns import FAILED, UNTESTED, Column, distinct_values, starts_anew
+from ledgerpress.analysis.names import Names
 from ledgerpress.model.tally import Tally
 
-PASSED, FAILED, UNTESTED = 0, 1, 2
-VERDICT_CODE = {True: PASSED, False: FAILED, None: UNTESTED}
-
-_COLUMNS = {
-    "line": "I",
-    "verdict": "B",
-    "time": "I",  # 0 when the row has no usable time
-    "goal": "I",
-    "task": "I",
-    "agent": "I",
-    "run": "I",
-    "stage": "I",
-    "claimed": "B",  # a verdict code
-    "contradicts_exit": "B",
-    "first_line": "I",
-    "signature": "I",
-    "output": "Q",  # a digest of `why`, for passes in a goal that has not failed yet
-    "extra": "I",  # 0 unless the study settings name a field, or the row is an untested one of a run
-}
-ROW_STRUCT = struct.Struct("<" + "".join(_COLUMNS.values()))
-ROW_DTYPE = np.dtype([(name, "<" + code) for name, code in _COLUMNS.items()])
-
-Key = TypeVar("Key", bound=Hashable)
-Column = NDArray[Any]
-
-
-class Codes(dict[Key, int], Generic[Key]):
-    """Numbers its keys from 1 in order of first sight. 0 stands for none."""
-
-    def __init__(self) -> None:
-        self._keys: list[Key] = []
-
-    @classmethod
-    def of(cls, distinct_keys: list[Key]) -> "Codes[Key]":
-        codes = cls()
-        codes._keys = distinct_keys
-        codes.update(zip(distinct_keys, range(1, len(distinct_keys) + 1), strict=True))
-        return codes
-
-    def __missing__(self, key: Key) -> int:
-        self._keys.append(key)
-        code = self[key] = len(self._keys)
-        return code
-
-    def key(self, code: int) -> Key:
-        return self._keys[code - 1]
-
-
-class FirstLine(NamedTuple):
-    id: str
-    text: str
-
-
-class Signature(NamedTuple):
-    id: str
-    text: str
-    cause: str
-    blame: Blame
-    rule: str
-
-
-class Extra(NamedTuple):
-    by: tuple[str, ...]
-    bars: tuple[int, ...]
-    """Verdict codes."""
-    reason: str | None
-    """Why the row is untested."""
-
-
-@dataclass
-class Names:
-    goal: Codes[str] = field(default_factory=Codes)
-    task: Codes[tuple[str, str]] = field(default_factory=Codes)
-    """(goal, task): the same name under two goals is two tasks."""
-    agent: Codes[str] = field(default_factory=Codes)
-    run: Codes[str] = field(default_factory=Codes)
-    stage: Codes[str] = field(default_factory=Codes)
-    first_line: Codes[FirstLine] = field(default_factory=Codes)
-    signature: Codes[Signature] = field(default_factory=Codes)
-    extra: Codes[Extra] = field(default_factory=Codes)
-
-    def of(self, column: str, code: int) -> str:
-        """What figures call this code: a task's own name, a signature's or first line's id, else the name."""
-        key = getattr(self, column).key(code)
-        name: str = key[1] if column == "task" else key if isinstance(key, str) else key.id
-        return name
-
-    def all_of(self, column: str) -> list[str]:
-        """`of` for every code, indexed by code."""
-        return ["", *(self.of(column, code) for code in getattr(self, column).values())]
+_PART_ROWS = 1 << 16
+_MOST_PARTS = 32
+_FEW_CODES = 400
 
 
 class Rows:
     """Some of a ledger's rows, in the ledger's order. A column of a selection is gathered when first used."""
 
-    def __init__(self, columns: dict[str, Column], names: Names, chosen: Column | None = None) -> None:
-        self._columns = columns
-        self._chosen = chosen
-        self._gathered: dict[str, Column] = columns if chosen is None else {}
+    def __init__(self, gather: Callable[[str], Column], names: Names) -> None:
+        self._gather = gather
+        self._gathered: dict[str, Column] = {}
         self.names = names
 
     def __len__(self) -> int:
-        return len(self._columns["line"] if self._chosen is None else self._chosen)
+        return len(self["verdict"])
 
     def __getitem__(self, column: str) -> Column:
         if column not in self._gathered:
-            self._gathered[column] = self._columns[column][self._chosen]
+            self._gathered[column] = self._gather(column)
         return self._gathered[column]
 
     def where(self, selection: Column | slice) -> "Rows":
         """By a slice, a mask or an array of positions."""
-        if self._chosen is not None:
-            return Rows(self._columns, self.names, self._chosen[selection])
-        if isinstance(selection, slice):
-            return Rows({name: column[selection] for name, column in self._columns.items()}, self.names)
-        return Rows(
-            self._columns, self.names, np.flatnonzero(selection) if selection.dtype == bool else selection
-        )
+        if not isinstance(selection, slice) and selection.dtype == bool:
+            chosen = np.count_nonzero(selection)
+            if chosen == len(selection):
+                return self
+            if chosen <= 2 * _PART_ROWS:
+                # Quicker to gather by than a mask, at eight times the size.
+                selection = np.flatnonzero(selection)
+        return Rows(lambda column: self[column][selection], self.names)
 
     def with_verdicts(self, verdicts: Column) -> "Rows":
-        return Rows({name: self[name] for name in self._columns} | {"verdict": verdicts}, self.names)
+        return Rows(lambda column: verdicts if column == "verdict" else self[column], self.names)
 
     def having(self, column: str, code: int) -> "Rows":
         return self.where(self[column] == code)
 
     def among(self, column: str, codes: Iterable[int]) -> Column:
-        return np.isin(self[column], list(codes))
+        wanted, values = np.fromiter(codes, np.intp), self[column]
+        if not len(wanted):
+            return np.zeros(len(values), bool)
+        is_wanted = np.zeros(max(int(wanted.max()), int(values.max(initial=0))) + 1, bool)
+        is_wanted[wanted] = True
+        found: Column = is_wanted[values]
+        return found
 
     def tested(self) -> "Rows":
         return self.where(self["verdict"] != UNTESTED)
@@ -153,23 +70,58 @@ class Rows:
         lines: list[int] = self["line"].tolist()
         return lines
 
+    def last(self, most: int) -> "Rows":
+        return self.where(slice(max(0, len(self) - most), None))
+
+    def _blocks(self) -> list[slice]:
+        size = max(_PART_ROWS, len(self) // _MOST_PARTS + 1)
+        return [slice(start, start + size) for start in range(0, len(self), size)]
+
+    def in_blocks(self) -> Iterator["Rows"]:
+        return map(self.where, self._blocks())
+
+    def apart(self, column: str) -> Iterator["Rows"]:
+        """In parts of a modest size, with all the rows of a code in one part."""
+        parts = min(_MOST_PARTS, 1 << (len(self) // _PART_ROWS).bit_length())
+        if parts == 1:
+            yield self
+            return
+        part = self[column].astype(np.uint8) & (parts - 1)
+        for number in range(parts):
+            yield self.where(part == number)
+
     def tally(self) -> Tally:
-        return Tally(*np.bincount(self["verdict"], minlength=3).tolist())
+        failed, untested = (int(np.count_nonzero(self["verdict"] == code)) for code in (FAILED, UNTESTED))
+        return Tally(len(self) - failed - untested, failed, untested)
 
     def distinct(self, column: str) -> int:
-        return len(distinct_values(self[column]))
+        values = self[column]
+        if not _is_dense(values):
+            return len(distinct_values(values))
+        seen = np.zeros(int(values.max()) + 1, bool)
+        seen[values] = True
+        return int(np.count_nonzero(seen))
+
+    def _dense_counts(self, keys: Column, size: int) -> Column:
+        counts = np.zeros(3 * size, np.intp)
+        for block in self._blocks():
+            np.add.at(counts, keys[block].astype(np.intp) * 3 + self["verdict"][block], 1)
+        return counts.reshape(-1, 3)
+
+    def counts_by_code(self, column: str) -> Column:
+        """The passed, failed and untested rows here of every code that the ledger has."""
+        return self._dense_counts(self[column], len(getattr(self.names, column)) + 1)
 
     def verdict_counts(self, keys: Column) -> tuple[Column, Column]:
         """The distinct keys in order, and for each its passed, failed and untested rows."""
-        if len(keys) and keys.min() >= 0 and keys.max() <= 2 * len(keys) + 1000:
-            # Codes are dense, so counting beats sorting.
-            counts = np.bincount(
-                keys.astype(np.intp) * 3 + self["verdict"], minlength=3 * (int(keys.max()) + 1)
-            )
-            distinct = np.flatnonzero(counts[0::3] + counts[1::3] + counts[2::3])
-            return distinct, counts.reshape(-1, 3)[distinct]
-        distinct, position = np.unique(keys, return_inverse=True)
-        counts = np.bincount(position * 3 + self["verdict"], minlength=3 * len(distinct))
+        if _is_dense(keys):
+            counts = self._dense_counts(keys, int(keys.max()) + 1)
+            distinct = np.flatnonzero(sizes_of(counts))
+            return distinct, counts[distinct]
+        in_order = np.sort(keys.astype(np.int64) << 2 | self["verdict"])
+        is_new = starts_anew(in_order >> 2)
+        distinct = in_order[is_new] >> 2
+        counts = np.bincount((np.cumsum(is_new) - 1) * 3 + (in_order & 3), minlength=3 * len(distinct))
         return distinct, counts.reshape(-1, 3)
 
     def tallies_by(self, keys: Column) -> dict[int, Tally]:
@@ -179,64 +131,87 @@ class Rows:
     def tallies(self, column: str) -> dict[int, Tally]:
         return self.tallies_by(self[column])
 
-    def largest_first(self, column: str, most: int | None = None) -> dict[int, Tally]:
-        """Ties go by name, so that no order depends on how the ledger was read."""
+    def largest_first(self, column: str, most: int | None = None) -> tuple[list[int], Column]:
+        """The codes, and their counts."""
         codes, counts = self.verdict_counts(self[column])
-        sizes = counts.sum(axis=1)
-        if most is not None and len(codes) > most:
-            in_reach = sizes >= np.partition(sizes, -most)[-most]
-            codes, counts, sizes = codes[in_reach], counts[in_reach], sizes[in_reach]
-        names = [self.names.of(column, code) for code in codes.tolist()]
-        ranked = sorted(zip((-sizes).tolist(), names, codes.tolist(), counts.tolist(), strict=True))
-        return {code: Tally(*row) for _, _, code, row in ranked[:most]}
+        places = greatest_first(sizes_of(counts), codes, self.names.namer(column), most)
+        return codes[places].tolist(), counts[places]
+
+    def commonest(self, column: str, most: int | None = None) -> dict[int, int]:
+        """The rows of each code, the most first."""
+        codes, counts = self.largest_first(column, most)
+        return dict(zip(codes, sizes_of(counts).tolist(), strict=True))
 
     def pair(self, high: str, low: str) -> Column:
         """One key for each combination of two columns; `unpair` takes it apart."""
         keys: Column = self[high].astype(np.int64) << 32 | self[low]
         return keys
 
-    def distinct_by(self, column: str, counted: str) -> dict[int, int]:
-        codes, counts = np.unique(distinct_values(self.pair(column, counted)) >> 32, return_counts=True)
-        return dict(zip(codes.tolist(), counts.tolist(), strict=True))
+    def distinct_by(self, column: str, counted: str) -> Column:
+        """By code."""
+        found = np.zeros(len(getattr(self.names, column)) + 1, np.intp)
+        for part in self.apart(column):
+            np.add.at(found, distinct_values(part.pair(column, counted)) >> 32, 1)
+        return found
 
-    def spans(self, column: str, measured: str) -> dict[int, tuple[int, int]]:
-        """For each code, the least and greatest value of `measured` other than 0."""
-        keys = np.sort(self.pair(column, measured)[self[measured] > 0])
-        codes, starts, counts = np.unique(keys >> 32, return_index=True, return_counts=True)
-        values = keys & 0xFFFFFFFF
-        bounds = zip(values[starts].tolist(), values[starts + counts - 1].tolist(), strict=True)
-        return dict(zip(codes.tolist(), bounds, strict=True))
+    def spans(self, column: str, measured: str) -> Column:
+        """By code, the least and greatest value of `measured` other than 0, or two zeros."""
+        least, greatest = np.zeros((2, len(getattr(self.names, column)) + 1), np.uint32)
+        least -= 1
+        for block in self.in_blocks():
+            values = block[measured].astype(np.uint32)
+            # Less 1, a zero wraps round to the greatest number, so it is never the least.
+            np.minimum.at(least, block[column], values - 1)
+            np.maximum.at(greatest, block[column], values)
+        return np.column_stack([least + 1, greatest])
 
-    def latest_by(self, keys: Column) -> "Rows":
-        """The last row for each key."""
-        order = stable_order(keys)
-        in_order = keys[order]
-        return self.where(np.sort(order[np.append(in_order[1:] != in_order[:-1], True)[: len(order)]]))
+    def latest_by(self, column: str) -> "Rows":
+        """The last row for each value."""
+        values = self[column]
+        if not _is_dense(values):
+            values = np.unique(values, return_inverse=True)[1]
+        ends = np.zeros(int(values.max(initial=0)) + 1, np.intp)
+        for block in self._blocks():
+            np.maximum.at(ends, values[block], np.arange(len(values[block])) + block.start + 1)
+        return self.where(np.sort(ends[ends > 0]) - 1)
 
-    def split(self, column: str, codes: Iterable[int] | None = None) -> Iterator[tuple[int, "Rows"]]:
-        """The rows of each code given, or of every code present."""
-        order = stable_order(self[column])
-        in_order = self[column][order]
-        wanted = distinct_values(in_order) if codes is None else np.array(list(codes), in_order.dtype)
-        starts, ends = np.searchsorted(in_order, wanted), np.searchsorted(in_order, wanted, side="right")
-        for code, start, end in zip(wanted.tolist(), starts.tolist(), ends.tolist(), strict=True):
-            yield code, self.where(order[start:end])
-
-
-def distinct_values(values: Column) -> Column:
-    """In order. Several times quicker than np.unique, which hashes."""
-    in_order = np.sort(values)
-    distinct: Column = in_order[np.append(True, in_order[1:] != in_order[:-1])[: len(in_order)]]
-    return distinct
-
-
-def stable_order(keys: Column) -> Column:
-    """As a stable argsort, by one plain sort of each key with its position where both fit in 64 bits."""
-    if keys.dtype.itemsize > 4 or keys.dtype.kind != "u":
-        return np.argsort(keys, kind="stable")
-    order: Column = np.sort(keys.astype(np.uint64) << 32 | np.arange(len(keys), dtype=np.uint64)) & 0xFFFFFFFF
-    return order.astype(np.intp)
+    def split(self, column: str, codes: Iterable[int]) -> Iterator[tuple[int, "Rows"]]:
+        """The rows of each code given."""
+        wanted = list(codes)
+        if len(wanted) <= _FEW_CODES:
+            yield from ((code, self.having(column, code)) for code in wanted)
+            return
+        chosen = self.where(self.among(column, wanted))
+        order = np.argsort(chosen[column], kind="stable")
+        bounds = np.searchsorted(chosen[column][order], np.array([wanted, wanted]) + np.array([[0], [1]]))
+        for code, start, end in zip(wanted, *bounds.tolist(), strict=True):
+            yield code, chosen.where(order[start:end])
 
 
-def unpair(key: int) -> tuple[int, int]:
-    return key >> 32, key & 0xFFFFFFFF
+def _is_dense(keys: Column) -> bool:
+    """Whether to count by a table of every key, which then beats sorting."""
+    return len(keys) > 0 and int(keys.max()) <= 2 * len(keys) + 200
+
+
+def sizes_of(counts: Column) -> Column:
+    sizes: Column = counts[:, 0] + counts[:, 1] + counts[:, 2]
+    return sizes
+
+
+def greatest_first(values: Column, codes: Column, name: Callable[[int], str], most: int | None) -> list[int]:
+    """The places of the greatest values. Ties go by name, so that no order depends on how rows were read."""
+
+    def named(places: Column) -> Iterator[tuple[float, str, int]]:
+        return zip(
+            (-values[places]).tolist(), map(name, codes[places].tolist()), places.tolist(), strict=True
+        )
+
+    if most is None or len(values) <= most:
+        ranked = sorted(named(np.arange(len(values))))
+    else:
+        bar = np.partition(values, -most)[-most]
+        ranked = sorted(named(np.flatnonzero(values > bar)))
+        tied = np.flatnonzero(values == bar)
+        blocks = (tied[start : start + _PART_ROWS] for start in range(0, len(tied), _PART_ROWS))
+        ranked += heapq.nsmallest(most - len(ranked), (one for block in blocks for one in named(block)))
+    return [place for _, _, place in ranked]

@@ -1,5 +1,6 @@
 """The one pass that hashes and counts, so that the checkpoint and the figures describe the same bytes."""
 
+import struct
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from hashlib import blake2b
@@ -7,20 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ledgerpress.analysis.columns import COLUMNS, VERDICT_CODE, GrowingTable
 from ledgerpress.analysis.failures import Classifier, exit_code
-from ledgerpress.analysis.rows import (
-    ROW_DTYPE,
-    ROW_STRUCT,
-    VERDICT_CODE,
-    FirstLine,
-    Names,
-    Rows,
-    Signature,
-)
+from ledgerpress.analysis.names import Names
+from ledgerpress.analysis.rows import Rows
 from ledgerpress.analysis.study.extras import ExtraReader
 from ledgerpress.model.entries import Control, Intent, Line, Row, Unreadable
 from ledgerpress.model.rules import Rules
 from ledgerpress.tlog import Checkpoint, LogHasher
+
+_ROW = struct.Struct("<" + "".join(COLUMNS.values()))
+_ROW_TYPE = np.dtype([(name, "<" + code) for name, code in COLUMNS.items()])
+_PACKED_BYTES = 1 << 19
 
 
 class ControlResult(NamedTuple):
@@ -87,20 +86,16 @@ class _Packer:
         first_line = signature = output = 0
         if row.passed is False:
             self._goals_that_failed.add(goal)
-            found = self._classifier.diagnose(row.why)
-            first_line = names.first_line[FirstLine(found.first_line_id, found.first_line)]
-            signature = names.signature[
-                Signature(found.signature_id, found.signature, found.cause, found.blame, found.rule)
-            ]
+            first_line, signature = names.diagnosed(self._classifier.diagnose(row.why))
         elif row.passed and goal not in self._goals_that_failed:
             output = output_digest(row.why)
         code = exit_code(row.why)
-        return ROW_STRUCT.pack(
+        return _ROW.pack(
             row.line,
             VERDICT_CODE[row.passed],
             row.epoch_seconds or 0,
             goal,
-            names.task[row.goal, row.task],
+            names.task[names.goal.key(goal), row.task],
             names.agent[row.agent],
             names.run[row.run] if row.run else 0,
             names.stage[row.stage] if row.stage else 0,
@@ -114,14 +109,23 @@ class _Packer:
 
 
 def scan_lines(lines: Iterable[Line], rules: Rules) -> Scan:
-    hasher, packer, table, others = LogHasher(), _Packer(rules), bytearray(), OtherLines()
+    hasher, packer, table, others = LogHasher(), _Packer(rules), GrowingTable(), OtherLines()
+    packed = bytearray()
+
+    def move_to_table() -> None:
+        rows = np.frombuffer(bytes(packed), _ROW_TYPE)
+        table.extend({name: rows[name] for name in COLUMNS})
+        packed.clear()
+
     for raw, entry in lines:
         hasher.add(raw)
         if b"[REDACTED:" in raw:
             others.redacted.append(hasher.lines)
         others.note(entry)
         if isinstance(entry, Row):
-            table += packer.pack(entry)
-    packed = np.frombuffer(table, ROW_DTYPE)
-    columns = {name: np.ascontiguousarray(packed[name]) for name in ROW_DTYPE.names or ()}
-    return Scan(hasher.checkpoint(), Rows(columns, packer.names), others, rules)
+            packed += packer.pack(entry)
+            if len(packed) > _PACKED_BYTES:
+                move_to_table()
+    move_to_table()
+    packer.names.close()
+    return Scan(hasher.checkpoint(), Rows(table.whole().__getitem__, packer.names), others, rules)

@@ -2,9 +2,14 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from itertools import islice
 
-from ledgerpress.analysis.rows import Rows, Signature
+import numpy as np
+
+from ledgerpress.analysis.columns import FAILED, Column, distinct_values, starts_anew
+from ledgerpress.analysis.messages import Kind, Messages, Signature
+from ledgerpress.analysis.rows import Rows, greatest_first
 from ledgerpress.analysis.trend import span_figures
 from ledgerpress.model.figures import OTHER, Json
 from ledgerpress.model.rules import BLAMES, Thresholds
@@ -22,23 +27,17 @@ def _share(rows: int, failures: int) -> Json:
     return {"rows": rows, "share": fraction(rows, failures)}
 
 
-def _counts(failed: Rows, column: str, most: int | None = None) -> dict[int, int]:
-    return {code: tally.rows for code, tally in failed.largest_first(column, most).items()}
-
-
 def _first_lines(failed: Rows) -> Json:
-    counts = _counts(failed, "first_line")
-    view = {}
-    for code in list(islice(counts, _LISTED)):
-        first_line = failed.names.first_line.key(code)
-        view[first_line.id] = {"text": first_line.text} | _share(counts.pop(code), len(failed))
-    if counts:
-        view[OTHER] = {"text": "(all other first lines)"} | _folded(counts, len(failed))
+    counts, table = failed.commonest("first_line", _LISTED), failed.names.first_line
+    view = {table.id(code): {"text": table.text(code)} | _share(n, len(failed)) for code, n in counts.items()}
+    if rest := _folded(failed, "first_line", counts):
+        view[OTHER] = {"text": "(all other first lines)"} | rest
     return view
 
 
-def _folded(counts: dict[int, int], failures: int) -> Json:
-    return _share(sum(counts.values()), failures) | {"count": len(counts)}
+def _folded(failed: Rows, column: str, listed: dict[int, int]) -> Json:
+    rest = len(failed) - sum(listed.values())
+    return _share(rest, len(failed)) | {"count": failed.distinct(column) - len(listed)} if rest else {}
 
 
 def _described(signature: Signature) -> Json:
@@ -55,49 +54,58 @@ def _sightings(own: Rows) -> Json:
     detail: Json = {}
     for column in ("goal", "agent", "run"):
         named = own.where(own[column] > 0)
-        counts = _counts(named, column, _GROUPS_LISTED)
+        counts = named.commonest(column, _GROUPS_LISTED)
         detail[f"by_{column}"] = {
-            own.names.of(column, code): _share(n, len(own)) for code, n in counts.items()
+            own.names.namer(column)(code): _share(n, len(own)) for code, n in counts.items()
         }
         if rest := len(named) - sum(counts.values()):
             detail[f"other_{column}s"] = _share(rest, len(own)) | {
                 "count": named.distinct(column) - len(counts)
             }
     # The latest in each of a few goals, and the first of all, so that the examples differ where they can.
-    latest = own.latest_by(own["goal"]).lines()[1 - _EXAMPLES :]
+    latest = own.latest_by("goal").last(_EXAMPLES - 1).lines()
     return detail | {"example_lines": sorted({*latest, int(own["line"][0])}, reverse=True)}
 
 
 def _signatures(failed: Rows, ranked: list[int]) -> Json:
-    counts = _counts(failed, "signature")
-    goals, times = failed.distinct_by("signature", "goal"), failed.spans("signature", "time")
-    lines = failed.spans("signature", "line")
+    counts = failed.commonest("signature", _LISTED)
     paged = {*islice(counts, _PAGES), *ranked}
-    listed = {*islice(counts, _LISTED), *ranked}
+    counts |= failed.where(failed.among("signature", set(ranked) - set(counts))).commonest("signature")
+    listed = failed.where(failed.among("signature", counts))
+    goals, times = listed.distinct_by("signature", "goal"), listed.spans("signature", "time")
+    lines = listed.spans("signature", "line")
     view = {}
-    for code in [code for code in counts if code in listed]:
-        signature = failed.names.signature.key(code)
+    for code, count in counts.items():
+        signature, (first_line, last_line) = failed.names.signature.key(code), lines[code].tolist()
         view[signature.id] = (
             _described(signature)
-            | _share(counts.pop(code), len(failed))
-            | {"goals": goals[code], "first_line": lines[code][0], "last_line": lines[code][1]}
-            | span_figures(times.get(code))
+            | _share(count, len(failed))
+            | {"goals": int(goals[code]), "first_line": first_line, "last_line": last_line}
+            | span_figures(times[code].tolist())
         )
     for code, own in failed.split("signature", paged):
-        view[failed.names.of("signature", code)] |= _sightings(own)
-    if counts:
-        view[OTHER] = {"text": "(all other signatures)", "cause": "various", "blame": "unknown"}
-        view[OTHER] |= _folded(counts, len(failed))
+        view[failed.names.signature.id(code)] |= _sightings(own)
+    if rest := _folded(failed, "signature", counts):
+        view[OTHER] = {"text": "(all other signatures)", "cause": "various", "blame": "unknown"} | rest
     return view
+
+
+def _kinds(failed: Rows) -> Iterator[tuple[Kind, int, int]]:
+    """Each kind that occurs, with its rows and its signatures."""
+    table = failed.names.signature
+    codes, counts = failed.verdict_counts(failed["signature"])
+    places = table.kind_of(codes)
+    for place in distinct_values(places).tolist():
+        own = counts[places == place]
+        yield table.kinds[place], int(own.sum()), len(own)
 
 
 def _causes_and_blame(failed: Rows) -> Json:
     by_cause: defaultdict[str, Counter[str]] = defaultdict(Counter)
     signatures: Counter[str] = Counter()
-    for code, tally in failed.tallies("signature").items():
-        signature = failed.names.signature.key(code)
-        by_cause[signature.cause][signature.blame] += tally.rows
-        signatures[signature.cause] += 1
+    for kind, rows, distinct in _kinds(failed):
+        by_cause[kind.cause][kind.blame] += rows
+        signatures[kind.cause] += distinct
     blames = sum(by_cause.values(), Counter[str]())
     return {
         "blame": {blame: _share(blames[blame], len(failed)) for blame in BLAMES},
@@ -113,8 +121,8 @@ def _causes_and_blame(failed: Rows) -> Json:
 
 def failures_by_rule(rows: Rows) -> Counter[str]:
     matched: Counter[str] = Counter()
-    for code, tally in rows.failed().tallies("signature").items():
-        matched[rows.names.signature.key(code).rule] += tally.rows
+    for kind, count, _ in _kinds(rows.failed()):
+        matched[kind.rule] += count
     return matched
 
 
@@ -123,16 +131,22 @@ def _recent(tested: Rows, thresholds: Thresholds) -> Rows:
     if size is None:
         # Without times, nothing shows that the file's last lines are its newest results.
         size = max(_LEAST_RECENT_ROWS, math.ceil(len(tested) / 4)) if tested["time"].any() else len(tested)
-    return tested.where(slice(max(0, len(tested) - size), None))
+    return tested.last(size)
 
 
 def _fix_first(tested: Rows, failed: Rows, recent_failed: Rows) -> dict[int, Json]:
     """A signature blocks a goal when the latest tested row of one of its tasks fails with it."""
-    blocking = tested.latest_by(tested["task"]).failed()
-    recent, overall, tasks = (_counts(rows, "signature") for rows in (recent_failed, failed, blocking))
+    blocking = tested.latest_by("task").failed()
+    recent, overall, tasks = (
+        rows.counts_by_code("signature")[:, FAILED].copy() for rows in (recent_failed, failed, blocking)
+    )
     goals = blocking.distinct_by("signature", "goal")
-    live = [code for code in overall if code in recent or code in goals]
-    ranked = sorted(live, key=lambda code: (-recent.get(code, 0), -goals.get(code, 0)))[:_RANKED]
+    live = np.flatnonzero(recent + goals)
+    order = np.lexsort((overall[live], goals[live], recent[live]))
+    live = live[order]
+    # Those equal in all three are on one level, and go by id.
+    level = np.cumsum(np.any([starts_anew(by[live]) for by in (overall, goals, recent)], axis=0))
+    ranked = live[greatest_first(level, live, failed.names.signature.id, _RANKED)].tolist()
     ranking = {}
     for rank, (code, blocked) in enumerate(blocking.split("signature", ranked), 1):
         signature = failed.names.signature.key(code)
@@ -140,17 +154,24 @@ def _fix_first(tested: Rows, failed: Rows, recent_failed: Rows) -> dict[int, Jso
             {"rank": rank, "signature": signature.id}
             | _described(signature)
             | {
-                "recent_rows": recent.get(code, 0),
-                "recent_share": fraction(recent.get(code, 0), len(recent_failed)),
-                "goals_blocked": goals.get(code, 0),
-                "tasks_blocked": tasks.get(code, 0),
-                "rows": overall[code],
+                "recent_rows": int(recent[code]),
+                "recent_share": fraction(int(recent[code]), len(recent_failed)),
+                "goals_blocked": int(goals[code]),
+                "tasks_blocked": int(tasks[code]),
+                "rows": int(overall[code]),
                 "most_blocked_goals": [
-                    failed.names.goal.key(goal) for goal in _counts(blocked, "goal", _EXAMPLES)
+                    failed.names.goal.key(goal) for goal in blocked.commonest("goal", _EXAMPLES)
                 ],
             }
         )
     return ranking
+
+
+def listed_messages(table: Messages, view: Json) -> Column:
+    """By code, whether a view of the failures lists that signature or first line."""
+    is_listed = np.zeros(len(table) + 1, bool)
+    is_listed[table.with_ids([name for name in view if name != OTHER])] = True
+    return is_listed
 
 
 def failure_figures(rows: Rows, thresholds: Thresholds) -> Json:

@@ -1,34 +1,37 @@
 """Rows by period of time, on one axis that the whole ledger shares."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from ledgerpress.analysis.rows import Column, Rows
-from ledgerpress.model.figures import Json, tally_figures
-from ledgerpress.model.tally import Tally
+from ledgerpress.analysis.columns import Column
+from ledgerpress.analysis.rows import Rows, sizes_of
+from ledgerpress.model.figures import Json, counted_figures
 
 _MOST_PERIODS = 92
 _DAY = 86_400
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # NumPy's weeks start on Thursday, as 1970 did; this shift makes them start on Monday.
 _UNITS = {"hour": ("h", 0), "day": ("D", 0), "week": ("W", 3 * _DAY), "month": ("M", 0), "year": ("Y", 0)}
 _LABEL_LENGTH = {"hour": 16, "day": 10, "week": 10, "month": 7, "year": 4}
 
 
 def timestamp(seconds: int) -> str:
-    return f"{np.datetime64(seconds, 's')}Z"
+    return f"{(_EPOCH + timedelta(0, seconds)).isoformat()[:19]}Z"
 
 
-def span_figures(span: tuple[int, int] | None) -> Json:
-    return (
-        {"first": timestamp(span[0]), "last": timestamp(span[1])} if span else {"first": None, "last": None}
-    )
+def span_figures(span: Sequence[int]) -> Json:
+    """Zeros stand for no time."""
+    first, last = (timestamp(seconds) if seconds else None for seconds in span)
+    return {"first": first, "last": last}
 
 
-def time_span(rows: Rows) -> tuple[int, int] | None:
-    times = rows["time"][rows["time"] > 0]
-    return (int(times.min()), int(times.max())) if len(times) else None
+def time_span(rows: Rows) -> tuple[int, int]:
+    times = rows["time"]
+    last = int(times.max(initial=0))
+    return int(times.min(initial=last, where=times > 0)), last
 
 
 def _periods(times: Column, unit: str) -> Column:
@@ -51,7 +54,7 @@ class TimeAxis:
     def covering(cls, rows: Rows) -> "TimeAxis":
         """The finest unit that keeps a chart readable."""
         span = time_span(rows)
-        if span is None:
+        if not span[1]:
             return cls("day", 0, 0)
         for unit in _UNITS:
             first, last = _periods(np.array(span), unit).tolist()
@@ -59,37 +62,47 @@ class TimeAxis:
                 break
         return cls(unit, first, last - first + 1)
 
-    def labels(self) -> list[str]:
+    def starts(self) -> Column:
+        """Of each period, in seconds."""
         code, shift = _UNITS[self.unit]
         starts = (np.arange(self.length) + self.first).astype(f"datetime64[{code}]").astype("datetime64[s]")
-        seconds = (starts.astype(np.int64) - shift).tolist()
-        return [timestamp(start)[: _LABEL_LENGTH[self.unit]].replace("T", " ") for start in seconds]
+        return starts.astype(np.int64) - shift
 
 
 class Trends:
     def __init__(self, rows: Rows) -> None:
-        self._axis = TimeAxis.covering(rows)
-        self.unit = self._axis.unit
-        self.labels = self._axis.labels()
+        axis = TimeAxis.covering(rows)
+        self._starts = axis.starts()
+        self.unit = axis.unit
+        self.labels = [
+            timestamp(start)[: _LABEL_LENGTH[self.unit]].replace("T", " ") for start in self._starts.tolist()
+        ]
 
-    def tallies(self, rows: Rows) -> Iterator[tuple[str, Tally]]:
-        """The periods that hold any of these rows, in order."""
-        dated = rows.where(rows["time"] > 0)
-        for period, tally in dated.tallies_by(_periods(dated["time"], self.unit)).items():
-            yield self.labels[period - self._axis.first], tally
+    def periods(self, rows: Rows) -> Column:
+        """Each row's period, counted from 1. It is 0 for a row with no time."""
+        return np.searchsorted(self._starts, rows["time"], side="right")
+
+    def _counts(self, rows: Rows) -> Column:
+        counts = np.zeros(3 * (len(self.labels) + 1), np.intp)
+        for block in rows.in_blocks():
+            counts += np.bincount(self.periods(block) * 3 + block["verdict"], minlength=len(counts))
+        return counts.reshape(-1, 3)[1:]
 
     def by_period(self, rows: Rows) -> Json:
-        return {label: tally_figures(tally) for label, tally in self.tallies(rows)}
+        """The periods that hold any of these rows, in order."""
+        counts = self._counts(rows)
+        filled = np.flatnonzero(sizes_of(counts))
+        labels = [self.labels[place] for place in filled.tolist()]
+        return dict(zip(labels, counted_figures(counts[filled].tolist()), strict=True))
 
     def figures(self, rows: Rows, without_suspects: Rows) -> Json:
         """Every period of the axis, empty ones too."""
-        whole, sound = dict(self.tallies(rows)), dict(self.tallies(without_suspects))
+        whole, sound = (counted_figures(self._counts(own).tolist()) for own in (rows, without_suspects))
         return {
             "unit": self.unit,
             "undated": int(np.count_nonzero(rows["time"] == 0)),
             "periods": {
-                label: tally_figures(whole.get(label, Tally()))
-                | {"without_suspects": tally_figures(sound.get(label, Tally()))}
-                for label in self.labels
+                label: tally | {"without_suspects": remaining}
+                for label, tally, remaining in zip(self.labels, whole, sound, strict=True)
             },
         }

@@ -12,7 +12,7 @@ from ledgerpress.evidence.gather import Listener
 from ledgerpress.history.documents import History
 from ledgerpress.history.git_questions import commits_up_to, git_answer
 from ledgerpress.model.display import one_line
-from ledgerpress.model.figures import Json, tally_figures
+from ledgerpress.model.figures import MOST_NAMED, Json, counted_figures
 from ledgerpress.model.snapshot import Record
 
 
@@ -38,15 +38,12 @@ def _records_up_to(history: History, base: str) -> list[Record]:
 
 
 def _goals(earlier: Scan, later: Scan, suspects: Json) -> list[Json]:
-    before, added = earlier.rows.tallies("goal"), later.rows.where(slice(len(earlier.rows), None))
+    before, added = earlier.rows.counts_by_code("goal"), later.rows.where(slice(len(earlier.rows), None))
+    codes, counts = added.largest_first("goal", MOST_NAMED)
+    tallies = counted_figures(counts.tolist()), counted_figures(before[codes].tolist())
     return [
-        {
-            "goal": (name := added.names.goal.key(code)),
-            "is_suspect": name in suspects,
-            "added": tally_figures(tally),
-            "before": tally_figures(before[code]) if code in before else None,
-        }
-        for code, tally in added.largest_first("goal").items()
+        {"goal": name, "is_suspect": name in suspects, "added": new, "before": old if old["rows"] else None}
+        for name, new, old in zip(map(added.names.goal.key, codes), *tallies, strict=True)
     ]
 
 

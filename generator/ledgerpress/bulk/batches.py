@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from ledgerpress.analysis.rows import Column
+from ledgerpress.analysis.columns import Column
 from ledgerpress.ledger.decode import MAX_DEPTH, decode_line, exceeds_limits
 from ledgerpress.ledger.times import EARLIEST, END, epoch_seconds
 from ledgerpress.model.entries import Row
@@ -18,6 +18,8 @@ from ledgerpress.model.verdicts import verdict_table
 
 _RFC_3339 = r"[0-9]{4}-[0-9]{2}-[0-9]{2}T(?:[01][0-9]|2[0-3]):[0-9]{2}:[0-9]{2}(?:\.[0-9]{1,9})?"
 _ZONED_TIMES = re.compile(rf"(?:{_RFC_3339}(?:Z|[+-][0-9]{{2}}:[0-5][0-9])\n)*+")
+_UTC_TIME = re.compile(rf"{_RFC_3339}((?:Z|\+00:00)\n)".encode())
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
 _FAULTS = (msgspec.MsgspecError, ValueError, RecursionError)
 _decode_object = msgspec.json.Decoder(dict[str, Any]).decode
 
@@ -36,26 +38,20 @@ class Batch(NamedTuple):
     """Names may be None or blank, and `why` blank, as they were written."""
 
     line: Sequence[int]
-    passed: list[bool | None]
+    passed: Sequence[bool | None]
     time: Column
-    goal: list[str | None]
-    task: list[str | None]
-    agent: list[str | None]
-    why: list[str]
-    run: list[str | None]
-    stage: list[str | None]
-    claimed: list[bool | None]
-
-
-def _batch(rows: Sequence[Any], lines: Sequence[int], times: Column) -> Batch:
-    columns = {
-        name: list(map(attrgetter(name), rows)) for name in Batch._fields if name not in ("line", "time")
-    }
-    return Batch(line=lines, time=times, **columns)
+    goal: Sequence[str | None]
+    task: Sequence[str | None]
+    agent: Sequence[str | None]
+    run: Sequence[str | None]
+    stage: Sequence[str | None]
+    why: Sequence[str]
+    claimed: Sequence[bool | None]
 
 
 def batch_of(rows: Sequence[Row]) -> Batch:
-    return _batch(rows, [row.line for row in rows], np.array([row.epoch_seconds or 0 for row in rows]))
+    columns: dict[str, Any] = {n: list(map(attrgetter(n), rows)) for n in Batch._fields if n != "time"}
+    return Batch(time=np.array([row.epoch_seconds or 0 for row in rows]), **columns)
 
 
 def decoded(line: bytes) -> Any:
@@ -66,13 +62,26 @@ def decoded(line: bytes) -> Any:
         return decode_line(line)
 
 
-def _times(values: list[Any]) -> Column | None:
+def _utc_seconds(text: bytes, count: int) -> Column | None:
+    """Of lines that are all times in UTC, written alike."""
+    width = text.index(b"\n") + 1
+    if not (first := _UTC_TIME.match(text)) or text.count(first[1]) != count:
+        return None
+    if text.translate(_DIGITS_TO_ZERO) != text[:width].translate(_DIGITS_TO_ZERO) * count:
+        return None
+    return np.ndarray(count, "S19", text, strides=width).astype("datetime64[s]").astype(np.int64)
+
+
+def _times(values: Sequence[Any]) -> Column | None:
     """None if one is unusable, which calls for a warning."""
     try:
         text = "\n".join([*values, ""])
-        if text.count("\n") == len(values) and _ZONED_TIMES.fullmatch(text):
-            seconds = np.floor(list(map(datetime.timestamp, map(datetime.fromisoformat, values))))
-            return seconds if seconds.min() >= EARLIEST and seconds.max() < END else None
+        if text.count("\n") == len(values):
+            seconds = _utc_seconds(text.encode(), len(values))
+            if seconds is None and _ZONED_TIMES.fullmatch(text):
+                seconds = np.floor(list(map(datetime.timestamp, map(datetime.fromisoformat, values))))
+            if seconds is not None:
+                return seconds if seconds.min() >= EARLIEST and seconds.max() < END else None
     except (TypeError, ValueError):
         pass
     times = list(map(epoch_seconds, values))
@@ -100,8 +109,11 @@ class PlainDecoder:
         if any(map(exceeds_limits, [line for line in lines if len(line) > 2 * MAX_DEPTH])):
             return None
         try:
-            rows = list(map(self._decode, lines))
+            passed, ts, *others = zip(*map(msgspec.structs.astuple, map(self._decode, lines)), strict=True)
         except _FAULTS:
             return None
-        times = _times(list(map(attrgetter("ts"), rows)))
-        return None if times is None else _batch(rows, range(first_line, first_line + len(rows)), times)
+        goal, task, agent, run, stage, why, claimed, *_ = others
+        if (times := _times(ts)) is None:
+            return None
+        numbers = range(first_line, first_line + len(lines))
+        return Batch(numbers, passed, times, goal, task, agent, run, stage, why, claimed)

@@ -1,76 +1,91 @@
-"""From batches to columns of integers.
-
-A worker's code for a name is the line at which it first saw it. Codes from any number of workers then merge
-into the order of first sight that a single pass would give.
-"""
+"""From batches to columns of integers, with codes that hold within one range of the ledger."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Sequence
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ledgerpress.analysis.columns import FAILED, PASSED, UNTESTED, VERDICT_CODE, Column
 from ledgerpress.analysis.failures import Classifier, exit_code
-from ledgerpress.analysis.rows import FAILED, PASSED, ROW_DTYPE, UNTESTED, VERDICT_CODE, Column, Extra
+from ledgerpress.analysis.names import Codes, Extra
 from ledgerpress.analysis.scan import output_digest
 from ledgerpress.bulk.batches import Batch
+from ledgerpress.model.entries import NO_NAME
 from ledgerpress.model.rules import Rules
 
-NAMED_COLUMNS = ("goal", "task", "agent", "run", "stage")
 _EXIT_VERDICT = {None: UNTESTED, 0: PASSED}
+# Knowing that a goal has failed only spares hashing its outputs.
+_MOST_GOALS_KNOWN = 100_000
 
 
-def _array(values: Iterable[int], size: int, column: str) -> Column:
-    return np.fromiter(values, ROW_DTYPE[column], size)
+class Packed(NamedTuple):
+    columns: dict[str, Column]
+    keys: dict[str, list[Any]]
+    """What each column's codes stand for, from 1 up. Those of `signature` are whole diagnoses."""
+    tasks: list[str]
+    """Each row's. So few repeat within a range that codes would only cost time."""
 
 
-def _verdicts(values: list[bool | None]) -> Column:
+def _verdicts(values: Sequence[bool | None]) -> Column:
     return np.frombuffer(bytes(map(VERDICT_CODE.__getitem__, values)), np.uint8)
 
 
 class BatchPacker:
+    """Give it batches in the ledger's order."""
+
     def __init__(self, rules: Rules) -> None:
         self._diagnose = Classifier(rules.causes).diagnose
         self._goals_that_failed: set[str | None] = set()
-        self.first_sights: defaultdict[str, dict[Any, int]] = defaultdict(dict)
-        """For each column. Those of `task` are of its name alone, and those of `signature` of diagnoses."""
+        self._start_range()
 
-    def _coded(self, column: str, keys: Iterable[Hashable], lines: Sequence[int]) -> Column:
-        return _array(map(self.first_sights[column].setdefault, keys, lines), len(lines), column)
+    def _start_range(self) -> None:
+        self._codes: defaultdict[str, Codes[Any]] = defaultdict(Codes)
+        self._batches: list[dict[str, Column]] = []
+        self._tasks: list[str] = []
 
-    def pack(self, batch: Batch, extras: Sequence[Extra | None] = ()) -> dict[str, Column]:
-        """A column that is left out is all zeros."""
-        size, verdict = len(batch.line), _verdicts(batch.passed)
+    def add(self, batch: Batch, extras: Sequence[Extra | None] = ()) -> None:
+        verdict = _verdicts(batch.passed)
         by_exit = np.frombuffer(
             bytes([_EXIT_VERDICT.get(c, FAILED) for c in map(exit_code, batch.why)]), np.uint8
         )
+        nothing = np.zeros(len(verdict), np.uint32)
         columns = {
-            "line": _array(batch.line, size, "line"),
+            "line": np.fromiter(batch.line, np.uint32),
             "verdict": verdict,
-            "time": batch.time.astype(ROW_DTYPE["time"]),
+            "time": batch.time.astype(np.uint32),
             "claimed": _verdicts(batch.claimed),
             "contradicts_exit": (verdict != UNTESTED) & (by_exit != UNTESTED) & (verdict != by_exit),
-            "signature": np.zeros(size, ROW_DTYPE["signature"]),
+            "signature": nothing.copy(),
+            "output": self._outputs(batch),
         }
-        for name in NAMED_COLUMNS:
-            if name not in ("run", "stage") or any(getattr(batch, name)):
-                columns[name] = self._coded(name, getattr(batch, name), batch.line)
-        if any(extras):
-            columns["extra"] = self._coded("extra", extras, batch.line)
+        for name, keys in (("goal", batch.goal), ("agent", batch.agent)):
+            columns[name] = self._codes[name].of_each(keys)
+        for name, some in (("run", batch.run), ("stage", batch.stage), ("extra", extras)):
+            columns[name] = self._codes[name].of_each(some) if any(some) else nothing
+        self._tasks += [name if name and not name.isspace() else NO_NAME for name in batch.task]
         failed = (verdict == FAILED).tolist()
         diagnoses = map(self._diagnose, compress(batch.why, failed))
-        columns["signature"][verdict == FAILED] = self._coded(
-            "signature", diagnoses, list(compress(batch.line, failed))
-        )
-        if not self._goals_that_failed.issuperset(compress(batch.goal, batch.passed)):
-            digests = (
-                output_digest(why if why.strip() else "")
-                if passed and goal not in self._goals_that_failed
-                else 0
-                for passed, goal, why in zip(batch.passed, batch.goal, batch.why, strict=True)
-            )
-            columns["output"] = _array(digests, size, "output")
+        columns["signature"][verdict == FAILED] = self._codes["signature"].of_each(diagnoses)
         # Only now, as a snapshot that ends within this batch may still have the goal as a suspect.
-        self._goals_that_failed.update(compress(batch.goal, failed))
-        return columns
+        if len(self._goals_that_failed) < _MOST_GOALS_KNOWN:
+            self._goals_that_failed.update(compress(batch.goal, failed))
+        self._batches.append(columns)
+
+    def _outputs(self, batch: Batch) -> Column:
+        outputs = np.zeros(len(batch.line), np.uint64)
+        if unfailed := set(compress(batch.goal, batch.passed)) - self._goals_that_failed:
+            for place in compress(range(len(outputs)), map(unfailed.__contains__, batch.goal)):
+                if batch.passed[place]:
+                    outputs[place] = output_digest(batch.why[place] if batch.why[place].strip() else "")
+        return outputs
+
+    def end_range(self) -> Packed | None:
+        """None if it had no row."""
+        batches, codes, tasks = self._batches, self._codes, self._tasks
+        self._start_range()
+        if not batches:
+            return None
+        columns = {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
+        return Packed(columns, {name: list(own) for name, own in codes.items()}, tasks)

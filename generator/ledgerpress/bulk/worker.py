@@ -1,18 +1,14 @@
-"""A worker process. It is sent its job and then ranges of the raw file, and answers when its input ends."""
+"""What a worker does with a range of the raw file."""
 
 import gc
-import pickle
-import signal
-import sys
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import NamedTuple
 
-from ledgerpress.analysis.rows import Column
 from ledgerpress.analysis.scan import OtherLines
 from ledgerpress.analysis.study.extras import ExtraReader
 from ledgerpress.bulk.batches import Batch, PlainDecoder, batch_of, decoded
-from ledgerpress.bulk.packing import BatchPacker
+from ledgerpress.bulk.packing import BatchPacker, Packed
 from ledgerpress.bulk.subtrees import Subtree, subtrees_of
 from ledgerpress.leaks.lines import secrets_in_line, suspects
 from ledgerpress.leaks.sightings import Sightings
@@ -24,7 +20,6 @@ from ledgerpress.model.rules import Rules
 
 # Small enough that a batch stays in the processor's cache, and that one odd line slows few others.
 _BATCH_LINES = 512
-DONE = b"."
 
 
 class Job(NamedTuple):
@@ -46,17 +41,11 @@ class Range(NamedTuple):
 class Part:
     """All that one range holds."""
 
-    lines_before: int
     observations: Observations
     subtrees: list[Subtree]
     others: OtherLines = field(default_factory=OtherLines)
     sightings: Sightings = field(default_factory=Sightings)
-    batches: list[dict[str, Column]] = field(default_factory=list)
-
-
-class Answer(NamedTuple):
-    parts: list[Part]
-    first_sights: dict[str, tuple[list[Any], list[int]]]
+    rows: Packed | None = None
 
 
 class _Worker:
@@ -64,15 +53,14 @@ class _Worker:
         self._job = job
         self._mapper, self._plain = RowMapper(job.rules.mapping), PlainDecoder(job.rules.mapping)
         self._extras = ExtraReader(job.rules)
-        self.packer = BatchPacker(job.rules)
+        self._packer = BatchPacker(job.rules)
 
-    def read(self, file: BinaryIO, span: Range) -> Part:
-        file.seek(span.start)
-        text = file.read(span.size)
+    def read(self, span: Range) -> Part:
+        with self._job.raw_file.open("rb", buffering=0) as file:
+            file.seek(span.start)
+            text = file.read(span.size)
         lines = text.split(b"\n")[:-1]
-        part = Part(
-            span.lines_before, Observations(self._job.rules.mapping), subtrees_of(lines, span.lines_before)
-        )
+        part = Part(Observations(self._job.rules.mapping), subtrees_of(lines, span.lines_before))
         if b"[REDACTED:" in text:
             part.others.redacted = [
                 n for n, line in enumerate(lines, span.lines_before + 1) if b"[REDACTED:" in line
@@ -84,10 +72,11 @@ class _Worker:
                     part.sightings.add(first_line + index, secrets_in_line(block[index], allowed))
             if batch := self._plain_batch(block, first_line):
                 self._observe_plain(batch, block, span, part)
-                part.batches.append(self.packer.pack(batch))
+                self._packer.add(batch)
             elif rows := self._rows(block, first_line, span, part):
                 extras = [self._extras.read(row) if self._extras.wants(row) else None for row in rows]
-                part.batches.append(self.packer.pack(batch_of(rows), extras))
+                self._packer.add(batch_of(rows), extras)
+        part.rows = self._packer.end_range()
         return part
 
     def _plain_batch(self, block: list[bytes], first_line: int) -> Batch | None:
@@ -124,32 +113,12 @@ class _Worker:
         return rows
 
 
-def _next_range(requests: BinaryIO) -> Range | None:
-    try:
-        span: Range = pickle.load(requests)
-    except EOFError:
-        return None
-    return span
+_workers: dict[Path, _Worker] = {}
 
 
-def work() -> None:
-    # The parent answers for Ctrl+C, and when it dies the input ends.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # Nothing here makes cycles, and the collector would keep walking the tables of names.
-    gc.disable()
-    requests, answers = sys.stdin.buffer, sys.stdout.buffer
-    job: Job = pickle.load(requests)
-    worker, parts = _Worker(job), []
-    with job.raw_file.open("rb", buffering=0) as file:
-        while span := _next_range(requests):
-            parts.append(worker.read(file, span))
-            answers.write(DONE)
-            answers.flush()
-    sights = {
-        column: (list(seen), list(seen.values())) for column, seen in worker.packer.first_sights.items()
-    }
-    pickler = pickle.Pickler(answers, pickle.HIGHEST_PROTOCOL)
-    # The answer has no shared or circular parts, so the memo would only cost time.
-    pickler.fast = True
-    pickler.dump(Answer(parts, sights))
-    answers.flush()
+def work(job: Job, span: Range) -> Part:
+    if job.raw_file not in _workers:
+        _workers[job.raw_file] = _Worker(job)
+        # Nothing here makes cycles, and the collector would keep walking each range's rows.
+        gc.disable()
+    return _workers[job.raw_file].read(span)

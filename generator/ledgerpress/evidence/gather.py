@@ -8,7 +8,6 @@ from typing import BinaryIO
 
 from ledgerpress.analysis.figures import all_figures
 from ledgerpress.analysis.scan import Scan, scan_lines
-from ledgerpress.bulk.pool import worker_count
 from ledgerpress.config.settings import About
 from ledgerpress.evidence.leak_guard import allowed_secrets, refuse_if_seen, refusing_secrets
 from ledgerpress.evidence.project import Project
@@ -18,6 +17,9 @@ from ledgerpress.model.entries import Line
 from ledgerpress.model.figures import Json
 from ledgerpress.model.table import suggestion
 from ledgerpress.work_folder import scratch_folder
+from ledgerpress.workers import chosen_workers, usable_cores
+
+_LARGE_BYTES = 12_000_000
 
 
 class Listener:
@@ -73,7 +75,8 @@ def gather(project: Project, listener: Listener, *, strict: bool, raw_file: Path
     size = sum(path.stat().st_size for path in project.segments)
     with listener.reading(size) as on_read:
         reader = LedgerReader(project.segments, project.settings.rules.mapping, on_read)
-        workers = worker_count(size)
+        if (workers := chosen_workers()) is None:
+            workers = usable_cores() if size >= _LARGE_BYTES else 0
         scan = (
             _scan_large(project, reader, raw_file, workers) if workers else _scan(project, reader, raw_file)
         )

@@ -24,11 +24,16 @@ from ledgerpress.notes.content import Page
 def _write_tables(tables: Iterable[Table], figures: Json, folder: Path) -> list[Download]:
     downloads, resources = [], []
     for table in tables:
-        path, types = f"data/{table.name}.csv", ColumnTypes()
+        path = f"data/{table.name}.csv"
         with (folder / path).open("w", encoding="utf-8", newline="") as file:
-            records = write_csv(file, table.columns, types.watch(table.records))
-        downloads.append(Download(path, table.description, records))
-        if records:
+            written = write_csv(file, table.columns, table.records)
+        downloads.append(Download(path, table.description, written.records))
+        if written.records:
+            types = ColumnTypes()
+            for _ in types.watch(
+                zip(*[[t() for t in sorted(own, key=str)] * 4 for own in written.types], strict=False)
+            ):
+                pass
             resources.append(resource(table, types, folder, path))
     (folder / "datapackage.json").write_bytes(stored_bytes(data_package(figures, resources)))
     return downloads

@@ -10,11 +10,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ledgerpress.analysis.failures.causes import NO_OUTPUT
-from ledgerpress.analysis.rows import UNTESTED, Codes, Column, Rows
+from ledgerpress.analysis.columns import UNTESTED, Column
+from ledgerpress.analysis.messages import Messages
+from ledgerpress.analysis.names import Codes
+from ledgerpress.analysis.rows import Rows
 from ledgerpress.analysis.scan import Scan
 from ledgerpress.analysis.study.extras import Columns
-from ledgerpress.analysis.taxonomy import failure_figures
+from ledgerpress.analysis.taxonomy import failure_figures, listed_messages
 from ledgerpress.model.figures import OTHER, Json
 from ledgerpress.model.rules import rules_to_json
 from ledgerpress.model.verdicts import BUILT_IN_WORDS
@@ -59,29 +61,40 @@ def _times(rows: Rows) -> str:
 
 def _column(fields: tuple[str, ...], codes: Column, values_of: Callable[[int], tuple[str, ...]]) -> Json:
     """Each row's values for these fields, as a place in a list. The commonest come first, to be short."""
-    distinct, positions, counts = np.unique(codes, return_inverse=True, return_counts=True)
-    values, places = Codes[tuple[str, ...]](), np.zeros(len(distinct), np.int64)
-    for position in np.argsort(-counts, kind="stable").tolist():
-        places[position] = values[values_of(int(distinct[position]))] - 1
-    return {"fields": fields, "values": list(values), "rows": _packed(places[positions])}
+    counts = np.bincount(codes)
+    distinct = np.flatnonzero(counts)
+    values, places = Codes[tuple[str, ...]](), np.zeros(len(counts), np.int64)
+    for code in distinct[np.argsort(-counts[distinct], kind="stable")].tolist():
+        places[code] = values[values_of(code)] - 1
+    return {"fields": fields, "values": list(values), "rows": _packed(places[codes])}
 
 
 def _failure_columns(rows: Rows, listed: Json) -> Iterator[Json]:
     """Only what figures.json lists has its id here, so that free-text output cannot make this file large."""
+    signatures, first_lines = rows.names.signature, rows.names.first_line
+
+    def folded(table: Messages, column: str, kinds: Column | int) -> Column:
+        """The others follow the last code, one for each kind."""
+        keeps_code = listed_messages(table, listed[column])
+        keeps_code[0] = True
+        return np.where(keeps_code[rows[column]], rows[column], np.add(kinds, len(table) + 1))
 
     def signature(code: int) -> tuple[str, ...]:
         if not code:
             return ("",) * 5
-        one = rows.names.signature.key(code)
-        name = one.id if one.id in listed["signature"] else OTHER
-        return name, one.cause, one.blame, one.rule, "yes" if one.text == NO_OUTPUT else ""
+        is_listed = code <= len(signatures)
+        kind = signatures.kinds[
+            signatures.kind_of(np.array(code)) if is_listed else code - len(signatures) - 1
+        ]
+        name = signatures.id(code) if is_listed else OTHER
+        return name, kind.cause, kind.blame, kind.rule, "yes" if kind.is_unexplained else ""
 
     def first_line(code: int) -> tuple[str, ...]:
-        name = rows.names.of("first_line", code) if code else ""
-        return (name if not name or name in listed["first_line"] else OTHER,)
+        return ("" if not code else first_lines.id(code) if code <= len(first_lines) else OTHER,)
 
-    yield _column(("signature", "cause", "blame", "rule", "unexplained"), rows["signature"], signature)
-    yield _column(("first_line",), rows["first_line"], first_line)
+    codes = folded(signatures, "signature", signatures.kind_of(rows["signature"]))
+    yield _column(("signature", "cause", "blame", "rule", "unexplained"), codes, signature)
+    yield _column(("first_line",), folded(first_lines, "first_line", 0), first_line)
 
 
 def _other_columns(scan: Scan) -> Iterator[Json]:
@@ -93,9 +106,9 @@ def _other_columns(scan: Scan) -> Iterator[Json]:
     verdict, claimed = rows["verdict"], rows["claimed"]
     is_misreported = (verdict != UNTESTED) & (claimed != UNTESTED) & (verdict != claimed)
     for field in ("run", "stage"):
-        yield named(field, rows[field], rows.names.all_of(field).__getitem__)
+        yield named(field, rows[field], ["", *getattr(rows.names, field)].__getitem__)
     yield named("claimed", claimed, ("passed", "failed", "").__getitem__)
-    yield named("misreported", is_misreported, ("", "yes").__getitem__)
+    yield named("misreported", is_misreported.view(np.uint8), ("", "yes").__getitem__)
     yield named("contradicts_exit", rows["contradicts_exit"], ("", "yes").__getitem__)
     for name, split in study.by.items():
         yield named(f"by.{name}", split.codes(rows), split.name)

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from ledgerpress.analysis.columns import UNTESTED
 from ledgerpress.analysis.rows import Rows
 from ledgerpress.analysis.scan import Scan
 from ledgerpress.analysis.study.cells import cell_keys, cell_name
@@ -13,12 +14,10 @@ from ledgerpress.analysis.study.extras import Columns
 from ledgerpress.analysis.study.paired import Paired
 from ledgerpress.analysis.study.run_detail import UntestedRow, untested_rows
 from ledgerpress.export.csv_text import Cell, Table
-from ledgerpress.model.figures import Json, tally_figures
-from ledgerpress.model.tally import Tally
+from ledgerpress.model.figures import MOST_NAMED, TALLY_KEYS, Json, tally_figures
 
 Records = Iterator[Sequence[Cell]]
 
-_TALLY = tuple(tally_figures(Tally()))
 _CELL = ("goal", "task", "agent")
 _VERDICTS = ("passed", "failed", "untested")
 _SIDES = tuple(f"{verdict}_{side}" for side in ("before", "after") for verdict in _VERDICTS)
@@ -42,7 +41,7 @@ def _test(paired: Json) -> list[Cell]:
 def _bars(wholes: Json) -> Records:
     for run, whole in wholes.items():
         for name, bar in whole["bars"].items():
-            yield run, name, *_picked(bar, _TALLY)
+            yield run, name, *_picked(bar, TALLY_KEYS)
 
 
 def _repeats(wholes: Json) -> Records:
@@ -89,30 +88,40 @@ def _changes(own_rows: dict[str, Rows], pairs: list[tuple[str, str]]) -> Records
                 yield before, after, change, *cell_name(own_rows[before].names, key), *count
 
 
-def _unfolded_tables(scan: Scan, paged: Json, compared: list[tuple[str, str]]) -> Iterator[Table]:
+def _unfolded_tables(scan: Scan, runs: Json, compared: list[tuple[str, str]]) -> Iterator[Table]:
     in_runs = scan.rows.where(scan.rows["run"] > 0)
-    every = {in_runs.names.run.key(code): own for code, own in in_runs.split("run")}
-    shown = {name: every[name] for name in paged}
+    names = in_runs.names.run
+    every = {names.key(code): own for code, own in in_runs.split("run", [names[name] for name in runs])}
+    shown = {name: own for name, own in every.items() if "page" in runs[name]}
     description = "Every cell of each run that has a page"
     yield Table("run_cells", description, ("run", *_CELL, *_VERDICTS), _cells(shown))
     groups = _groups(shown, Columns(in_runs.names, scan.rules.study))
     description = "Each run that has a page, by agent and by the study's fields"
-    yield Table("run_groups", description, ("run", "field", "value", *_TALLY), groups)
+    yield Table("run_groups", description, ("run", "field", "value", *TALLY_KEYS), groups)
     if in_runs.tally().untested:
-        untested = ((run, *row) for run, rows in every.items() for row in untested_rows(rows))
+        untested = in_runs.having("verdict", UNTESTED)
+        untested = untested.where(np.argsort(untested["run"], kind="stable"))
+        reasons = zip(map(names.key, untested["run"].tolist()), untested_rows(untested), strict=True)
         description = "Every untested row of every run, with its reason"
-        yield Table("run_untested", description, ("run", *UntestedRow._fields), untested)
+        yield Table(
+            "run_untested", description, ("run", *UntestedRow._fields), ((run, *row) for run, row in reasons)
+        )
     if not compared:
         return
-    pairs = dict.fromkeys([*pairwise(name for name, rows in every.items() if rows.tally().tested), *compared])
+    latest = list(runs)[-MOST_NAMED:]
+    pairs = dict.fromkeys([*pairwise(name for name in latest if runs[name]["tested"]), *compared])
     tests = ((a, b, *_test(Paired(every[a], every[b]).figures())) for a, b in pairs)
-    description = "Every run against the one before it, and the named pairs"
+    description = "Each listed run against the one before it, and the named pairs"
     yield Table("run_comparisons", description, ("before", "after", *_TEST, *_SIDES), tests)
     description = "Every cell gained, lost or left out in each comparison that has a page"
     heading = ("before", "after", "change", *_CELL, *_SIDES)
     yield Table("run_changes", description, heading, _changes(shown, compared))
-    stretch, keys = latest_stretch(in_runs), (*_TALLY, "pass_rate_by_cell")
-    common = ((run, *_picked(on_cells(every[run], stretch.cells), keys)) for run in stretch.runs)
+    stretch, keys = latest_stretch(in_runs), (*TALLY_KEYS, "pass_rate_by_cell")
+    common = (
+        (run, *_picked(on_cells(every[run], stretch.cells), keys))
+        for run in map(names.key, stretch.runs)
+        if run in every
+    )
     yield Table("run_common", "Each run listed, on the cells that they all tested", ("run", *keys), common)
 
 
@@ -123,7 +132,7 @@ def study_tables(figures: Json, scan: Scan) -> Iterator[Table]:
     wholes = {"": study} | paged
     if study["bars"]:
         description = "The other bars for success. An empty run is the whole ledger"
-        yield Table("other_bars", description, ("run", "bar", *_TALLY), _bars(wholes))
+        yield Table("other_bars", description, ("run", "bar", *TALLY_KEYS), _bars(wholes))
     if study["repeats"]:
         description = "pass^k and pass@k. An empty run or agent is all of them"
         yield Table("repeats", description, ("run", "agent", "k", *_REPEATS), _repeats(wholes))
@@ -135,5 +144,5 @@ def study_tables(figures: Json, scan: Scan) -> Iterator[Table]:
         yield Table("run_comparison_groups", description, heading, _compared_groups(comparisons))
     if paged:
         yield from _unfolded_tables(
-            scan, paged, [(one["before_run"], one["after_run"]) for one in comparisons]
+            scan, figures["runs"], [(one["before_run"], one["after_run"]) for one in comparisons]
         )

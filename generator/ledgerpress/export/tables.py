@@ -2,16 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from ledgerpress.analysis.rows import Rows, unpair
 from ledgerpress.analysis.scan import Scan
-from ledgerpress.analysis.trend import Trends
+from ledgerpress.export.crossed_tables import goal_table, signature_table, trend_table
 from ledgerpress.export.csv_text import Cell, Table
 from ledgerpress.export.study_tables import study_tables
-from ledgerpress.model.figures import Json, tally_figures
+from ledgerpress.model.figures import TALLY_KEYS, Json
 from ledgerpress.model.rules import BLAMES
-from ledgerpress.model.tally import Tally
-
-_TALLY = tuple(tally_figures(Tally()))
 
 
 def _cells(figures: Json, keys: Sequence[str]) -> list[Cell]:
@@ -31,33 +27,12 @@ def _with_suspects_out(groups: Json) -> Json:
     }
 
 
-def _crossed(rows: Rows, outer: str, inner: str) -> Iterator[tuple[str, str, Tally]]:
-    outer_names, inner_names = rows.names.all_of(outer), rows.names.all_of(inner)
-    keys, counts = rows.verdict_counts(rows.pair(outer, inner))
-    for key, count in zip(keys, counts, strict=True):
-        high, low = unpair(int(key))
-        yield outer_names[high], inner_names[low], Tally(*count.tolist())
-
-
-def _crossed_tallies(name: str, description: str, rows: Rows, outer: str, inner: str) -> Table:
-    records = ([a, b, *tally_figures(tally).values()] for a, b, tally in _crossed(rows, outer, inner))
-    return Table(name, description, (outer, inner, *_TALLY), records)
-
-
-def _signatures_by(rows: Rows, column: str) -> Table:
-    failed = rows.where(rows[column] > 0).failed()
-    records = ((a, b, tally.rows) for a, b, tally in _crossed(failed, column, "signature"))
-    description = f"Failures of each {column}, by signature"
-    return Table(f"{column}_signatures", description, (column, "signature", "rows"), records)
-
-
-def _trend_by(rows: Rows, column: str, trends: Trends) -> Table:
-    records = (
-        [rows.names.of(column, code), period, *tally_figures(tally).values()]
-        for code, own in rows.split(column)
-        for period, tally in trends.tallies(own)
-    )
-    return Table(f"{column}_trend", f"Each {column} over time", (column, "period", *_TALLY), records)
+def _named(figures: Json, kind: str, groups: Json, keys: Sequence[str]) -> Table:
+    """No real name is empty, so that one stands for the groups past the limit."""
+    if rest := figures.get(f"other_{kind}s"):
+        description = f"Each listed {kind}, then all the others under an empty name"
+        return _keyed(f"{kind}s", description, kind, groups | {"": rest}, keys)
+    return _keyed(f"{kind}s", f"Every {kind}", kind, groups, keys)
 
 
 def _overview_tables(figures: Json) -> Iterator[Table]:
@@ -73,12 +48,12 @@ def _overview_tables(figures: Json) -> Iterator[Table]:
     yield Table("lines", "The account of every line", ("kind", "lines"), account)
     sound = ("passed_without_suspects", "failed_without_suspects", "pass_rate_without_suspects")
     periods = _with_suspects_out(figures["trend"]["periods"])
-    yield _keyed("trend", "Pass rate and volume over time", "period", periods, (*_TALLY, *sound))
-    keys = (*_TALLY, "tasks", "agents", "first", "last", "flags")
-    yield _keyed("goals", "Every goal", "goal", figures["goals"], keys)
-    keys = (*_TALLY, "goals", "tasks", "first", "last", "suspect_rows", *sound)
-    yield _keyed("agents", "Every agent", "agent", _with_suspects_out(figures["agents"]), keys)
-    yield _keyed("runs", "Every run", "run", figures["runs"], (*_TALLY, "tasks", "first", "last"))
+    yield _keyed("trend", "Pass rate and volume over time", "period", periods, (*TALLY_KEYS, *sound))
+    keys = (*TALLY_KEYS, "tasks", "agents", "first", "last", "flags")
+    yield _named(figures, "goal", figures["goals"], keys)
+    keys = (*TALLY_KEYS, "goals", "tasks", "first", "last", "suspect_rows", *sound)
+    yield _named(figures, "agent", _with_suspects_out(figures["agents"]), keys)
+    yield _named(figures, "run", figures["runs"], (*TALLY_KEYS, "tasks", "first", "last"))
 
 
 def _failure_tables(failures: Json) -> Iterator[Table]:
@@ -113,14 +88,21 @@ def _failure_tables(failures: Json) -> Iterator[Table]:
 
 
 def _audit_tables(figures: Json, scan: Scan) -> Iterator[Table]:
-    keys: Sequence[str] = ("goal", "affected_rows", *_TALLY, "points", "pass_rate_otherwise", "example_lines")
+    keys: Sequence[str] = (
+        "goal",
+        "affected_rows",
+        *TALLY_KEYS,
+        "points",
+        "pass_rate_otherwise",
+        "example_lines",
+    )
     findings = (
         [code, subject, *_cells(finding, keys)]
         for code, subjects in figures["findings"].items()
         for subject, finding in subjects.items()
     )
     yield Table("findings", "Every finding", ("code", "subject", *keys), findings)
-    cell_keys = ("task", "agent", "changes", *_TALLY)
+    cell_keys = ("task", "agent", "changes", *TALLY_KEYS)
     cells = (
         [goal, *_cells(cell, cell_keys)]
         for goal, finding in figures["findings"].get("flaky", {}).items()
@@ -137,12 +119,12 @@ def _audit_tables(figures: Json, scan: Scan) -> Iterator[Table]:
 
 
 def all_tables(figures: Json, scan: Scan) -> Iterator[Table]:
-    rows, trends = scan.rows, Trends(scan.rows)
+    rows = scan.rows
     yield from _overview_tables(figures)
-    yield _crossed_tallies("tasks", "Every task of every goal", rows, "goal", "task")
-    yield _crossed_tallies("goal_agents", "Each agent on each goal", rows, "goal", "agent")
-    yield from (_trend_by(rows, column, trends) for column in ("goal", "agent"))
+    yield goal_table("tasks", "Every task of every goal", rows, "task")
+    yield goal_table("goal_agents", "Each agent on each goal", rows, "agent")
+    yield from (trend_table(rows, column) for column in ("goal", "agent"))
     yield from _failure_tables(figures["failures"])
-    yield from (_signatures_by(rows, column) for column in ("goal", "agent", "run"))
+    yield from (signature_table(rows, column) for column in ("goal", "agent", "run"))
     yield from _audit_tables(figures, scan)
     yield from study_tables(figures, scan)

@@ -5,8 +5,10 @@ from dataclasses import replace
 
 from ledgerpress.analysis.diff import diff_figures
 from ledgerpress.analysis.figures import all_figures
-from ledgerpress.analysis.findings import finding_figures
+from ledgerpress.analysis.findings import findings_of
 from ledgerpress.analysis.history_index import index_figures
+from ledgerpress.analysis.rows import sizes_of
+from ledgerpress.analysis.scan import Scan
 from ledgerpress.analysis.taxonomy import failure_figures
 from ledgerpress.errors import InputError
 from ledgerpress.history.timeline import Timeline
@@ -39,6 +41,7 @@ class History:
         self.diffs: dict[tuple[str, str], Json] = {}
         """Every diff asked for so far. All of them are published."""
         self._figures: dict[str, Json] = {}
+        self._reclassified: dict[str, list[str]] = {}
 
     def _is_full(self, snapshot: Snapshot, age: int) -> bool:
         store = self.timeline.store
@@ -103,18 +106,28 @@ class History:
         """The parts of a frozen snapshot's figures that today's rules would give differently."""
         if snapshot.origin != "frozen" or snapshot.superseded_by:
             return []
-        frozen, scan = self.figures(snapshot), self.timeline.today.prefix(snapshot.record.lines)
-        rows = scan.rows
-        then = _classes(frozen["findings"], frozen["failures"])
-        now = _classes(finding_figures(scan)[0], failure_figures(rows, scan.rules.thresholds))
-        then["goals"] = {name: goal["rows"] for name, goal in frozen["goals"].items()}
-        now["goals"] = {rows.names.goal.key(code): tally.rows for code, tally in rows.tallies("goal").items()}
-        return [part for part in then if then[part] != now[part]]
+        if snapshot.record.id not in self._reclassified:
+            scan = self.timeline.today.prefix(snapshot.record.lines)
+            self._reclassified[snapshot.record.id] = _changed_parts(self.figures(snapshot), scan)
+        return self._reclassified[snapshot.record.id]
 
     def index(self) -> Json:
         suspects = self.today["findings"].get("never-fails", ())
         snapshots, timeline = list(self.snapshots.values()), self.timeline
         return index_figures(snapshots, timeline.amendments, self.diffs, timeline.today.scan.rows, suspects)
+
+
+def _changed_parts(frozen: Json, scan: Scan) -> list[str]:
+    rows = scan.rows
+    then = _classes(frozen["findings"], frozen["failures"])
+    now = _classes(findings_of(scan).listed, failure_figures(rows, scan.rules.thresholds))
+    sizes = sizes_of(rows.counts_by_code("goal"))
+    then["goals"] = frozen["totals"]["goals"], [goal["rows"] for goal in frozen["goals"].values()]
+    now["goals"] = (
+        rows.distinct("goal"),
+        [int(sizes[rows.names.goal.get(name, 0)]) for name in frozen["goals"]],
+    )
+    return [part for part in then if then[part] != now[part]]
 
 
 def _classes(findings: Json, failures: Json) -> Json:

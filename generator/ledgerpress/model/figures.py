@@ -2,6 +2,8 @@
 
 import copy
 import json
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from ledgerpress.model.pointer import resolve
@@ -10,10 +12,14 @@ from ledgerpress.model.tally import Tally
 FORMAT = 1
 OTHER = "other"
 """The id under which the long tail of signatures or first lines is folded."""
+MOST_NAMED = 10_000
+"""The most goals, agents, runs, or findings of a kind, that figures list by name."""
 
 Json = dict[str, Any]
 
-_encode = json.JSONEncoder(allow_nan=False, check_circular=False).encode
+_LEVELS_LAID_OUT = 3
+_spaced = json.JSONEncoder(allow_nan=False, check_circular=False).encode
+_compact = json.JSONEncoder(allow_nan=False, check_circular=False, separators=(",", ":")).encode
 
 
 def tally_figures(tally: Tally) -> Json:
@@ -28,6 +34,19 @@ def tally_figures(tally: Tally) -> Json:
     }
 
 
+TALLY_KEYS = tuple(tally_figures(Tally()))
+
+
+def counted_figures(counts: Iterable[Sequence[int]]) -> list[Json]:
+    """`tally_figures` for each of many lines of passed, failed and untested rows."""
+    return [_figures_of_counts(*line).copy() for line in counts]
+
+
+@lru_cache(4096)
+def _figures_of_counts(passed: int, failed: int, untested: int) -> Json:
+    return tally_figures(Tally(passed, failed, untested))
+
+
 def tally_of(figures: Json) -> Tally:
     return Tally(figures["passed"], figures["failed"], figures["untested"])
 
@@ -39,14 +58,16 @@ def figures_json(document: Json) -> str:
 
 
 def _laid_out(value: Any, margin: str) -> str:
-    """A group of plain values takes one line, which keeps the file short and its diffs readable."""
+    """A group of plain values takes one line, and so does a deep one, such as a goal's tasks."""
     children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
     if dict not in map(type, children):
-        return _encode(value)
+        return _spaced(value)
+    if len(margin) > _LEVELS_LAID_OUT:
+        return _compact(value)
     inner = margin + " "
     if isinstance(value, list):
-        return "[" + ",".join(inner + _laid_out(item, inner) for item in value) + margin + "]"
-    members = (f"{inner}{_encode(key)}: {_laid_out(item, inner)}" for key, item in value.items())
+        return "[" + ",".join([inner + _laid_out(item, inner) for item in value]) + margin + "]"
+    members = [f"{inner}{_spaced(key)}: {_laid_out(item, inner)}" for key, item in value.items()]
     return "{" + ",".join(members) + margin + "}"
 
 

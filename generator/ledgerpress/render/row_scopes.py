@@ -5,7 +5,6 @@ assets/row-links.js reads these. Figures with no scope, such as a superseded sna
 
 import json
 import re
-from functools import cache
 
 from ledgerpress.history.documents import History
 from ledgerpress.model.figures import OTHER, Json
@@ -24,7 +23,6 @@ class RowScopes:
         self._live = {snapshot.record.id: snapshot for snapshot in history.live}
         self._snapshots = {snapshot_file(name): snapshot for name, snapshot in self._live.items()}
         self._diffs = {diff_file(*pair): diff for pair, diff in history.diffs.items()}
-        self._reclassified = cache(lambda name: history.reclassified(history.snapshots[name]))
         # The explorer knows by id only what today's figures list, which for first lines may have changed.
         is_folded = OTHER in history.today["failures"]["signatures"]
         self._unknown_then = ["first_line", *(["signature"] if is_folded else [])]
@@ -43,7 +41,7 @@ class RowScopes:
         scope = self._of_figures(figures) | {"last": snapshot.record.lines}
         stale = list(self._unknown_then)
         if snapshot.origin == "frozen":
-            changed = self._reclassified(snapshot.record.id)
+            changed = self._history.reclassified(snapshot)
             if not self._has_todays_mapping(snapshot) or "goals" in changed:
                 return scope | {"only": ["verdict", "lines"]}
             if "failures" in changed:

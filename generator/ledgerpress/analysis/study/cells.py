@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ledgerpress.analysis.rows import FAILED, PASSED, Column, Names, Rows, unpair
+from ledgerpress.analysis.columns import FAILED, PASSED, Column, unpair
+from ledgerpress.analysis.names import Names
+from ledgerpress.analysis.rows import Rows
 from ledgerpress.model.figures import Json, tally_figures
 from ledgerpress.model.tally import Tally
 
@@ -34,14 +36,14 @@ class Outcome(NamedTuple):
     cells: int
 
 
-def outcomes(counts: Column) -> list[Outcome]:
+def _outcomes(counts: Column) -> list[Outcome]:
     """The tested cells, grouped by result. Groups are few, so means over them can be exact."""
     keys, cells = np.unique(counts[:, PASSED].astype(np.int64) << 32 | trials(counts), return_counts=True)
     return [Outcome(*unpair(key), n) for key, n in zip(keys.tolist(), cells.tolist(), strict=True) if key]
 
 
 def mean_cell_rate(counts: Column) -> Fraction | None:
-    found = outcomes(counts)
+    found = _outcomes(counts)
     rates = sum((Fraction(one.passed * one.cells, one.trials) for one in found), Fraction())
     return rates / sum(one.cells for one in found) if found else None
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ledgerpress.analysis.rows import Column, Rows
+from ledgerpress.analysis.columns import Column, distinct_values
+from ledgerpress.analysis.rows import Rows
 from ledgerpress.analysis.study.cells import cell_keys, pooled_figures
 from ledgerpress.model.figures import Json
 
@@ -13,7 +14,7 @@ _LEAST_RUNS = 3
 
 
 class Stretch(NamedTuple):
-    runs: list[str]
+    runs: list[int]
     cells: Column
     is_every_run: bool
 
@@ -21,16 +22,15 @@ class Stretch(NamedTuple):
 def latest_stretch(in_runs: Rows) -> Stretch:
     """The most runs, back from the latest, that share a cell. A run that tested nothing is passed over."""
     tested = in_runs.tested()
-    runs: list[str] = []
-    common: Column = np.empty(0, np.int64)
-    for code, own in tested.split("run", np.unique(tested["run"])[::-1].tolist()):
-        keys = np.unique(cell_keys(own))
-        narrowed = np.intersect1d(common, keys, assume_unique=True) if runs else keys
-        if not len(narrowed):
-            return Stretch(runs[::-1], common, False)
-        common = narrowed
-        runs.append(tested.names.run.key(code))
-    return Stretch(runs[::-1], common, True)
+    codes = distinct_values(tested["run"])
+    cells, cell = np.unique(cell_keys(tested), return_inverse=True)
+    ages = len(codes) - 1 - np.searchsorted(codes, tested["run"])
+    pairs = distinct_values(cell.astype(np.int64) << 32 | ages)
+    # In order of age, a cell's runs are unbroken for as long as each one's age is its place among them.
+    places = np.arange(len(pairs)) - np.searchsorted(pairs, pairs >> 32 << 32)
+    unbroken = np.bincount(pairs[pairs & 0xFFFFFFFF == places] >> 32, minlength=len(cells))
+    length = int(unbroken.max(initial=0))
+    return Stretch(codes[len(codes) - length :].tolist(), cells[unbroken == length], length == len(codes))
 
 
 def on_cells(rows: Rows, cells: Column) -> Json:
@@ -41,11 +41,14 @@ def on_cells(rows: Rows, cells: Column) -> Json:
 def common_figures(in_runs: Rows, own_rows: Mapping[str, Rows]) -> Json:
     """One small run can leave no cell common to all. The latest runs then stand in, under their own key."""
     stretch = latest_stretch(in_runs)
+    runs = set(stretch.runs)
     figures = {
         "cells": len(stretch.cells),
         "runs": len(stretch.runs),
         "by_run": {
-            name: on_cells(own_rows[name], stretch.cells) for name in stretch.runs if name in own_rows
+            name: on_cells(own, stretch.cells)
+            for name, own in own_rows.items()
+            if in_runs.names.run[name] in runs
         },
     }
     if stretch.is_every_run:

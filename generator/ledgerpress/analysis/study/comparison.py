@@ -1,10 +1,9 @@
 """The comparison of two runs, on the cells that both tested."""
 
-from itertools import islice
-
 import numpy as np
 
-from ledgerpress.analysis.rows import Column, Rows
+from ledgerpress.analysis.columns import Column
+from ledgerpress.analysis.rows import Rows
 from ledgerpress.analysis.scan import Scan
 from ledgerpress.analysis.study.cells import GROUPS_LISTED, by_cell_name, commonest, count_figures
 from ledgerpress.analysis.study.extras import Columns, Split
@@ -35,12 +34,12 @@ def _groups(before: Rows, after: Rows, split: Split) -> tuple[Json, Json | None]
 
 def _signatures(rows: Rows) -> Json:
     failed = rows.failed()
-    ranked = islice(failed.largest_first("signature").items(), _SIGNATURES_LISTED)
+    ranked = failed.commonest("signature", _SIGNATURES_LISTED)
     listed: Json = {}
-    for code, tally in ranked:
+    for code, count in ranked.items():
         signature = rows.names.signature.key(code)
-        share = fraction(tally.rows, len(failed))
-        listed[signature.id] = {"text": signature.text, "rows": tally.rows, "share": share}
+        share = fraction(count, len(failed))
+        listed[signature.id] = {"text": signature.text, "rows": count, "share": share}
     others = len(failed) - sum(one["rows"] for one in listed.values())
     return {"rows": len(failed), "by_signature": listed, "other_rows": others}
 

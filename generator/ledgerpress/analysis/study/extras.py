@@ -5,8 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ledgerpress.analysis.columns import UNTESTED, VERDICT_CODE, Column
 from ledgerpress.analysis.failures import strip_colour
-from ledgerpress.analysis.rows import UNTESTED, VERDICT_CODE, Codes, Column, Extra, Names, Rows
+from ledgerpress.analysis.names import Codes, Extra, Names
+from ledgerpress.analysis.rows import Rows
 from ledgerpress.model.display import shortened
 from ledgerpress.model.entries import NO_NAME, Row
 from ledgerpress.model.field_paths import as_name, getter

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from itertools import pairwise
 
+from ledgerpress.analysis.columns import Column
 from ledgerpress.analysis.groups import run_figures
 from ledgerpress.analysis.rows import Rows
 from ledgerpress.analysis.study.cells import GROUPS_LISTED
@@ -18,7 +19,7 @@ from ledgerpress.analysis.study.run_detail import (
     run_detail,
     self_report_figures,
 )
-from ledgerpress.model.figures import Json, tally_figures, tally_of
+from ledgerpress.model.figures import Json, tally_figures
 from ledgerpress.model.rules import Rules
 from ledgerpress.model.site import slug
 from ledgerpress.model.tally import total
@@ -35,21 +36,25 @@ def _comparisons(pairs: list[tuple[str, str]], own_rows: dict[str, Rows], column
     return comparisons
 
 
-def study_figures(rows: Rows, rules: Rules, signatures: Collection[str], suspects: Collection[int]) -> Json:
-    runs, columns, names = run_figures(rows), Columns(rows.names, rules.study), rows.names
-    in_runs = rows.where(rows["run"] > 0)
+def study_figures(rows: Rows, rules: Rules, published: Column, suspects: Collection[int]) -> Json:
+    columns, names, in_runs = Columns(rows.names, rules.study), rows.names, rows.where(rows["run"] > 0)
+    # Codes go by first line, so any prefix of a ledger has just the first so many runs.
+    count = int(in_runs["run"].max(initial=0))
+    named = [pair for pair in rules.study.pairs if all(0 < names.run.get(name, 0) <= count for name in pair)]
+    named_codes = {names.run[name] for pair in named for name in pair}
+    figures = run_figures(in_runs, named_codes)
+    runs = figures["runs"]
     latest = list(runs)[-_LATEST_RUNS:]
-    named = [pair for pair in rules.study.pairs if all(name in runs for name in pair)]
-    codes = sorted({names.run[name] for name in (*latest, *(name for pair in named for name in pair))})
+    codes = sorted({names.run[name] for name in latest} | named_codes)
     own_rows = {names.run.key(code): own for code, own in in_runs.split("run", codes)}
     for name, own in own_rows.items():
-        runs[name] |= {"page": f"runs/{slug(name)}"} | run_detail(own, columns, signatures, suspects)
-    earlier = [tally_of(run) for name, run in runs.items() if name not in own_rows]
+        runs[name] |= {"page": f"runs/{slug(name)}"} | run_detail(own, columns, published, suspects)
+    earlier = in_runs.tally() - total(own.tally() for own in own_rows.values())
     # A run that tested nothing would otherwise cut the chain, and hide the change across it.
     chain = [name for name in latest if runs[name]["tested"]]
     study = {
-        "runs": len(runs),
-        "earlier_runs": tally_figures(total(earlier)) | {"count": len(earlier)} if earlier else None,
+        "runs": count,
+        "earlier_runs": tally_figures(earlier) | {"count": count - len(own_rows)} if earlier.rows else None,
         "without_run": tally_figures(rows.tally() - in_runs.tally()),
         "bars": bar_figures(rows, columns),
         "never_tested": columns.never_tested(rows),
@@ -67,4 +72,4 @@ def study_figures(rows: Rows, rules: Rules, signatures: Collection[str], suspect
             "untested_rows": UNTESTED_LISTED,
         },
     }
-    return {"runs": runs, "study": study}
+    return figures | {"study": study}

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ledgerpress.analysis.rows import PASSED, Column, Rows
+from ledgerpress.analysis.columns import PASSED, Column
+from ledgerpress.analysis.rows import Rows
 from ledgerpress.analysis.study.cells import cell_keys, mean_cell_rate, pooled_figures, trials
 from ledgerpress.analysis.study.sign_test import direction, sign_test
 from ledgerpress.model.figures import Json

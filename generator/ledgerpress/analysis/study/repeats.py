@@ -6,8 +6,9 @@ from math import comb
 
 import numpy as np
 
-from ledgerpress.analysis.rows import Column, Rows
-from ledgerpress.analysis.study.cells import GROUPS_LISTED, Outcome, cell_keys, commonest, outcomes, trials
+from ledgerpress.analysis.columns import PASSED, Column, distinct_values, unpair
+from ledgerpress.analysis.rows import Rows
+from ledgerpress.analysis.study.cells import GROUPS_LISTED, Outcome, cell_keys, trials
 from ledgerpress.model.entries import NO_NAME
 from ledgerpress.model.figures import Json
 
@@ -23,13 +24,13 @@ def _chance(found: list[Outcome], k: int, drawn_from: Callable[[Outcome], int]) 
     return chances / sum(one.cells for one in found)
 
 
-def _by_k(counts: Column, is_suspect: Column) -> Json:
-    found, suspect_trials, by_k = outcomes(counts), trials(counts)[is_suspect], {}
+def _by_k(found: list[Outcome], suspect: list[Outcome]) -> Json:
+    by_k = {}
     for k in range(1, _LARGEST_K + 1):
         if found := [one for one in found if one.trials >= k]:
             by_k[str(k)] = {
                 "cells": sum(one.cells for one in found),
-                "suspect_cells": int(np.count_nonzero(suspect_trials >= k)),
+                "suspect_cells": sum(one.cells for one in suspect if one.trials >= k),
                 "pass_rate_every": float(_chance(found, k, lambda one: one.passed)),
                 "pass_rate_any": float(1 - _chance(found, k, lambda one: one.trials - one.passed)),
                 "pass_rate_by_cell": float(_chance(found, 1, lambda one: one.passed)),
@@ -37,29 +38,53 @@ def _by_k(counts: Column, is_suspect: Column) -> Json:
     return by_k
 
 
+def _cells(rows: Rows) -> tuple[Column, Column]:
+    """The agent and the counts of each cell of each run."""
+    keys = cell_keys(rows)
+    if not rows["run"].any():
+        distinct, counts = rows.verdict_counts(keys)
+        return distinct & 0xFFFFFFFF, counts
+    cells, cell = np.unique(keys, return_inverse=True)
+    distinct, counts = rows.verdict_counts(cell.astype(np.int64) << 32 | rows["run"])
+    return cells[distinct >> 32] & 0xFFFFFFFF, counts
+
+
+def _results(rows: Rows) -> Column:
+    """Lines of an agent, passes, trials, and how many of its tested cells have that result."""
+    lines = [np.zeros((0, 4), np.int64)]
+    for part in rows.apart("task"):
+        agents, counts = _cells(part)
+        results = counts[:, PASSED] << 32 | trials(counts)
+        kinds = distinct_values(results)
+        keys, cells = np.unique(agents << 32 | np.searchsorted(kinds, results), return_counts=True)
+        own = kinds[keys & 0xFFFFFFFF]
+        lines.append(np.column_stack([keys >> 32, own >> 32, own & 0xFFFFFFFF, cells])[own > 0])
+    return np.concatenate(lines)
+
+
+def _outcomes(results: Column, agent: int | None = None) -> list[Outcome]:
+    own = results if agent is None else results[results[:, 0] == agent]
+    keys, place = np.unique(own[:, 1] << 32 | own[:, 2], return_inverse=True)
+    cells = np.bincount(place, own[:, 3]).astype(np.int64)
+    return [Outcome(*unpair(key), n) for key, n in zip(keys.tolist(), cells.tolist(), strict=True)]
+
+
 def repeat_figures(rows: Rows, suspects: Collection[int]) -> Json | None:
     """Trials are a cell's tested rows within one run: between runs, the thing under test has changed."""
-    names = rows.names
     # Rows that name neither goal nor task are not known to be trials of the same thing.
-    is_nameless = rows["task"] == names.task.get((NO_NAME, NO_NAME), 0)
-    if is_nameless.any():
-        rows = rows.where(~is_nameless)
-    keys = cell_keys(rows)
-    if rows["run"].any():
-        keys = rows["run"].astype(np.int64) << 32 | np.unique(keys, return_inverse=True)[1]
-    distinct, cell = np.unique(keys, return_inverse=True)
-    counts = np.bincount(cell * 3 + rows["verdict"], minlength=3 * len(distinct)).reshape(-1, 3)
-    is_repeated = trials(counts) > 1
-    if not is_repeated.any():
+    rows = rows.where(rows["task"] != rows.names.task.get((NO_NAME, NO_NAME), 0))
+    results = _results(rows)
+    repeated = results[results[:, 2] > 1]
+    if not len(repeated):
         return None
-    agent, is_suspect = np.zeros(len(counts), np.uint32), np.zeros(len(counts), bool)
-    agent[cell], is_suspect[cell] = rows["agent"], rows.among("goal", suspects)
-    agents = commonest(agent[is_repeated])
+    suspect = _results(rows.where(rows.among("goal", suspects)))
+    cells = np.bincount(repeated[:, 0], repeated[:, 3])
+    agents = np.argsort(-cells, kind="stable")[: np.count_nonzero(cells)]
     return {
         "agents": len(agents),
-        "by_k": _by_k(counts, is_suspect),
+        "by_k": _by_k(_outcomes(results), _outcomes(suspect)),
         "by_agent": {
-            names.agent.key(code): {"by_k": _by_k(counts[agent == code], is_suspect[agent == code])}
-            for code in agents[:GROUPS_LISTED]
+            rows.names.agent.key(code): {"by_k": _by_k(_outcomes(results, code), _outcomes(suspect, code))}
+            for code in agents[:GROUPS_LISTED].tolist()
         },
     }

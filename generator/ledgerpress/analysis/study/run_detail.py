@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ledgerpress.analysis.columns import FAILED, PASSED, UNTESTED, Column
 from ledgerpress.analysis.groups import breakdown, failures_by_signature
 from ledgerpress.analysis.rates import by_task_figures
-from ledgerpress.analysis.rows import FAILED, PASSED, UNTESTED, Rows
+from ledgerpress.analysis.rows import Rows
 from ledgerpress.analysis.study.cells import (
     GROUPS_LISTED,
     by_cell_name,
@@ -69,10 +70,11 @@ def self_report_figures(rows: Rows) -> Json | None:
 
 def _by_value(rows: Rows, split: Split) -> tuple[Json, Json | None]:
     codes = split.codes(rows)
-    ranked, tallies = commonest(codes), rows.tallies_by(codes)
-    rest = [tallies[code] for code in ranked[GROUPS_LISTED:]]
-    listed = {split.name(code): tally_figures(tallies[code]) for code in ranked[:GROUPS_LISTED]}
-    return listed, tally_figures(total(rest)) | {"count": len(rest)} if rest else None
+    ranked = commonest(codes)
+    shown, count = ranked[:GROUPS_LISTED], len(ranked) - GROUPS_LISTED
+    tallies = [rows.where(codes == code).tally() for code in shown]
+    listed = dict(zip(map(split.name, shown), map(tally_figures, tallies), strict=True))
+    return listed, tally_figures(rows.tally() - total(tallies)) | {"count": count} if count > 0 else None
 
 
 def _grid(rows: Rows) -> Json:
@@ -91,7 +93,7 @@ def _grid(rows: Rows) -> Json:
     }
 
 
-def run_detail(rows: Rows, columns: Columns, signatures: Collection[str], suspects: Collection[int]) -> Json:
+def run_detail(rows: Rows, columns: Columns, published: Column, suspects: Collection[int]) -> Json:
     fields = {name: _by_value(rows, split) for name, split in columns.by.items()}
     return {
         **by_task_figures(rows),
@@ -102,7 +104,7 @@ def run_detail(rows: Rows, columns: Columns, signatures: Collection[str], suspec
         "by_field": {name: groups for name, (groups, _) in fields.items()},
         "other_values": {name: rest for name, (_, rest) in fields.items()},
         "never_tested": columns.never_tested(rows),
-        **failures_by_signature(rows, signatures)[0],
+        **failures_by_signature(rows, published)[0],
         "untested_rows": {str(row.line): row._asdict() for row in untested_rows(rows, UNTESTED_LISTED)},
         "funnel": funnel_figures(rows, columns.study.stages),
         "self_report": self_report_figures(rows),
