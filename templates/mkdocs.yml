@@ -6,17 +6,18 @@ theme:
   variant: classic # for Zensical
   font: false
   favicon: assets/icon.svg
+  icon: { search: lp/search, previous: lp/back, close: lp/clear }
   palette:
     - media: "(prefers-color-scheme: light)"
       scheme: default
       primary: custom
       accent: custom
-      toggle: { icon: material/weather-night, name: Switch to the dark theme }
+      toggle: { icon: lp/dark, name: Switch to the dark theme }
     - media: "(prefers-color-scheme: dark)"
       scheme: slate
       primary: custom
       accent: custom
-      toggle: { icon: material/weather-sunny, name: Switch to the light theme }
+      toggle: { icon: lp/light, name: Switch to the light theme }
 plugins:
   - search:
       # Error messages hold their words within quotes, brackets and paths.

@@ -1,5 +1,6 @@
 """Worker processes, started afresh on every platform, so that no caller's main module is imported again."""
 
+import gc
 import importlib
 import os
 import pickle
@@ -33,6 +34,11 @@ def usable_cores() -> int:
     return min(cores, _MOST_WORKERS)
 
 
+def collect_less_often() -> None:
+    """Figures and tables of names are many objects and no cycles, which the collector would keep walking."""
+    gc.set_threshold(100_000, 50, 100)
+
+
 def _write(pipe: IO[bytes], message: bytes) -> None:
     pipe.write(len(message).to_bytes(8) + message)
     pipe.flush()
@@ -47,6 +53,7 @@ def _read(pipe: IO[bytes]) -> bytes | None:
 
 def serve(module: str) -> None:
     """A worker's life: it answers each request with the module's `work`, until its parent goes."""
+    collect_less_often()
     # The parent answers for Ctrl+C.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     requests, answers = SimpleQueue[bytes](), SimpleQueue[bytes]()

@@ -1,4 +1,4 @@
-"""Sparing MkDocs the tables and charts, which it would parse three times only to copy them.
+"""Sparing MkDocs what it would only copy: large data files, and the parts of pages that search skips.
 
 The site is the same, byte for byte, as from a plain `mkdocs build` of the whole pages.
 """
@@ -6,34 +6,59 @@ The site is the same, byte for byte, as from a plain `mkdocs build` of the whole
 import re
 from pathlib import Path
 
-# Elements that search skips and that do not nest in themselves, so the first end tag is their own.
-_INERT = re.compile(r"<(table|figure|footer|details)\b[^>]*? data-search-exclude[^>]*>(.*?)</\1>", re.DOTALL)
-_TOKEN = "lp-set-aside-{}."
-_TOKENS = re.compile(rb"lp-set-aside-([0-9]+)\.")
-# Markdown tidies these even within raw HTML, and a note may link to an anchor.
-_NEEDS_MKDOCS = re.compile(r'\t|\n +\n|<(?!path|clipPath)\w+ id="')
+from ledgerpress.model.site import FIGURES_FILE
+
+# Elements that do not nest in themselves, so the first end tag is their own.
+_INERT = re.compile(r"<(section|table|figure|footer|details)\b[^>]*? data-search-exclude[^>]*>")
+_ID = re.compile(r' id="[^"<>]*"')
+_MARK = "lp-set-aside-"
+_STAND_INS = re.compile(rf"{_MARK}([0-9]+)\.(?:<a id=[^>]*></a>)*".encode())
+_BLANK_LINE_WITH_SPACES = re.compile(r"\n +\n")
+_LARGE_BYTES = 1_000_000
 
 
 class SetAside:
-    def __init__(self) -> None:
+    def __init__(self, scratch: Path) -> None:
+        self._scratch = scratch
         self._parts: dict[str, list[bytes]] = {}
+        self._files: dict[Path, Path] = {}
 
     def lighten(self, path: str, page: str) -> str:
-        if "lp-set-aside-" in page:
+        if _MARK in page:
             return page
         parts = self._parts[path.removesuffix(".md") + ".html"] = []
+        kept, done, position = [], 0, 0
+        while opening := _INERT.search(page, position):
+            position, end = opening.end(), page.find(f"</{opening[1]}>", opening.end())
+            inside = page[position:end]
+            # Markdown tidies white space even within raw HTML.
+            if (
+                end < 0
+                or f"<{opening[1]}" in inside
+                or "\t" in inside
+                or _BLANK_LINE_WITH_SPACES.search(inside)
+            ):
+                continue
+            # MkDocs checks a note's links against a page's anchors.
+            anchors = "".join(f"<a{anchor}></a>" for anchor in _ID.findall(inside))
+            kept += [page[done:position], f"{_MARK}{len(parts)}.{anchors}"]
+            parts.append(inside.encode())
+            done = position = end
+        return "".join([*kept, page[done:]])
 
-        def replace(match: re.Match[str]) -> str:
-            if f"<{match[1]}" in match[2] or _NEEDS_MKDOCS.search(match[2]):
-                return match[0]
-            parts.append(match[2].encode())
-            return f"{page[match.start() : match.start(2)]}{_TOKEN.format(len(parts) - 1)}</{match[1]}>"
-
-        return _INERT.sub(replace, page)
+    def hold_data(self, pages: Path) -> None:
+        """Leaves an empty file for each, so that links to it are sound."""
+        for file in [*pages.glob("data/*.csv"), *pages.glob("data/*.jsonl"), *pages.rglob(FIGURES_FILE)]:
+            if file.stat().st_size > _LARGE_BYTES:
+                self._files[file.relative_to(pages)] = file.rename(self._scratch / f"held-{len(self._files)}")
+                file.touch()
 
     def restore(self, site: Path) -> None:
+        for name, held in self._files.items():
+            if (site / name).is_file():
+                held.replace(site / name)
         for path, parts in self._parts.items():
             if parts and (page := site / path).is_file():
-                pieces = _TOKENS.split(page.read_bytes())
+                pieces = _STAND_INS.split(page.read_bytes())
                 pieces[1::2] = [parts[int(number)] for number in pieces[1::2]]
                 page.write_bytes(b"".join(pieces))

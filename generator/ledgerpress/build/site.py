@@ -17,6 +17,7 @@ from ledgerpress.evidence.gather import Listener
 from ledgerpress.evidence.project import Project
 from ledgerpress.model.figures import Json
 from ledgerpress.notes.content import CONTENT
+from ledgerpress.render.charts.orders import chart_drawer
 from ledgerpress.render.environment import idle_overrides, overriding
 from ledgerpress.render.theme import CONFIG_FILE
 
@@ -61,13 +62,15 @@ def _own_templates(project: Project, listener: Listener) -> AbstractContextManag
 def build_site(project: Project, out: Path, listener: Listener, *, strict: bool = False) -> Json:
     with _replacing(out, "index.html", project) as workspace:
         pages, site = workspace.folder / "pages", workspace.folder / "site"
-        set_aside = SetAside()
+        set_aside = SetAside(workspace.folder)
         # The project's own MkDocs settings may add plugins, which should see the whole pages.
         edit = None if has_own_processing(project.folder) else set_aside.lighten
-        with _own_templates(project, listener):
-            figures = stage(project, pages, pages.as_posix(), listener, strict=strict, edit=edit)
+        with _own_templates(project, listener), chart_drawer() as charts:
+            figures = stage(project, pages, pages.as_posix(), listener, charts, strict=strict, edit=edit)
         listener.stage("Publishing with MkDocs")
         with raw_file_kept_out(project, pages, figures, listener):
+            if edit:
+                set_aside.hold_data(pages)
             run_mkdocs(project.folder, pages, site, figures)
             set_aside.restore(site)
         for warning in size_warnings(project, site):
@@ -81,8 +84,8 @@ def render_markdown(project: Project, out: Path, listener: Listener, *, strict: 
     docs_dir, host = _seen_from(project.folder, out), host_of(out)
     with _replacing(out, "index.md", project) as workspace:
         pages = workspace.folder / "pages"
-        with _own_templates(project, listener):
-            figures = stage(project, pages, docs_dir, listener, strict=strict)
+        with _own_templates(project, listener), chart_drawer() as charts:
+            figures = stage(project, pages, docs_dir, listener, charts, strict=strict)
         with raw_file_kept_out(project, pages, figures, listener):
             if host:
                 fit_into_host(pages)

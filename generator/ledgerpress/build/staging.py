@@ -17,6 +17,7 @@ from ledgerpress.model.site import RAW_FILE
 from ledgerpress.model.snapshot import snapshot_file
 from ledgerpress.notes.content import CONTENT, INTRODUCTION
 from ledgerpress.notes.writeups import read_content, refuse_wrong_claims
+from ledgerpress.render.charts.orders import Charts
 from ledgerpress.render.pages import SiteContent, example_lines, rendered_pages
 from ledgerpress.render.theme import mkdocs_config, write_theme
 
@@ -56,6 +57,7 @@ def stage(
     pages: Path,
     docs_dir: str,
     listener: Listener,
+    charts: Charts,
     *,
     strict: bool,
     edit: Callable[[str, str], str] | None = None,
@@ -85,7 +87,7 @@ def stage(
         is_signed=(pages / snapshot_file(index["latest"], "checkpoint")).is_file(),
     )
     with_prose = {writeup.page.site_path for writeup in prose.writeups}
-    for path, text in rendered_pages(content):
+    for path, text in rendered_pages(content, charts):
         if edit and path.endswith(".md") and path not in with_prose:
             text = edit(path, text)
         _created(pages / path).write_bytes(text.encode())

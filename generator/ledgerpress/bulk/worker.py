@@ -1,6 +1,5 @@
 """What a worker does with a range of the raw file."""
 
-import gc
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -119,6 +118,4 @@ _workers: dict[Path, _Worker] = {}
 def work(job: Job, span: Range) -> Part:
     if job.raw_file not in _workers:
         _workers[job.raw_file] = _Worker(job)
-        # Nothing here makes cycles, and the collector would keep walking each range's rows.
-        gc.disable()
     return _workers[job.raw_file].read(span)

@@ -119,6 +119,8 @@ def new_environment(finalize: Callable[[Any], Any], *, autoescape: bool) -> Envi
         lstrip_blocks=True,
         keep_trailing_newline=True,
         auto_reload=False,
+        # Folding constants takes longer than it saves in one build.
+        optimized=False,
         bytecode_cache=_COMPILED[finalize],
         extensions=["jinja2.ext.do"],
     )

@@ -16,6 +16,8 @@ _ACTIVE = re.compile(
     r"|(?<![A-Za-z])\.(?![A-Za-z0-9])"
     r"|\A\s|\s\Z"
 )
+# Most names and addresses, in which there is nothing to look for.
+_INERT = re.compile(r"[A-Za-z0-9/]++(?:(?<!/)[-_ ,](?!/)[A-Za-z0-9/]++)*+")
 
 
 def _entity(match: re.Match[str]) -> str:
@@ -24,7 +26,12 @@ def _entity(match: re.Match[str]) -> str:
 
 def literal(text: str) -> Markup:
     """Text on one line."""
-    return Markup(_ACTIVE.sub(_entity, one_line(text)))
+    return Markup(literal_text(text))
+
+
+def literal_text(text: str) -> str:
+    """`literal`, for callers that join many pieces and mark them safe once."""
+    return text if _INERT.fullmatch(text) else _ACTIVE.sub(_entity, one_line(text))
 
 
 def literal_block(text: str) -> Markup:
@@ -32,11 +39,13 @@ def literal_block(text: str) -> Markup:
     return Markup(_ACTIVE.sub(_entity, visible(text.replace("\r\n", "\n"))))
 
 
-def pointer_attribute(pointer: str) -> Markup:
+def pointer_attribute(pointer: str) -> str:
     """HTML cannot carry every character, so such a pointer takes its URI form (RFC 6901 section 6)."""
+    if _INERT.fullmatch(pointer):
+        return pointer
     if one_line(pointer) != pointer:
         pointer = "#" + quote(pointer, safe="/~", errors="surrogatepass")
-    return literal(pointer)
+    return literal_text(pointer)
 
 
 def for_material(text: str) -> str:

@@ -36,11 +36,14 @@ class Links:
 
     def __init__(self, figures: Json) -> None:
         self._figures = figures
+        self._named_links: dict[tuple[int, str, str], Markup] = {}
         self.folder = ""
 
+    def _depth(self) -> int:
+        return self.folder.count("/") + 1 if self.folder else 0
+
     def file(self, path: str) -> Markup:
-        depth = self.folder.count("/") + 1 if self.folder else 0
-        return Markup("../" * depth + path)
+        return Markup("../" * self._depth() + path)
 
     def page(self, folder: str = "", anchor: str = "") -> Markup:
         return self.file(f"{folder}/index.html".lstrip("/") + (f"#{anchor}" if anchor else ""))
@@ -49,6 +52,12 @@ class Links:
         return Markup(f"{self.page('rows')}#{rows_filter(**filters)}")
 
     def _named(self, section: str, name: str) -> Markup:
+        key = (self._depth(), section, name)
+        if key not in self._named_links:
+            self._named_links[key] = self._link(section, name)
+        return self._named_links[key]
+
+    def _link(self, section: str, name: str) -> Markup:
         text = literal(shortened(name, _NAME_CHARACTERS))
         if not has_page(self._figures[section].get(name, {})):
             return Markup(f'<span class="lp-name">{text}</span>')

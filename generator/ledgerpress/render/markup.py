@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from markupsafe import Markup
@@ -9,7 +10,7 @@ from markupsafe import Markup
 from ledgerpress.analysis.failures import strip_colour
 from ledgerpress.model import display
 from ledgerpress.render.columns import Block
-from ledgerpress.render.escaping import for_material, literal, literal_block, pointer_attribute
+from ledgerpress.render.escaping import for_material, literal, literal_block, literal_text, pointer_attribute
 from ledgerpress.render.figure import Figure
 
 _OUTPUT_CHARACTERS = 4000
@@ -26,19 +27,38 @@ def finalize(value: Any) -> Markup:
     return literal(str(value))
 
 
+def _source_attribute(figure: Figure) -> str:
+    return f' data-in="{figure.source}"' if figure.source else ""
+
+
 def address_attributes(figure: Figure) -> str:
-    source = f' data-in="{figure.source}"' if figure.source else ""
-    return f'data-figure="{pointer_attribute(figure.pointer)}"{source}'
+    return f'data-figure="{pointer_attribute(figure.pointer)}"{_source_attribute(figure)}'
 
 
 def _tagged(tag: str, figure: Figure, text: str) -> Markup:
-    shown = literal(text) if isinstance(figure.value, str) else text
+    shown = literal_text(text) if isinstance(figure.value, str) else text
     return Markup(f"<{tag} {address_attributes(figure)}>{shown}</{tag}>")
 
 
+@lru_cache(8192, typed=True)
+def _cell_text(key: str, value: float | str | None) -> str:
+    text = display.shown(key, value)
+    return literal_text(text) if isinstance(value, str) else text
+
+
 def cells(group: Figure, *keys: str) -> Markup:
-    figures = [group[key] for key in keys]
-    return Markup("".join(_tagged("td", figure, str(figure)) for figure in figures))
+    """The keys are the template's own words, which need no escaping."""
+    values, start = group.value, f'<td data-figure="{pointer_attribute(group.pointer)}/'
+    source = _source_attribute(group)
+    return Markup("".join([f'{start}{key}"{source}>{_cell_text(key, values[key])}</td>' for key in keys]))
+
+
+def tally_cells(tally: Figure, whole: Figure) -> Markup:
+    """Both rates where `whole` has untested rows. With none tested, each reads "no data"."""
+    if not whole.value["untested"]:
+        return cells(tally, "rows", "passed", "pass_rate")
+    of_all = "pass_rate_all" if tally.value["tested"] else "pass_rate"
+    return cells(tally, "rows", "passed", "untested", of_all, "pass_rate")
 
 
 def day(figure: Figure) -> Markup:
@@ -88,5 +108,6 @@ FILTERS = {
     "lines_kept": literal_block,
     "outline": outline,
     "signed": signed,
+    "tally_cells": tally_cells,
     "thousands": display.count,
 }

@@ -15,17 +15,20 @@ from ledgerpress.model.snapshot import INDEX_FILE
 from ledgerpress.model.verdicts import BUILT_IN_WORDS
 from ledgerpress.notes.content import INTRODUCTION
 from ledgerpress.notes.writeups import Writeup
-from ledgerpress.render import charts, markup
+from ledgerpress.render import markup
+from ledgerpress.render.charts.orders import Charts
 from ledgerpress.render.columns import stacked_columns
 from ledgerpress.render.environment import new_environment
 from ledgerpress.render.figure import Figure
-from ledgerpress.render.history_chart import history_chart
 from ledgerpress.render.history_pages import history_pages
 from ledgerpress.render.links import Links, code, has_page, rows_filter
 from ledgerpress.render.note_pages import note_pages, page_url, prose_context
 from ledgerpress.render.page_spec import PageSpec, folder_page
 from ledgerpress.render.row_scopes import RowScopes
 from ledgerpress.render.study_views import study_example_lines, study_pages
+
+# They order no chart, so they are written while the charts are drawn.
+_NUMEROUS = ("pages/goal.md", "pages/agent.md", "pages/signature.md")
 
 
 @dataclass(frozen=True)
@@ -103,7 +106,7 @@ def _pages(content: SiteContent) -> Iterator[PageSpec]:
     yield from note_pages(content.writeups)
 
 
-def _environment(content: SiteContent, links: Links) -> Environment:
+def _environment(content: SiteContent, links: Links, charts: Charts) -> Environment:
     figures, index = content.figures, content.index
     environment = new_environment(markup.finalize, autoescape=True)
 
@@ -134,19 +137,25 @@ def _environment(content: SiteContent, links: Links) -> Environment:
         agent_link=links.agent,
         signature_link=links.signature,
         code=code,
-        trend_chart=charts.trend_chart,
-        size_chart=charts.size_chart,
-        history_chart=partial(history_chart, index),
+        trend_chart=charts.trend,
+        size_chart=charts.sizes,
+        run_chart=charts.runs,
+        history_chart=partial(charts.history, index),
         stacked_columns=partial(stacked_columns, axis=list(figures["trend"]["periods"])),
     )
     return environment
 
 
-def rendered_pages(content: SiteContent) -> Iterator[tuple[str, str]]:
-    """Each page's path and text."""
+def rendered_pages(content: SiteContent, charts: Charts) -> Iterator[tuple[str, str]]:
+    """Each page's path and text. Those with charts come last."""
     links, scopes = Links(content.figures), RowScopes(content.history, content.index)
-    environment = _environment(content, links)
-    for path, template, context in _pages(content):
+    environment, waiting = _environment(content, links, charts), {}
+    for path, template, context in sorted(_pages(content), key=lambda page: page.template in _NUMEROUS):
         links.folder = path.rpartition("/")[0]
         text = environment.get_template(template).render(context)
-        yield path, text + (scopes.element(text) if path.endswith(".md") else "")
+        text += scopes.element(text) if path.endswith(".md") else ""
+        if charts.are_awaited_in(text):
+            waiting[path] = text
+        else:
+            yield path, text
+    yield from ((path, charts.placed_in(text)) for path, text in waiting.items())

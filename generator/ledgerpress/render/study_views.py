@@ -1,13 +1,11 @@
 """The pages of the Runs section."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 from ledgerpress.analysis.study.extras import reason_in
 from ledgerpress.model.figures import Json
 from ledgerpress.render.figure import Figure
-from ledgerpress.render.run_chart import run_chart
 
 
 def study_pages(f: Figure) -> Iterator[tuple[str, str, dict[str, Any]]]:
@@ -18,7 +16,7 @@ def study_pages(f: Figure) -> Iterator[tuple[str, str, dict[str, Any]]]:
         (comparison for later in f["study"]["comparisons"] for comparison in later),
         key=lambda one: (order[one["after_run"].value], order[one["before_run"].value]),
     )
-    yield "runs", "runs", {"runs": runs, "comparisons": comparisons, "chart": partial(run_chart, f.value)}
+    yield "runs", "runs", {"runs": runs, "comparisons": comparisons}
     for run in runs:
         own = [one for one in comparisons if run.key in (one["before_run"].value, one["after_run"].value)]
         yield run["page"].value, "runs/run", {"run": run, "comparisons": own, "reason_in": reason_in}

@@ -37,7 +37,7 @@ def write_theme(config: Json, folder: Path) -> None:
     for source, target in (("assets", "assets"), ("theme", THEME_FOLDER), ("published", "")):
         root = templates_folder() / source
         for file in root.rglob("*.*"):
-            if "__pycache__" not in file.parts:
+            if file.is_file() and "__pycache__" not in file.parts:
                 copy = folder / target / file.relative_to(root)
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 # Not copytree, which would carry over the permissions of a read-only installation.

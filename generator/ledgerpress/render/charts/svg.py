@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
-from markupsafe import Markup
 from matplotlib import style
 from matplotlib.figure import Figure
 
@@ -49,11 +48,11 @@ _CANVASES = (Canvas("wide", 900, 380), Canvas("narrow", 340, 340))
 Drawing = Callable[[Figure, Canvas], None]
 
 
-def inline_chart(name: str, draw: Drawing) -> Markup:
-    return Markup("").join(_svg(name, draw, canvas) for canvas in _CANVASES)
+def inline_chart(name: str, draw: Drawing) -> str:
+    return "".join(_svg(name, draw, canvas) for canvas in _CANVASES)
 
 
-def _svg(name: str, draw: Drawing, canvas: Canvas) -> Markup:
+def _svg(name: str, draw: Drawing, canvas: Canvas) -> str:
     text = io.StringIO()
     # The salt makes ids repeatable, and distinct among the charts of a page.
     salted = _STYLE | {"svg.hashsalt": f"{name}-{canvas.name}"}
@@ -70,7 +69,7 @@ def _svg(name: str, draw: Drawing, canvas: Canvas) -> Markup:
         "viewBox": f"0 0 {canvas.width} {canvas.height}",
         "aria-hidden": "true",
     }
-    return Markup(ElementTree.tostring(root, encoding="unicode"))
+    return ElementTree.tostring(root, encoding="unicode")
 
 
 def _clean(element: ElementTree.Element, *, is_definition: bool = False) -> None:

@@ -1,15 +1,13 @@
 """Every snapshot's pass rate, with that of the rows it added."""
 
 import math
-from functools import partial
 
-from markupsafe import Markup
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ledgerpress.model.figures import Json
-from ledgerpress.render.chart_svg import COLOUR, Canvas, inline_chart
-from ledgerpress.render.charts import caption, compact, placed_axes, rate_axis
+from ledgerpress.render.charts.axes import caption, compact, placed_axes, rate_axis
+from ledgerpress.render.charts.svg import COLOUR, Canvas
 
 _MOST_MARKERS = 60
 
@@ -18,7 +16,7 @@ def _rates(groups: list[Json | None]) -> list[float]:
     return [math.nan if not group or group["pass_rate"] is None else group["pass_rate"] for group in groups]
 
 
-def _draw(figure: Figure, canvas: Canvas, live: list[Json]) -> None:
+def draw(figure: Figure, canvas: Canvas, live: list[Json]) -> None:
     axes = placed_axes(figure, canvas, top=26, bottom=canvas.height - 48)
     lines, size = [entry["lines"] for entry in live], 6 if len(live) <= _MOST_MARKERS else 0
     added = _rates([entry["added"] for entry in live[1:]])
@@ -37,8 +35,3 @@ def _draw(figure: Figure, canvas: Canvas, live: list[Json]) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(canvas.width // 90, integer=True))
     axes.xaxis.set_major_formatter(lambda value, _: compact(int(value)))
     axes.set_xlabel("Lines in the ledger")
-
-
-def history_chart(index: Json) -> Markup:
-    live = [entry for entry in index["snapshots"].values() if not entry["superseded_by"]]
-    return inline_chart("history", partial(_draw, live=live))

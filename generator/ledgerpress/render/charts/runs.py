@@ -1,17 +1,15 @@
 """The chart of pass rate by run."""
 
 import math
-from functools import partial
 from itertools import pairwise
 
-from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ledgerpress.model.display import one_line, shortened
 from ledgerpress.model.figures import Json
-from ledgerpress.render.chart_svg import COLOUR, Canvas, inline_chart
-from ledgerpress.render.charts import caption, placed_axes, rate_axis
+from ledgerpress.render.charts.axes import caption, placed_axes, rate_axis
+from ledgerpress.render.charts.svg import COLOUR, Canvas
 
 _LABEL_CHARACTERS = 12
 _PIXELS_PER_LEVEL_LABEL = 100
@@ -34,7 +32,7 @@ def _mark_clear_changes(axes: Axes, runs: Json, comparisons: Json, *, with_words
             axes.text(x, 1.02, text, ha="center", va="bottom", color=COLOUR[colour], weight="bold")
 
 
-def _draw(figure: Figure, canvas: Canvas, runs: Json, study: Json) -> None:
+def draw(figure: Figure, canvas: Canvas, runs: Json, common: Json, comparisons: Json) -> None:
     slot = (canvas.width - 62) / len(runs)
     is_level = slot >= _PIXELS_PER_LEVEL_LABEL or max(map(len, map(_label, runs))) * 8 < slot
     axes = placed_axes(figure, canvas, top=34, bottom=canvas.height - (32 if is_level else 104))
@@ -50,19 +48,13 @@ def _draw(figure: Figure, canvas: Canvas, runs: Json, study: Json) -> None:
         axes.plot(
             [x, x], [low[x], high[x]], color=COLOUR["passed"], linewidth=6, alpha=0.3, solid_capstyle="butt"
         )
-    if common := (study["common_to_latest"] or study["common"])["by_run"]:
+    if common:
         rates = values(common, "pass_rate_by_cell")
         axes.plot(positions, rates, "--s", color=COLOUR["warning"], linewidth=2, markersize=5)
     axes.plot(positions, values(runs, "pass_rate_by_task"), "-o", color=COLOUR["passed"], linewidth=2)
-    _mark_clear_changes(axes, runs, study["comparisons"], with_words=slot > 60)
+    _mark_clear_changes(axes, runs, comparisons, with_words=slot > 60)
     rate_axis(axes)
     caption(axes, "Pass rate")
     ticks = positions[:: -math.ceil(_PIXELS_PER_UPRIGHT_LABEL / slot)]
     axes.set_xticks(ticks, [_label(list(runs)[x]) for x in ticks], rotation=0 if is_level else 90)
     axes.set_xlim(-0.5, len(runs) - 0.5)
-
-
-def run_chart(figures: Json) -> Markup:
-    study = figures["study"]
-    latest = dict(list(figures["runs"].items())[-study["limits"]["runs"] :])
-    return inline_chart("runs", partial(_draw, runs=latest, study=study))

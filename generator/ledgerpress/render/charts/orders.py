@@ -1,0 +1,82 @@
+"""Charts for templates. A worker draws them while pages are written, and a token holds each one's place."""
+
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from markupsafe import Markup
+
+from ledgerpress.model.figures import Json
+from ledgerpress.workers import Pool, chosen_workers, started, usable_cores
+
+# Escaping spells out a NUL in a ledger's text, so none can pass for a token.
+_TOKEN = "\0chart {}\0"
+_TOKENS = re.compile(_TOKEN.format("([0-9]+)"))
+
+
+class Charts:
+    def __init__(self, pool: Pool | None) -> None:
+        self._pool = pool
+        self._orders: list[tuple[Any, ...]] = []
+        self._drawn: list[str] = []
+
+    def _order(self, *order: Any) -> Markup:
+        if order not in self._orders:
+            self._orders.append(order)
+            if self._pool:
+                self._pool.submit(*order)
+        return Markup(_TOKEN.format(self._orders.index(order)))
+
+    def trend(self, figures: Json) -> Markup:
+        return self._order("trend", figures["trend"], bool(figures["without_suspects"]["suspects"]))
+
+    def sizes(self, figures: Json, kind: str) -> Markup:
+        """For `goals` or `agents`."""
+        groups = figures[kind]
+        points = [(name, one["tested"], one["passed"]) for name, one in groups.items() if one["tested"]]
+        if kind == "goals":
+            suspect, hopeless = (set(figures["findings"].get(c, ())) for c in ("never-fails", "never-passes"))
+        else:
+            suspect, hopeless = {name for name, agent in groups.items() if agent["mostly_suspect"]}, set()
+        return self._order(kind, points, suspect, hopeless, figures["totals"]["pass_rate"])
+
+    def runs(self, figures: Json) -> Markup:
+        study = figures["study"]
+        latest = dict(list(figures["runs"].items())[-study["limits"]["runs"] :])
+        common = (study["common_to_latest"] or study["common"])["by_run"]
+        return self._order("runs", latest, common, study["comparisons"])
+
+    def history(self, index: Json) -> Markup:
+        return self._order(
+            "history", [one for one in index["snapshots"].values() if not one["superseded_by"]]
+        )
+
+    @staticmethod
+    def are_awaited_in(page: str) -> bool:
+        return "\0" in page
+
+    def placed_in(self, page: str) -> str:
+        if self._pool:
+            self._drawn += self._pool.answers()
+        elif waiting := self._orders[len(self._drawn) :]:
+            from ledgerpress.render.charts.drawing import work
+
+            self._drawn += [work(*order) for order in waiting]
+        # A maintainer's prose is not escaped.
+        drawn = {str(number): chart for number, chart in enumerate(self._drawn)}
+        return _TOKENS.sub(lambda token: drawn.get(token[1], token[0]), page)
+
+
+@contextmanager
+def chart_drawer() -> Iterator[Charts]:
+    """Enter it early, since matplotlib takes longer to import than a small ledger does to read."""
+    workers = chosen_workers()
+    if workers is None:
+        workers = usable_cores() > 1 and "matplotlib.figure" not in sys.modules
+    if workers:
+        with started(1, "ledgerpress.render.charts.drawing") as pool:
+            yield Charts(pool)
+    else:
+        yield Charts(None)

@@ -1,0 +1,119 @@
+"""Size against pass rate, for goals or agents."""
+
+import math
+from collections import Counter
+from typing import NamedTuple
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
+
+from ledgerpress.model.display import count, one_line, shortened
+from ledgerpress.render.charts.axes import (
+    CHARACTER_WIDTH,
+    LEFT_MARGIN,
+    caption,
+    compact,
+    placed_axes,
+    rate_axis,
+)
+from ledgerpress.render.charts.svg import COLOUR, Canvas
+
+_LABELS_PER_KIND = 3
+_LABEL_HEIGHT = 16
+_MOST_DOTS = 200
+
+
+class _Point(NamedTuple):
+    name: str
+    tested: int
+    passed: int
+
+    @property
+    def rate(self) -> float:
+        return self.passed / self.tested
+
+
+def _label(axes: Axes, canvas: Canvas, point: _Point, colour: str, taken: list[tuple[float, ...]]) -> None:
+    """Name a point, in the first place towards the middle of the chart that no other label has."""
+    name = shortened(one_line(point.name), canvas.width // 22)
+    text = f"{name}: {count(point.passed)} of {count(point.tested)}"
+    x, y = axes.transData.transform((point.tested, point.rate)) * 72 / axes.figure.dpi
+    width = len(text) * CHARACTER_WIDTH
+    left = max(LEFT_MARGIN, min(x - width / 2, canvas.width - width - 4))
+    direction = -1 if point.rate > 0.5 else 1
+    middle = y + direction * 20
+    while any(left < r and l < left + width and abs(middle - m) < _LABEL_HEIGHT for l, r, m in taken):  # noqa: E741
+        middle += direction * _LABEL_HEIGHT
+    taken.append((left, left + width, middle))
+    axes.annotate(
+        text,
+        (point.tested, point.rate),
+        (left + width / 2 - x, middle - y),
+        textcoords="offset points",
+        ha="center",
+        va="center",
+        color=COLOUR[colour],
+        weight="bold",
+    )
+
+
+def draw(
+    figure: Figure,
+    canvas: Canvas,
+    groups: list[tuple[str, int, int]],
+    suspect: set[str],
+    hopeless: set[str],
+    overall: float,
+) -> None:
+    points = [_Point(*group) for group in groups]
+    axes = placed_axes(figure, canvas, top=26, bottom=canvas.height - 48)
+    largest = max(point.tested for point in points)
+    axes.set_xscale("log")
+    axes.set_xlim(0.8, max(largest * 1.35, 6))
+    steps = (1, 2, 5) if math.log10(largest + 1) * 3 * 36 < canvas.width - LEFT_MARGIN else (1,)
+    ticks = [
+        step * 10**power for power in range(10) for step in steps if step * 10**power <= axes.get_xlim()[1]
+    ]
+    axes.set_xticks(ticks, [compact(tick) for tick in ticks])
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.set_xlabel("Tested rows (logarithmic scale)")
+    rate_axis(axes)
+    caption(axes, "Pass rate")
+    axes.axhline(overall, color=COLOUR["muted"], linewidth=1, linestyle="--")
+
+    dots = _dots(
+        [point for point in points if point.name not in suspect and point.name not in hopeless], _MOST_DOTS
+    )
+    for size, group in _by_dot_size(dots).items():
+        xs, ys = [10**x for x, _ in group], [y for _, y in group]
+        axes.plot(xs, ys, "o", markersize=size, color=COLOUR["passed"], alpha=0.6, markeredgewidth=0)
+    taken: list[tuple[float, ...]] = []
+    for names, marker, colour, size in ((suspect, "^", "warning", 14), (hopeless, "X", "text", 10)):
+        marked = [point for point in points if point.name in names]
+        places = _dots(marked, _MOST_DOTS // 5)
+        xs, ys = [10**x for x, _ in places], [y for _, y in places]
+        axes.plot(xs, ys, marker, markersize=size, color=COLOUR[colour], markeredgewidth=0, clip_on=False)
+        for point in marked[:_LABELS_PER_KIND]:
+            _label(axes, canvas, point, colour, taken)
+
+
+def _dots(points: list[_Point], most: int) -> Counter[tuple[float, float]]:
+    """Points that nearly coincide are one larger dot, so that none hides and the page stays small."""
+    places = [(math.log10(point.tested), point.rate) for point in points]
+    for steps in (100, 50, 34, 25, 20, 16, 12, 10, 8, 5, 2):
+        # Only a rate of none or all is drawn on the chart's edge.
+        dots = Counter(
+            (round(x * steps) / steps, y if y in (0, 1) else min(max(round(y * steps), 1), steps - 1) / steps)
+            for x, y in places
+        )
+        if len(dots) <= most:
+            break
+    return dots
+
+
+def _by_dot_size(dots: Counter[tuple[float, float]]) -> dict[int, list[tuple[float, float]]]:
+    sizes: dict[int, list[tuple[float, float]]] = {}
+    for place, points in dots.items():
+        sizes.setdefault(min(16, round(7 + 1.8 * math.log2(points))), []).append(place)
+    return sizes

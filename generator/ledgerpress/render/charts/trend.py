@@ -1,0 +1,58 @@
+"""Pass rate and volume over time."""
+
+import math
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from ledgerpress.model.figures import Json
+from ledgerpress.render.charts.axes import (
+    CHARACTER_WIDTH,
+    LEFT_MARGIN,
+    caption,
+    compact,
+    placed_axes,
+    rate_axis,
+)
+from ledgerpress.render.charts.svg import COLOUR, Canvas
+
+
+def draw(figure: Figure, canvas: Canvas, trend: Json, has_suspects: bool) -> None:
+    periods = list(trend["periods"].values())
+    positions = range(len(periods))
+    rates = placed_axes(figure, canvas, top=26, bottom=canvas.height - 154)
+    volume = placed_axes(figure, canvas, top=canvas.height - 112, bottom=canvas.height - 28)
+
+    def line(groups: list[Json], colour: str, marker_size: int, style: str) -> None:
+        # A period with nothing tested is a gap, not a zero.
+        values = [math.nan if group["pass_rate"] is None else group["pass_rate"] for group in groups]
+        rates.plot(positions, values, style, color=COLOUR[colour], linewidth=2, markersize=marker_size)
+
+    # A faint thread across the gaps, or a ledger that is written in bursts would be a few stray dots.
+    measured = [(x, period["pass_rate"]) for x, period in enumerate(periods) if period["tested"]]
+    if 1 < len(measured) < len(periods):
+        rates.plot(*zip(*measured, strict=True), ":", color=COLOUR["muted"], linewidth=1)
+    if has_suspects:
+        line([period["without_suspects"] for period in periods], "warning", 4, "--s")
+    line(periods, "passed", 6, "-o")
+    rate_axis(rates)
+    caption(rates, "Pass rate")
+    rates.set_xticks([])
+    rates.spines["bottom"].set_visible(False)
+
+    filled = [(x, period) for x, period in enumerate(periods) if period["rows"]]
+    base = [0] * len(filled)
+    for verdict in ("passed", "failed", "untested"):
+        heights = [period[verdict] for _, period in filled]
+        if any(heights):
+            volume.bar([x for x, _ in filled], heights, 0.72, base, color=COLOUR[verdict])
+            base = [below + height for below, height in zip(base, heights, strict=True)]
+    caption(volume, f"Rows per {trend['unit']}")
+    volume.yaxis.set_major_locator(MaxNLocator(3, integer=True))
+    volume.yaxis.set_major_formatter(lambda value, _: compact(int(value)))
+    label_width = len(next(iter(trend["periods"]))) * CHARACTER_WIDTH + 45
+    step = math.ceil(len(periods) / max(1, (canvas.width - LEFT_MARGIN) // label_width))
+    ticks = positions[step // 2 : len(periods) - step // 3 : step]
+    volume.set_xticks(ticks, [list(trend["periods"])[x] for x in ticks])
+    for axes in (rates, volume):
+        axes.set_xlim(-0.6, len(periods) - 0.4)
