@@ -84,7 +84,8 @@ def gather(project: Project, listener: Listener, *, strict: bool, raw_file: Path
         reader.problems.refuse_if_any_unreadable()
     figures = all_figures(scan)
     figures["about"] = _about(project.settings.about) | {"input": project.provenance}
-    for warning in [*reader.problems.warnings(), *_unattached_notes(project, figures["findings"])]:
+    unattached = _unattached_notes(project, figures["findings"])
+    for warning in [*reader.problems.warnings(), *_folded_names(figures), *unattached]:
         listener.warn(warning)
     return Evidence(scan, figures, reader.problems.has_unfinished_line)
 
@@ -101,6 +102,16 @@ def _about(about: About) -> Json:
     for note in about.finding_notes:
         notes.setdefault(note.finding, {}).setdefault(note.subject, []).append(note.text)
     return asdict(about) | {"finding_notes": notes}
+
+
+def _folded_names(figures: Json) -> Iterator[str]:
+    for kind in ("goal", "agent", "run"):
+        if rest := figures.get(f"other_{kind}s"):
+            listed = len(figures[f"{kind}s"])
+            yield (
+                f"The ledger has {listed + rest['count']:,} {kind}s. The figures name {listed:,}, and count the "
+                f"rest as one. If each row has its own id there, choose another field with --field {kind}=PATH."
+            )
 
 
 def _unattached_notes(project: Project, findings: Json) -> Iterator[str]:

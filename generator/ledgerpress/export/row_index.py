@@ -12,7 +12,6 @@ import numpy as np
 
 from ledgerpress.analysis.columns import UNTESTED, Column
 from ledgerpress.analysis.messages import Messages
-from ledgerpress.analysis.names import Codes
 from ledgerpress.analysis.rows import Rows
 from ledgerpress.analysis.scan import Scan
 from ledgerpress.analysis.study.extras import Columns
@@ -63,10 +62,10 @@ def _column(fields: tuple[str, ...], codes: Column, values_of: Callable[[int], t
     """Each row's values for these fields, as a place in a list. The commonest come first, to be short."""
     counts = np.bincount(codes)
     distinct = np.flatnonzero(counts)
-    values, places = Codes[tuple[str, ...]](), np.zeros(len(counts), np.int64)
-    for code in distinct[np.argsort(-counts[distinct], kind="stable")].tolist():
-        places[code] = values[values_of(code)] - 1
-    return {"fields": fields, "values": list(values), "rows": _packed(places[codes])}
+    ranked = distinct[np.argsort(-counts[distinct], kind="stable")]
+    places = np.zeros(len(counts), np.int64)
+    places[ranked] = np.arange(len(ranked))
+    return {"fields": fields, "values": list(map(values_of, ranked.tolist())), "rows": _packed(places[codes])}
 
 
 def _failure_columns(rows: Rows, listed: Json) -> Iterator[Json]:

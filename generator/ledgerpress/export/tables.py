@@ -6,7 +6,7 @@ from ledgerpress.analysis.scan import Scan
 from ledgerpress.export.crossed_tables import goal_table, signature_table, trend_table
 from ledgerpress.export.csv_text import Cell, Table
 from ledgerpress.export.study_tables import study_tables
-from ledgerpress.model.figures import TALLY_KEYS, Json
+from ledgerpress.model.figures import MOST_NAMED, TALLY_KEYS, Json
 from ledgerpress.model.rules import BLAMES
 
 
@@ -101,7 +101,11 @@ def _audit_tables(figures: Json, scan: Scan) -> Iterator[Table]:
         for code, subjects in figures["findings"].items()
         for subject, finding in subjects.items()
     )
-    yield Table("findings", "Every finding", ("code", "subject", *keys), findings)
+    is_whole = all(
+        len(figures["findings"][c]) == own["findings"] for c, own in figures["finding_kinds"].items()
+    )
+    description = "Every finding" if is_whole else f"The findings, up to {MOST_NAMED:,} of a kind"
+    yield Table("findings", description, ("code", "subject", *keys), findings)
     cell_keys = ("task", "agent", "changes", *TALLY_KEYS)
     cells = (
         [goal, *_cells(cell, cell_keys)]

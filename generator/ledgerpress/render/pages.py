@@ -1,9 +1,10 @@
 """Which pages a site has, and exactly what their templates receive."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from jinja2 import Environment
 
@@ -86,6 +87,18 @@ def example_lines(figures: Json) -> set[int]:
     return lines | study_example_lines(figures)
 
 
+def _findings_by_goal(f: Figure) -> Mapping[str | int, Any]:
+    """For any goal and code, a list."""
+    found: defaultdict[str | int, defaultdict[str | int, list[Figure]]] = defaultdict(
+        lambda: defaultdict(list)
+    )
+    for kind in f["findings"]:
+        for finding in kind:
+            if "goal" in finding:
+                found[finding.value["goal"]][kind.key].append(finding)
+    return found
+
+
 def _pages(content: SiteContent) -> Iterator[PageSpec]:
     f = Figure(content.figures)
     for section in sections(content):
@@ -93,10 +106,12 @@ def _pages(content: SiteContent) -> Iterator[PageSpec]:
             yield folder_page(section.folder, section.folder or "overview", {})
     # Even with no rows, a count of blank or unreadable lines leads here.
     yield folder_page("rows", "rows", {})
+    findings = _findings_by_goal(f)
     for kind in ("goal", "agent"):
         for group in f[f"{kind}s"]:
             if has_page(group.value):
-                yield folder_page(f"{kind}s/{slug(str(group.key))}", kind, {kind: group})
+                context = {kind: group} | ({"findings": findings[group.key]} if kind == "goal" else {})
+                yield folder_page(f"{kind}s/{slug(str(group.key))}", kind, context)
     for signature in f["failures"]["signatures"]:
         if has_page(signature.value):
             yield folder_page(f"failures/{signature.key}", "signature", {"signature": signature})
