@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ledgerpress.build.annotations import placed_rewrite
+from ledgerpress.build.displaced import refuse_if_displaced
 from ledgerpress.build.gates import GateError, gate_verdicts
 from ledgerpress.build.new_rows import base_in_actions, new_rows
 from ledgerpress.config.settings import Gates
@@ -99,6 +100,7 @@ class Check:
                 history = sound_history(evidence, timeline)
             except EvidenceError as error:
                 raise placed_rewrite(error, timeline) from None
+            refuse_if_displaced(timeline, self.base or self._likely_base())
             earlier = sum(snapshot.origin != "current" for snapshot in history.live)
             agreed = f"Snapshots that the ledger agrees with: {earlier:,}."
             yield agreed if earlier else "No snapshot to compare with yet."
@@ -113,11 +115,13 @@ class Check:
             yield from _tally_of_claims(prose)
         refuse_wrong_claims(prose.checked for prose in all_prose)
 
+    def _likely_base(self) -> str | None:
+        return base_in_actions() if self.is_in_actions else None
+
     def _gates(self, gates: Gates, history: History) -> Iterator[str]:
         self._figures = history.today
         if self.is_in_actions or self.base is not None or gates.max_fall_points is not None:
-            likely_base = base_in_actions() if self.is_in_actions else None
-            self._diff = new_rows(history, self.listener, base=self.base, likely_base=likely_base)
+            self._diff = new_rows(history, self.listener, base=self.base, likely_base=self._likely_base())
             added, start = self._diff["added"], self._diff["from"]["id"]
             counts = ", ".join(
                 f"{added[verdict]:,} {verdict}" for verdict in ("passed", "failed", "untested")

@@ -83,7 +83,7 @@ class Repository:
         except InputError:
             return None
 
-    def versions(self, today: Settings) -> list[Version]:
+    def versions(self, today: Settings, tip: str = "HEAD") -> list[Version]:
         """Oldest first. Each commit's own settings say where its ledger is and how it is read."""
         shallow, prefix = os.fsdecode(
             self._git("rev-parse", "--is-shallow-repository", "--show-prefix")
@@ -93,10 +93,10 @@ class Repository:
                 "This is a shallow clone, so most of the ledger's history is missing. In GitHub Actions, set "
                 "'fetch-depth: 0' on the checkout step. Elsewhere, run 'git fetch --unshallow'."
             )
-        if not self._git("rev-list", "-1", "--ignore-missing", "HEAD", "--"):
+        if not self._git("rev-list", "-1", "--ignore-missing", tip, "--"):
             return []
         settings_paths = [prefix + name for name in SETTINGS_FILES]
-        settings_at = self._settings_by_commit(settings_paths)
+        settings_at = self._settings_by_commit(tip, settings_paths)
         patterns = {
             pattern: self._from_top(prefix, pattern)
             for settings in (today, *settings_at.values())
@@ -113,7 +113,7 @@ class Repository:
         mappings = [settings.rules.mapping]
         found: list[tuple[str, list[str], int, int]] = []
         amendments = prefix + _AMENDMENTS
-        for commit, changes in self._changes([*settings_paths, amendments, *inside]):
+        for commit, changes in self._changes(tip, [*settings_paths, amendments, *inside]):
             settings = settings_at.get(commit, settings)
             if settings.rules.mapping != mappings[-1]:
                 mappings.append(settings.rules.mapping)
@@ -138,10 +138,10 @@ class Repository:
             pattern = os.path.relpath(pattern, self._folder.resolve())
         return posixpath.normpath(prefix + pattern.replace(os.sep, "/"))
 
-    def _changes(self, patterns: Sequence[str]) -> Iterator[tuple[str, dict[str, str]]]:
+    def _changes(self, tip: str, patterns: Sequence[str]) -> Iterator[tuple[str, dict[str, str]]]:
         """Each first-parent commit that touched these paths, with their new blobs (zeros if deleted)."""
         specs = [f":(top,{kind}){pattern}" for pattern in patterns for kind in ("glob", "literal")]
-        tokens = iter(self._git(*_LOG, "HEAD", "--", *specs).split(b"\0"))
+        tokens = iter(self._git(*_LOG, tip, "--", *specs).split(b"\0"))
         commit, changes = "", dict[str, str]()
         for token in tokens:
             if change := _CHANGE.fullmatch(token):
@@ -158,9 +158,9 @@ class Repository:
         if commit:
             yield commit, changes
 
-    def _settings_by_commit(self, paths: Sequence[str]) -> dict[str, Settings]:
+    def _settings_by_commit(self, tip: str, paths: Sequence[str]) -> dict[str, Settings]:
         found = {}
-        for commit, changes in self._changes(paths):
+        for commit, changes in self._changes(tip, paths):
             for path in paths:
                 oid = changes.get(path, "")
                 if oid.strip("0") and (settings := past_settings(Path(path), self.read(oid))):
