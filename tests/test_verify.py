@@ -13,7 +13,7 @@ from audit_support import (
     edit_lines,
     publish,
     replace_in,
-    small_ledger,
+    small_site,
     verify,
 )
 from support import row, run, site_of, write_ledger
@@ -22,8 +22,8 @@ AILANG_RUN_ENDS = (5, 131, 383, 634, 760, 940, 1167)
 
 
 @pytest.fixture(scope="module")
-def honest(tmp_path_factory):
-    return publish(tmp_path_factory.mktemp("honest"), small_ledger(), freeze=[26])
+def honest(built_once):
+    return small_site(built_once)
 
 
 @pytest.fixture
@@ -54,28 +54,29 @@ def test_an_empty_ledger_verifies(tmp_path):
     assert "0 of 0 tested rows passed (no data)" in verify(site_of(tmp_path, []), "--strict")
 
 
-def test_ailangs_seven_prefixes_verify_from_a_folder_and_over_http(real, tmp_path, host):
+def test_ailangs_seven_prefixes_verify_over_http(real, tmp_path, host):
     lines = (real / "ailang" / "ledger.jsonl").read_bytes().split(b"\n")[:-1]
     for end in AILANG_RUN_ENDS:
         write_ledger(tmp_path / "content" / "ledger.jsonl", lines[:end])
         run("snapshot", cwd=tmp_path)
     site = publish(tmp_path, lines)
     [first] = (tmp_path / "content" / "snapshots").glob("*-5.json")
-    for place in (site, host(site)):
-        out = verify(place, "--strict", "--since", first)
-        assert "7 snapshots and 6 diffs recomputed" in out
-        assert "607 of 1,167 tested rows passed" in out
-        assert "by 1,162 lines" in out
+    out = verify(host(site), "--strict", "--since", first)
+    assert "7 snapshots and 6 diffs recomputed" in out
+    assert "607 of 1,167 tested rows passed" in out
+    assert "by 1,162 lines" in out
 
 
-def test_the_publishers_own_rules_are_applied_and_shown(tmp_path):
-    (tmp_path / "ledgerpress.toml").write_text("[thresholds]\nnever_fails_rows = 500\n")
-    lines = [{"result": {"status": word}} for word in ("keep", "error", "fail")]
-    out = verify(
-        site_of(
-            tmp_path, lines, "--field=passed=result.status", "--verdict=keep=pass", "--verdict=error=pass"
-        )
+def test_the_publishers_own_rules_and_introduction_verify_and_the_rules_are_shown(tmp_path):
+    (tmp_path / "content").mkdir()
+    (tmp_path / "content" / "index.md").write_text("So far, [2 of 3](figure:/goals/g) passed.\n")
+    (tmp_path / "ledgerpress.toml").write_text(
+        '[fields]\npassed = "result.status"\n[verdicts]\nkeep = "pass"\nerror = "pass"\n'
+        "[thresholds]\nnever_fails_rows = 500\n"
     )
+    lines = [{"goal": "g", "result": {"status": word}} for word in ("keep", "error", "fail")]
+    out = verify(publish(tmp_path, [*lines, lines[2] | {"control": True}]))
+    assert "1 control or intent in no rate" in out
     assert "2 of 3 tested rows" in out
     assert all(rule in out for rule in ("passed=result.status", "error=pass", "never_fails_rows=500"))
 
@@ -102,6 +103,14 @@ def removed(path):
     return lambda site: shutil.rmtree(site / path) if (site / path).is_dir() else (site / path).unlink()
 
 
+def plant_a_figure(site):
+    for path in (site / "figures.json", site / "snapshots" / LATEST / "figures.json"):
+        edit_json(path, lambda f: f["about"]["input"].update(pass_rate=0.99))
+    replace_in(site / "index.html", "</main>", '<b data-figure="/about/input/pass_rate">99.0%</b></main>')
+
+
+SMOKE = 'data-figure="/goals/smoke/passed">20'
+SOUND_RATE = '<span data-figure="/without_suspects/pass_rate">46.2%'
 RATE = '"/totals/pass_rate">78.8%'
 CELL = '<td data-figure="/goals/cart/passed">6'
 FALSIFICATIONS = {
@@ -149,7 +158,7 @@ FALSIFICATIONS = {
     ),
     "headline from elsewhere": (
         in_file("index.html", RATE, '"/goals/smoke/pass_rate">100.0%'),
-        "not one of today's totals",
+        "not one of this page's totals",
     ),
     "stripped overview": (in_file("index.html", "data-figure", "data-x", -1), "index.html: has no addressed"),
     "edited cell": (
@@ -161,6 +170,67 @@ FALSIFICATIONS = {
         in_file("index.html", CELL, '<td data-figure="/goals/smoke/passed">20'),
         "shows /goals/smoke/passed in the row of 'cart'",
     ),
+    "another goal's cell, by way of a snapshot": (
+        in_file("index.html", CELL, f'<td data-in="snapshots/{LATEST}/figures.json" {SMOKE}'),
+        "/goals/smoke/passed in the row of 'cart'",
+    ),
+    "another column's cell": (
+        in_file("index.html", CELL, '<td data-figure="/goals/cart/rows">14'),
+        "shows /goals/cart/rows under 'Passed'",
+    ),
+    "another task's cell": (
+        in_file("goals/cart/index.html", 't0/passed">2', 't1/passed">2'),
+        "shows /goals/cart/by_task/t1/passed in the row of 't0'",
+    ),
+    "failures as untested": (
+        in_file("index.html", '<td data-figure="/totals/failed">7', '<td data-figure="/totals/untested">1'),
+        "in the row of 'Rows that failed'",
+    ),
+    "suspects left in": (
+        in_file("index.html", '"/without_suspects/pass_rate">46.2%', RATE),
+        "shows /totals/pass_rate as the rate without suspects",
+    ),
+    "suspects left in a card": (
+        in_file("index.html", f"<strong>{SOUND_RATE}", f"<strong><span data-figure={RATE}"),
+        "shows /totals/pass_rate under 'Without suspects'",
+    ),
+    "every row passed": (
+        in_file("index.html", '"/totals/passed">26', '"/totals/tested">33'),
+        "shows '33 of 33' beside /totals/pass_rate",
+    ),
+    "headline rounded up as a claim": (
+        in_file("index.html", RATE, '"/totals/pass_rate" data-claim>79%'),
+        "shows /totals/pass_rate in its headline",
+    ),
+    "the overall rate as a goal's": (
+        in_file("goals/cart/index.html", '"/goals/cart/pass_rate">46.2%', RATE),
+        "shows /totals/pass_rate in its headline",
+    ),
+    "another goal's page": (
+        lambda site: shutil.copy(site / "goals/smoke/index.html", site / "goals/cart"),
+        "goals/cart/index.html: shows /goals/smoke/passed in its headline",
+    ),
+    "another snapshot's page": (
+        lambda site: shutil.copy(site / f"snapshots/{FIRST}/index.html", site / f"snapshots/{LATEST}"),
+        f"snapshots/{LATEST}/index.html: shows snapshots/{FIRST}/figures.json#",
+    ),
+    "figure planted in the maintainer's words": (plant_a_figure, "only the maintainer's word"),
+    "finding left off the audit": (
+        in_file("audit/index.html", 'data-figure="/finding_kinds/never-fails/', 'data-x="', -1),
+        "does not show /finding_kinds/never-fails/findings",
+    ),
+    "edited llms.txt": (in_file("llms.txt", "78.8%", "98.8%"), "llms.txt: is missing, or is not"),
+    "edited feed": (in_file("feed.xml", "88.5%", "98.5%"), "feed.xml: is missing, or is not"),
+    "edited feed headline": (in_file("feed.xml", "78.8%", "98.8%"), "feed.xml: is missing, or is not"),
+    "another table in the data package": (
+        in_json("datapackage.json", lambda p: p["resources"][0].update(path="data/better.csv")),
+        "gives data/better.csv as the table",
+    ),
+    "edited hash in the data package": (
+        in_json("datapackage.json", lambda p: p["resources"][0].update(hash="sha256:0")),
+        "datapackage.json: its hash of data/",
+    ),
+    "edited row index": (in_file("rows/row-index.js", "AssertionError", "Timeout"), "! rows/row-index.js"),
     "goal left out of the table": (
         in_file("goals/index.html", 'data-figure="/goals/cart/', 'data-x="', -1),
         "does not show /goals/cart/rows",
@@ -239,9 +309,3 @@ def test_what_is_no_site_is_exit_2(tmp_path, site):
     assert "Name the site's top folder" in verify(site / "goals", expect=2)
     edit_json(site / "figures.json", lambda f: f.update(format=2))
     assert "needs a newer Ledgerpress" in verify(site, expect=2)
-
-
-def test_an_edited_row_index_is_caught(tmp_path):
-    index = site_of(tmp_path, [row(), row(False)]) / "rows" / "row-index.js"
-    index.write_bytes(index.read_bytes().replace(b"failed", b"passed"))
-    assert "row-index.js" in run("verify", "site", cwd=tmp_path, expect=1).out.partition("Not checked")[0]

@@ -41,25 +41,32 @@ def amended(earlier, tmp_path_factory):
     return publish(folder, now)
 
 
+def saved_from(folder, lines):
+    """The record that an auditor would have kept from a site of these lines."""
+    write_ledger(folder / "content" / "ledger.jsonl", lines)
+    run("snapshot", cwd=folder)
+    return next((folder / "content" / "snapshots").glob(f"*-{len(lines)}.json"))
+
+
 def test_a_longer_ledger_extends_a_saved_snapshot(earlier, tmp_path):
-    later = publish(tmp_path, [*small_ledger(), row(False), row(False)])
-    assert f"extends your snapshot {LATEST} by 2 lines" in verify(later, "--since", saved(earlier, LATEST))
-    assert "has since been withdrawn" in verify(later, "--since", saved(earlier, FIRST), expect=1)
+    record = saved_from(tmp_path, small_ledger()[:32])
+    assert "has since been withdrawn" in verify(earlier, "--since", record, expect=1)
+    edit_json(record, lambda never_frozen: never_frozen.update(figures_sha256=None))
+    assert "extends your snapshot 2026-09-22-32 by 2 lines" in verify(earlier, "--since", record)
 
 
 def test_only_since_catches_a_wholly_rebuilt_history(earlier, tmp_path):
-    rebuilt = publish(tmp_path, [*without_first_failure(), row(), row()], freeze=[20, 26])
-    assert verify(rebuilt).endswith("Verified.")
+    record = saved_from(tmp_path, [row(False), *small_ledger()[:25]])
+    assert verify(earlier).endswith("Verified.")
     for options in ((), ("--accept-amendments",)):
-        out = verify(rebuilt, "--since", saved(earlier, FIRST), *options, expect=1)
+        out = verify(earlier, "--since", record, *options, expect=1)
         assert "first 26 lines are no longer the same" in out
         assert "no amendment lists this snapshot" in out
 
 
 def test_since_catches_the_same_lines_under_a_flattering_mapping(earlier, tmp_path):
-    (tmp_path / "ledgerpress.toml").write_text('[verdicts]\nfalse = "untested"\n')
-    out = verify(publish(tmp_path, small_ledger()), "--since", saved(earlier, LATEST), expect=1)
-    assert "failed 7 is now 0" in out
+    (tmp_path / "ledgerpress.toml").write_text('[verdicts]\ntrue = "fail"\n')
+    assert "failed 33 is now 7" in verify(earlier, "--since", saved_from(tmp_path, small_ledger()), expect=1)
 
 
 def test_an_amended_site_verifies_and_says_what_is_no_longer_recomputable(amended):
@@ -82,18 +89,23 @@ def test_an_amendment_that_spares_the_snapshot_is_still_reported(earlier, amende
     assert "extends your snapshot" in verify(amended, "--since", spared, "--accept-amendments")
 
 
-def test_amendments_from_before_the_snapshot_need_no_accepting_and_may_not_vanish(amended, tmp_path):
+def test_amendments_from_before_the_snapshot_need_no_accepting_and_may_not_vanish(earlier, amended):
     newest = saved(amended, "2026-09-22-32-e3")
     verify(amended, "--since", newest)
-    lines = (amended / "data" / "ledger.jsonl").read_bytes().splitlines()
-    assert "amendments/2.json: was published" in verify(publish(tmp_path, lines), "--since", newest, expect=1)
+    assert "amendments/2.json: was published" in verify(earlier, "--since", newest, expect=1)
 
 
 @pytest.mark.parametrize(
     ("path", "old", "new", "message"),
     [
         ("amendments/1.json", "logged twice", "a mere test", "does not follow from the amendment before it"),
-        (f"snapshots/{FIRST}/figures.json", '"failed": 3', '"failed": 0', "not the file that was frozen"),
+        (f"snapshots/{FIRST}/figures.json", "ledgerpress", "another", "not the file that was frozen"),
+        (
+            "corrections/index.html",
+            'data-in="amendments/2.json"',
+            "data-x",
+            "does not show amendments/2.json",
+        ),
         (f"snapshots/{FIRST}/snapshot.json", '"blank": 0', '"blank": 1', "not as amendment 1 recorded it"),
         (
             "snapshots/index.json",
@@ -105,8 +117,17 @@ def test_amendments_from_before_the_snapshot_need_no_accepting_and_may_not_vanis
 )
 def test_superseded_history_cannot_be_edited(amended, tmp_path, path, old, new, message):
     site = copy_of(amended, tmp_path)
-    replace_in(site / path, old, new)
+    replace_in(site / path, old, new, -1 if path.endswith(".html") else 1)
     assert message in verify(site, expect=1)
+
+
+def test_superseded_figures_must_agree_with_their_record_and_corrections_stay_up(amended, tmp_path):
+    site = copy_of(amended, tmp_path)
+    edit_json(site / "snapshots" / FIRST / "figures.json", lambda f: f["totals"].update(failed=0))
+    shutil.rmtree(site / "corrections")
+    out = verify(site, expect=1)
+    assert "/totals is not as the snapshot's record has it" in out
+    assert "corrections/index.html: missing" in out
 
 
 def test_since_explains_a_wrong_file(earlier):
@@ -130,7 +151,7 @@ def test_git_snapshots_verify_in_full_and_in_brief(tmp_path, program):
         git("commit", "-m", "More rows")
     site = publish(tmp_path, small_ledger())
     assert "13 snapshots" in verify(site, "--strict")
-    replace_in(site / "snapshots" / "undated-22" / "figures.json", '"failed": 1', '"failed": 0')
+    edit_json(site / "snapshots" / "undated-22" / "figures.json", lambda f: f["totals"].update(failed=0))
     assert "/totals/failed is 0, and recomputes as 1" in verify(site, expect=1)
 
 
@@ -203,6 +224,7 @@ def test_an_older_version_may_lack_keys_and_columns(earlier, tmp_path):
     edit_json(site / "figures.json", as_another_version(lambda figures: figures["ledger"].pop("intents")))
     table = site / "data" / "goals.csv"
     table.write_text("".join(line.rpartition(",")[0] + "\n" for line in table.read_text().splitlines()))
+    edit_json(site / "datapackage.json", lambda package: package["resources"].clear())
     verify(site, "--strict")
     replace_in(table, '"cart",14,6', '"cart",14,9')
     assert "line 3 (cart), passed" in verify(site, expect=1)
@@ -221,6 +243,7 @@ def move_false_to_pass(figures):
         (lambda f: f["goals"].update(extra=f["goals"]["smoke"]), "/goals/extra is a group"),
         (lambda f: f["goals"]["cart"].pop("failed"), "/goals/cart/failed is nothing"),
         (lambda f: f["findings"].pop("never-fails"), "/findings/never-fails is nothing"),
+        (lambda f: f.pop("finding_kinds"), "/finding_kinds is nothing"),
         (lambda f: f.pop("without_suspects"), "/without_suspects is nothing"),
         (lambda f: f["failures"]["signatures"].popitem(), "does not add up to the 7 failures"),
         (lambda f: f["rules"]["built_in_verdicts"]["fail"].remove("false"), "/rules/built_in_verdicts/fail"),

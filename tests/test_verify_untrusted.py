@@ -4,13 +4,13 @@ import threading
 
 import pytest
 
-from audit_support import copy_of, edit_json, publish, replace_in, servers, small_ledger, verify
+from audit_support import copy_of, edit_json, publish, replace_in, servers, small_site, verify
 from support import row
 
 
 @pytest.fixture(scope="module")
-def honest(tmp_path_factory):
-    return publish(tmp_path_factory.mktemp("honest"), small_ledger())
+def honest(built_once):
+    return small_site(built_once)
 
 
 @pytest.fixture(autouse=True)

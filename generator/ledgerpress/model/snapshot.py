@@ -110,9 +110,14 @@ class Record:
     """What the totals-only file that it was checked against said."""
     figures_sha256: str | None = None
     """Of the frozen figures, if it has them."""
+    amendment_sha256: str | None = None
+    """Of the amendment that began its epoch. The copy within that amendment cannot have it."""
 
     def to_json(self) -> Json:
-        return {"format": FORMAT} | asdict(self) | {"counts": self.counts.to_json()}
+        document = {"format": FORMAT} | asdict(self) | {"counts": self.counts.to_json()}
+        if self.amendment_sha256 is None:
+            del document["amendment_sha256"]
+        return document
 
     def brief_figures(self) -> Json:
         """The part of figures.json that the record alone can give."""
@@ -144,6 +149,7 @@ class Record:
             recorded_later=read.get("recorded_later", bool),
             adopted=read.get("adopted", dict, optional=True),
             figures_sha256=read.get("figures_sha256", str, optional=True, shape=_HASH),
+            amendment_sha256=read.get("amendment_sha256", str, optional=True, shape=_HASH),
         )
         if record.id != snapshot_id(record.last, record.lines, record.epoch):
             raise read.fault("id")

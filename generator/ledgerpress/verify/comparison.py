@@ -13,6 +13,7 @@ from ledgerpress.verify.report import Part, counted
 from ledgerpress.version import __version__
 
 _NOTHING = object()
+_PLAIN_TYPES = (int, float, str, type(None))
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,11 @@ class Comparison:
         # Where every member is a group, the keys are names, such as goals: no version has others.
         holds_names = all(isinstance(member, dict) for member in ours.values())
         for key in ours | theirs:
+            own, other = ours.get(key, _NOTHING), theirs.get(key, _NOTHING)
+            # Nearly every value is of this kind, and needs no address.
+            if type(own) is type(other) and type(own) in _PLAIN_TYPES and own == other:
+                self.agreed += 1
+                continue
             child = child_pointer(pointer, key)
             if child in self.skipped:
                 continue
@@ -94,7 +100,7 @@ class Comparison:
                         child
                     )
                     continue
-            self._compare(ours.get(key, _NOTHING), theirs.get(key, _NOTHING), child)
+            self._compare(own, other, child)
 
     def _settle(self, agrees: bool, ours: Any, theirs: Any, pointer: str) -> None:
         if agrees:

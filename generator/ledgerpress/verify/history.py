@@ -26,6 +26,7 @@ _UNFROZEN_ORIGINS: tuple[Origin, ...] = ("amendment", "git", "current")
 class PublishedHistory:
     snapshots: dict[str, Snapshot] = field(default_factory=dict)
     amendments: list[Amendment] = field(default_factory=list)
+    amendment_hashes: dict[int, str] = field(default_factory=dict)
     diffs: list[tuple[str, str]] = field(default_factory=list)
     is_whole: bool = True
     """Every file that the index names could be read."""
@@ -38,6 +39,11 @@ class PublishedHistory:
     @property
     def epoch(self) -> int:
         return len(self.amendments) + 1
+
+    def has_changed_amendment(self, record: Record) -> bool:
+        """Whether the amendment that began the record's epoch is here, and is not the one that it names."""
+        found = self.amendment_hashes.get(record.epoch - 1)
+        return bool(found and record.amendment_sha256 and found != record.amendment_sha256)
 
 
 def _is_index(index: Any) -> bool:
@@ -100,6 +106,8 @@ def _faults_of_amendments(history: PublishedHistory) -> Iterator[tuple[str, str]
             yield snapshot_file(name, "snapshot.json"), f"is not as amendment {number} recorded it"
         if not 1 <= epoch <= history.epoch:
             yield snapshot_file(name, "snapshot.json"), f"follows amendment {epoch - 1}, which is missing"
+        if history.has_changed_amendment(snapshot.record):
+            yield amendment_file(epoch - 1), f"was edited after snapshot {name}, which has its hash"
     for amendment in history.amendments:
         path, start = amendment_file(amendment.number), amendment.snapshot
         for record in (start, *amendment.supersedes):
@@ -118,6 +126,8 @@ def read_history(documents: Documents, allowance: Allowance, part: Part) -> Publ
         return PublishedHistory(is_whole=False)
     history = PublishedHistory(diffs=[(earlier, later) for earlier, later in index["diffs"]])
     history.amendments = list(_amendments(documents, len(index["amendments"]), allowance, part))
+    numbers = range(1, history.epoch)
+    history.amendment_hashes = {number: documents.hashes[amendment_file(number)] for number in numbers}
     entries = index["snapshots"]
     documents.fetch(
         [snapshot_file(name, file) for name in entries for file in ("snapshot.json", "figures.json")]

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from ledgerpress.analysis.scan import Scan, scan_lines
 from ledgerpress.errors import InputError
-from ledgerpress.ledger.decode import Blank, NotJson, decode_block
+from ledgerpress.ledger.decode import decode_block
 from ledgerpress.ledger.fields import RowMapper
+from ledgerpress.ledger.reader import line_of
 from ledgerpress.model.display import file_size
-from ledgerpress.model.entries import Line, Unreadable
+from ledgerpress.model.entries import Line
 from ledgerpress.model.rules import Rules
 from ledgerpress.model.verdicts import verdict_word
 from ledgerpress.tlog import Checkpoint, LogHasher
@@ -78,8 +79,4 @@ class RawFile:
     def _entries(self, mapper: RowMapper) -> Iterator[Line]:
         pairs = (pair for block in self._blocks() for pair in zip(block, decode_block(block), strict=True))
         for number, (raw, value) in enumerate(pairs, 1):
-            if isinstance(value, dict):
-                yield Line(raw, mapper.entry(number, value))
-            else:
-                reason = value.reason if isinstance(value, NotJson) else "not a JSON object"
-                yield Line(raw, None if value is Blank else Unreadable(number, reason))
+            yield line_of(number, raw, value, mapper)

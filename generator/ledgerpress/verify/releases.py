@@ -39,6 +39,7 @@ _CLASSIFICATION_TABLES = re.compile(
 # Published by every version, so their absence is never put down to age.
 _ALWAYS_PUBLISHED = re.compile(
     rf"""/(ledger|totals|without_suspects|goals|agents|runs|findings|failures|trend|rules|added|snapshots)
+      | /(finding_kinds|other_goals|other_agents|other_runs)
       | /ledger/(lines|bytes|sha256|root|blank|unreadable|other)
       | /totals/(goals|tasks|agents|first|last|pass_rate_by_task|pass_rate_by_goal)
       | /without_suspects/(suspects|points|share_of_rows|share_of_passes)

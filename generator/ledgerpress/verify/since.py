@@ -72,6 +72,8 @@ def check_since(
         part.differs(
             amendment_file(saved.epoch - 1), "was published when you saved your snapshot, and is gone"
         )
+    if history.has_changed_amendment(saved):
+        part.differs(amendment_file(saved.epoch - 1), "has been edited since you saved your snapshot")
     if saved.figures_sha256 and not broken:
         published = history.snapshots.get(saved.id)
         if not published or published.record.figures_sha256 != saved.figures_sha256:

@@ -15,18 +15,20 @@ from ledgerpress.model.snapshot import Record
 from ledgerpress.signing.checkpoints import CHECKPOINT_FILE, KEY_FILE
 from ledgerpress.signing.keys import VerifierKey
 from ledgerpress.tlog import Checkpoint
+from ledgerpress.verify.data_package import check_data_package
 from ledgerpress.verify.documents import Documents, refuse_newer_format
 from ledgerpress.verify.history import PublishedHistory, read_history
 from ledgerpress.verify.opening import fetch_raw_file, hosted_at, open_source
-from ledgerpress.verify.pages import check_pages, required_pages
+from ledgerpress.verify.pages import check_pages
 from ledgerpress.verify.raw_file import RawFile
 from ledgerpress.verify.recomputing import Recomputer, check_figures
 from ledgerpress.verify.report import Part, Report, counted
+from ledgerpress.verify.required_pages import required_pages
 from ledgerpress.verify.signatures import check_signatures
 from ledgerpress.verify.since import check_since
 from ledgerpress.verify.snapshots import SnapshotChecker
 from ledgerpress.verify.source import Source
-from ledgerpress.verify.summaries import check_summaries
+from ledgerpress.verify.summaries import check_summaries, with_about
 from ledgerpress.verify.tables import check_tables, table_path
 from ledgerpress.version import __version__
 
@@ -85,22 +87,28 @@ def _verify(raw: RawFile, published: Json, documents: Documents, expected: Expec
     records = [snapshot.record for snapshot in history.live] + ([expected.saved] if expected.saved else [])
     whole = today.scan.checkpoint
     checkpoints = raw.checkpoints(r.lines for r in records if r.lines < whole.lines) | {whole.lines: whole}
-    tables = list(all_tables(ours, today.scan))
-    tables += SnapshotChecker(history, documents, checkpoints, recomputer, today, history_part).run(ours)
+    index, history_tables = SnapshotChecker(
+        history, documents, checkpoints, recomputer, today, history_part
+    ).run(ours)
+    tables = [*all_tables(ours, today.scan), *history_tables]
     tables_part = report.part("Tables")
 
     is_exact = not today.allowance.classification_may_differ and not raw_part.mismatches
-    required = required_pages(ours, history.snapshots, with_signatures=is_exact)
+    required = required_pages(ours, history, with_signatures=is_exact)
     files = check_pages(required, documents, report.part("Pages"))
-    check_tables(tables, source, files, today.allowance, tables_part)
-    compared = check_summaries(ours, published, history, documents, today.allowance, figures_part)
+    table_hashes = check_tables(tables, source, files, today.allowance, tables_part)
+    compared = list(map(table_path, tables))
+    if index:
+        described = with_about(ours, published)
+        check_data_package(described, table_hashes, documents, tables_part)
+        compared += check_summaries(described, index, history, documents, today.allowance, figures_part)
     if is_exact and not figures_part.mismatches:
         compared.append(ROW_INDEX_FILE)
         if (source.read(ROW_INDEX_FILE) or b"").replace(b"\r\n", b"\n") != row_index_bytes(
             today.scan, ours["failures"]
         ):
             tables_part.differs(ROW_INDEX_FILE, "is missing, or is not the index that the rows give")
-    _state_limits(files - {*documents.hashes, *compared, *map(table_path, tables)}, history, report)
+    _state_limits(files - {*documents.hashes, *compared}, history, report)
     if (linked := hosted_at(published)) != expected.raw_file:
         report.limits.append(
             f"That {linked or RAW_FILE}, to which the site links, is the file that was read."
@@ -157,6 +165,9 @@ def _describe_figures(ours: Json, agreed: int, part: Part) -> None:
         headline += f"; without {counted(rest['suspects'], 'suspect')}, {percent(rest['pass_rate'])}"
     if unreadable := ours["ledger"]["unreadable"]:
         headline += f"; {counted(unreadable, 'unreadable line')}"
+    # A mapping can turn failures into controls, which enter no rate.
+    if other := ours["ledger"]["other"]:
+        headline += f"; {counted(other, 'control or intent', 'controls and intents')} in no rate"
     part.notes.append(f"{headline}.")
     # The figures can follow faultlessly from rules that flatter.
     thresholds = {key: rules["thresholds"][key] for key in rules["changed_thresholds"]}
@@ -172,7 +183,7 @@ def _describe_figures(ours: Json, agreed: int, part: Part) -> None:
 def _state_limits(unread: set[str], history: PublishedHistory, report: Report) -> None:
     report.limits += [
         "That the runs happened, that every run was logged, or that the dates and commits are true.",
-        "Charts, scripts, styles and text without an address, including the words around a number.",
+        "Charts, scripts, styles and text without an address, including most words around a number.",
         "The maintainer's own words, under /about.",
     ]
     if superseded := len(history.snapshots) - len(history.live):

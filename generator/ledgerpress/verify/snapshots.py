@@ -10,6 +10,7 @@ from ledgerpress.export.csv_text import Table
 from ledgerpress.export.history_tables import history_tables
 from ledgerpress.model.figures import Json
 from ledgerpress.model.rules import Rules, rules_to_json
+from ledgerpress.model.site import FIGURES_FILE
 from ledgerpress.model.snapshot import INDEX_FILE, Counts, Record, Snapshot, diff_file, snapshot_file
 from ledgerpress.tlog import Checkpoint
 from ledgerpress.verify.comparison import Comparison
@@ -47,8 +48,8 @@ class SnapshotChecker:
         self._today = today
         self._part = part
 
-    def run(self, ours: Json) -> list[Table]:
-        """`ours` are today's recomputed figures. Returns the tables of the history, if it holds together."""
+    def run(self, ours: Json) -> tuple[Json | None, list[Table]]:
+        """`ours` are today's recomputed figures. Returns the index and its tables, if they hold together."""
         history, part = self._history, self._part
         live = history.live
         superseded = [snapshot for snapshot in history.snapshots.values() if snapshot.superseded_by]
@@ -65,17 +66,17 @@ class SnapshotChecker:
             )
         diffs = self._diffs(intact)
         if not history.is_whole or len(intact) < len(live):
-            return []
+            return None, []
         newest = live[-1].record if live else None
         if not newest or (newest.lines, newest.epoch) != (self._today.scan.checkpoint.lines, history.epoch):
             part.differs(INDEX_FILE, "has no snapshot of the ledger as it stands")
-            return []
+            return None, []
         suspects = ours["findings"].get("never-fails", ())
         index = index_figures(
             [*superseded, *live], history.amendments, diffs, self._today.scan.rows, suspects
         )
         self._compare(INDEX_FILE, index)
-        return list(history_tables(index, diffs))
+        return index, list(history_tables(index, diffs))
 
     def _compare(self, path: str, ours: Json) -> None:
         if (published := self._documents.required(path, self._part)) is not None:
@@ -104,19 +105,22 @@ class SnapshotChecker:
             own = self._recomputer.reading_for(figures, figures_path, part)
             # It is never rewritten, so it may be older than any key.
             own = replace(own, allowance=replace(own.allowance, may_lack_keys=True))
-            check_figures(figures, prefix_of(own.scan, checkpoint), own, figures_path, part)
+            self._check_figures(figures, checkpoint, own, figures_path)
         else:
             own = self._under_mapping_of(record)
             if not snapshot.is_full:
                 self._compare(figures_path, record.brief_figures())
             elif (figures := self._documents.required(figures_path, part)) is not None:
-                check_figures(
-                    figures, prefix_of(self._today.scan, checkpoint), self._today, figures_path, part
-                )
+                self._check_figures(figures, checkpoint, self._today, figures_path)
         again = record_of(prefix_of(own.scan, checkpoint), record.epoch)
         if (again.last, again.counts, again.mapping) != (record.last, record.counts, record.mapping):
             part.differs(path, "its date or counts do not follow from its lines under its own mapping")
         return True
+
+    def _check_figures(self, figures: Json, checkpoint: Checkpoint, reading: Reading, path: str) -> None:
+        hashes = self._documents.hashes
+        if checkpoint != self._today.scan.checkpoint or hashes[path] != hashes[FIGURES_FILE]:
+            check_figures(figures, prefix_of(reading.scan, checkpoint), reading, path, self._part)
 
     def _under_mapping_of(self, record: Record) -> Reading:
         today = self._today
@@ -126,10 +130,14 @@ class SnapshotChecker:
 
     def _check_superseded(self, snapshot: Snapshot) -> None:
         """Its lines are gone, so its files can only be held to what its amendment recorded."""
-        if snapshot.is_full:
-            self._bound_figures(snapshot.record)
-        else:
-            self._compare(snapshot_file(snapshot.record.id), snapshot.record.brief_figures())
+        path, recorded = snapshot_file(snapshot.record.id), snapshot.record.brief_figures()
+        if not snapshot.is_full:
+            self._compare(path, recorded)
+        elif (figures := self._bound_figures(snapshot.record)) is not None:
+            for group in ("ledger", "totals"):
+                own = figures[group] if isinstance(figures.get(group), dict) else {}
+                if any(own.get(key) != value for key, value in recorded[group].items()):
+                    self._part.differs(path, f"/{group} is not as the snapshot's record has it")
 
     def _diffs(self, intact: Mapping[str, Record]) -> dict[tuple[str, str], Json]:
         diffs, live = {}, {snapshot.record.id for snapshot in self._history.live}

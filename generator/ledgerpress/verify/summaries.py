@@ -1,5 +1,9 @@
-"""The files that repeat the headline for programs and READMEs: evidence.json and the badges."""
+"""The files that repeat the figures for programs: evidence.json, llms.txt, badges and the feed."""
 
+import re
+
+from ledgerpress.export.descriptions import llms_text
+from ledgerpress.export.feed import atom_feed
 from ledgerpress.export.front_door import evidence, front_door_files
 from ledgerpress.model.figures import Json
 from ledgerpress.verify.comparison import Allowance, Comparison
@@ -8,37 +12,57 @@ from ledgerpress.verify.history import PublishedHistory
 from ledgerpress.verify.opening import hosted_at
 from ledgerpress.verify.report import Part
 
-_EVIDENCE_FILE = "evidence.json"
+_EVIDENCE_FILE, _FEED_FILE = "evidence.json", "feed.xml"
 _WORDING = ("/what", "/title", "/headline", "/next", "/more")
+# Text in the feed has its "<" escaped, so its structure can be read without parsing a stranger's XML.
+_LINK_TO_HISTORY = re.compile(
+    rb'(snapshots/[\w-]{1,60}/index\.html|corrections/index\.html#amendment-\d+)" />'
+)
+_UPDATED = re.compile(rb"<updated>[0-9TZ:-]{20}</updated>")
 
 
-def _about(published: Json) -> Json:
+def with_about(ours: Json, published: Json) -> Json:
+    """The recomputed figures, with as much of the maintainer's words as these files repeat."""
     about = published["about"] if isinstance(published.get("about"), dict) else {}
     texts = {key: about[key] if isinstance(about.get(key), str) else "" for key in ("title", "site_url")}
-    return texts | {"synthetic": about.get("synthetic") is True, "raw_file_url": hosted_at(published)}
+    flags = {"synthetic": about.get("synthetic") is True, "raw_file_url": hosted_at(published)}
+    return ours | {"about": texts | flags}
+
+
+def _without_notes(feed: bytes) -> list[bytes]:
+    """A note's entry is the maintainer's own words, and may set the date of the whole feed."""
+    head, *entries = feed.removesuffix(b"</feed>\n").split(b"  <entry>\n")
+    return [_UPDATED.sub(b"", head), *filter(_LINK_TO_HISTORY.search, entries)]
 
 
 def check_summaries(
-    ours: Json, top: Json, history: PublishedHistory, documents: Documents, allowance: Allowance, part: Part
+    figures: Json,
+    index: Json,
+    history: PublishedHistory,
+    documents: Documents,
+    allowance: Allowance,
+    part: Part,
 ) -> list[str]:
-    """Returns the files that it read."""
-    if not history.is_whole or not history.live:
-        return []
-    figures = ours | {"about": _about(top)}
-    index = {"latest": history.live[-1].record.id, "amendments": history.amendments}
+    """`figures` and `index` are the recomputed ones. Returns the files that it read."""
     is_own_version = allowance.other_version is None
     if (published := documents.required(_EVIDENCE_FILE, part)) is not None:
-        reworded = () if is_own_version else _WORDING
         expected = evidence(figures, index)
-        Comparison(_EVIDENCE_FILE, part, allowance, reworded).run(expected, published)
+        Comparison(_EVIDENCE_FILE, part, allowance, () if is_own_version else _WORDING).run(
+            expected, published
+        )
         if not is_own_version and published.get("headline") != expected["headline"]:
             part.gaps.append(f"{_EVIDENCE_FILE}: its headline is not this version's. {allowance.reason}")
-    badges = {path: data for path, data in front_door_files(figures, index).items() if path != _EVIDENCE_FILE}
-    for path, data in badges.items():
-        if (documents.source.read(path) or b"").replace(b"\r\n", b"\n") == data:
+    files = {path: data for path, data in front_door_files(figures, index).items() if path != _EVIDENCE_FILE}
+    files |= {
+        "llms.txt": llms_text(figures, index),
+        _FEED_FILE: atom_feed(figures, index, history.amendments, ()),
+    }
+    for (path, ours), data in zip(files.items(), documents.source.read_each(list(files)), strict=True):
+        theirs = (data or b"").replace(b"\r\n", b"\n")
+        if theirs == ours or (path == _FEED_FILE and _without_notes(theirs) == _without_notes(ours)):
             continue
         if is_own_version:
-            part.differs(path, "is missing, or is not the badge that the figures give")
+            part.differs(path, "is missing, or is not the file that the figures give")
         else:
-            part.gaps.append(f"{path} is not the badge that this version draws. {allowance.reason}")
-    return list(badges)
+            part.gaps.append(f"{path} is not the file that this version writes. {allowance.reason}")
+    return list(files)

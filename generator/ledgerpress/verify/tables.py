@@ -8,6 +8,7 @@ from itertools import zip_longest
 
 from ledgerpress.export.csv_text import Table, write_csv
 from ledgerpress.model.display import shortened
+from ledgerpress.model.snapshot import stored_hash
 from ledgerpress.verify.comparison import Allowance, same_number
 from ledgerpress.verify.releases import is_always_published, is_classification_table
 from ledgerpress.verify.report import Part, counted
@@ -71,15 +72,16 @@ def _common_columns(ours: Records, theirs: Records) -> tuple[Records, Records, l
 
 def check_tables(
     tables: Sequence[Table], source: Source, linked: Collection[str], allowance: Allowance, part: Part
-) -> None:
-    compared, unrecomputable = 0, []
+) -> dict[str, str]:
+    """Returns the SHA-256 of each file that it compared."""
+    hashes, unrecomputable = {}, []
     for table, data in zip(tables, source.read_each(list(map(table_path, tables))), strict=True):
         path, sink = table_path(table), io.StringIO(newline="")
         if data is None:
             if path in linked or not allowance.may_lack_keys:
                 part.differs(path, "missing")
             continue
-        compared += 1
+        hashes[path] = stored_hash(data)
         write_csv(sink, table.columns, table.records)
         if data.replace(b"\r\n", b"\n") == sink.getvalue().encode():
             continue
@@ -98,4 +100,5 @@ def check_tables(
                 part.differs(path, difference)
     if unrecomputable:
         part.gaps.append(f"{', '.join(unrecomputable)}. {allowance.reason}")
-    part.summary = f"{counted(compared, 'CSV file')}, cell by cell"
+    part.summary = f"{counted(len(hashes), 'CSV file')}, cell by cell"
+    return hashes
