@@ -56,13 +56,26 @@
     });
   }
 
+  /* A site with very many goals lists only some, and gives the number and the sum of the others. */
+  function otherGoals(tallies, stated) {
+    const sum = Object.fromEntries(GOAL_KEYS.map((key) => [key, tallies.reduce((total, own) => total + own[key], 0)]));
+    const rate = sum.passed + sum.failed ? sum.passed / (sum.passed + sum.failed) : null;
+    const aside = (ours, claimed, what) => (ours === claimed ? "" : ` (published ${what}: ${claimed})`);
+    const faults = aside(tallies.length, stated.count, "number") + aside(rate, stated.pass_rate, "rate");
+    return [element("em", `${shown(tallies.length)} other ${tallies.length === 1 ? "goal" : "goals"}${faults}`), sum, stated, !faults];
+  }
+
   function markGoals(counted, published) {
     const theirs = new Map(Object.entries(published.goals));
-    const rows = Array.from(new Set([...theirs.keys(), ...counted.goals.keys()]), (goal) => {
+    const unlisted = [...counted.goals.keys()].filter((goal) => !theirs.has(goal));
+    const names = [...theirs.keys(), ...(published.other_goals ? [] : unlisted)];
+    const entries = names.map((goal) => [element("span", goal, { className: "lp-name" }), counted.goals.get(goal), theirs.get(goal), true]);
+    if (published.other_goals) entries.push(otherGoals(unlisted.map((goal) => counted.goals.get(goal)), published.other_goals));
+    const rows = entries.map(([heading, own, stated, restAgrees]) => {
       const [row, name] = [element("tr", ""), element("th", "", { scope: "row" })];
-      name.append(element("span", goal, { className: "lp-name" }));
-      const pairs = GOAL_KEYS.map((key) => [counted.goals.get(goal)?.[key], theirs.get(goal)?.[key]]);
-      const agrees = pairs.every(([ours, claimed]) => ours === claimed);
+      name.append(heading);
+      const pairs = GOAL_KEYS.map((key) => [own?.[key], stated?.[key]]);
+      const agrees = restAgrees && pairs.every(([ours, claimed]) => ours === claimed);
       const cells = pairs.map(([ours, claimed]) =>
         element("td", shown(ours) + (ours === claimed ? "" : ` (published: ${shown(claimed)})`)),
       );
@@ -81,7 +94,8 @@
     const [totals, goals] = [markTotals(counted, published), markGoals(counted, published)];
     const wrong = (marks) => marks.filter((agrees) => !agrees).length;
     const later = counted.goesOn ? " The file also has later lines, which these figures do not cover." : "";
-    const ofGoals = `${shown(goals.length)} ${goals.length === 1 ? "goal" : "goals"}`;
+    const listed = goals.length - (published.other_goals ? 1 : 0);
+    const ofGoals = `${shown(listed)} ${listed === 1 ? "goal" : "goals"}${published.other_goals ? " and the sum of the others" : ""}`;
     if (wrong(totals) + wrong(goals)) {
       const stale = isServed ? " If the site was updated in the last ten minutes, reload and try again." : "";
       const counts = `${wrong(totals)} of ${totals.length} totals, and ${shown(wrong(goals))} of ${ofGoals}`;

@@ -2,8 +2,8 @@
 
     python recount.py SITE_OR_URL [RAW_FILE_OR_URL]
 
-Recomputes the hashes, the totals, every goal's counts and the suspects from data/ledger.jsonl, and compares
-them with figures.json. Exits 0 if all agree, 1 on any difference, and 2 if the site cannot be read.
+Recomputes the hashes, the totals, the counts by goal, agent and run, and the suspects from the raw file,
+and compares them with figures.json. Exits 0 if all agree, 1 on any difference, and 2 if it cannot be read.
 For a site that hosts its raw file elsewhere, name that file too: no address is fetched on a site's word.
 Needs Python 3.9 or later and nothing else. It shares no code with Ledgerpress, and writes nothing.
 """
@@ -67,7 +67,7 @@ def word(value):
 
 
 def classify(line, rules, meanings):
-    """What a line is, and its goal, task and agent if it is a row."""
+    """What a line is, and its goal, task, agent and run if it is a row."""
     if len(line) > 32 << 20:
         return "unreadable", None
     line = line.removeprefix(b"\xef\xbb\xbf")
@@ -82,7 +82,8 @@ def classify(line, rules, meanings):
     if word(field(record, "control", rules)) == "true":
         return "other", None
     kind = "untested" if verdict is None else KIND[meanings[word(verdict)]]
-    return kind, [name(field(record, key, rules)) for key in ("goal", "task", "agent")]
+    *names, run = (field(record, key, rules) for key in ("goal", "task", "agent", "run"))
+    return kind, [*map(name, names), None if run in (None, MISSING) else name(run)]
 
 
 def tally(counts):
@@ -105,7 +106,8 @@ def recount(lines, rules):
     meanings = {w: meaning for meaning, words in rules["built_in_verdicts"].items() for w in words}
     meanings.update({word(w): meaning for w, meaning in rules["verdicts"].items()})
     digest, size, leaves = sha256(), 0, []
-    kinds, goals, tasks, agents = Counter(), defaultdict(Counter), defaultdict(set), set()
+    kinds, tasks = Counter(), defaultdict(set)
+    goals, agents, runs = (defaultdict(Counter) for _ in range(3))
     for line in lines:
         line = line.rstrip(b"\r\n")
         digest.update(line + b"\n")
@@ -114,9 +116,10 @@ def recount(lines, rules):
         kind, names = classify(line, rules, meanings)
         kinds[kind] += 1
         if names:
-            goals[names[0]][kind] += 1
-            tasks[names[0]].add(names[1])
-            agents.add(names[2])
+            goal, task, agent, run = names
+            tasks[goal].add(task)
+            for own in (goals[goal], agents[agent], runs[run]):
+                own[kind] += 1
     least = rules["thresholds"]["never_fails_rows"]
     suspects = [goal for goal, own in goals.items() if own["passed"] >= least and not own["failed"]]
     hashes = {"lines": len(leaves), "bytes": size, "sha256": digest.hexdigest(), "root": merkle_root(leaves)}
@@ -126,12 +129,24 @@ def recount(lines, rules):
         "totals": tally(kinds) | distinct,
         "without_suspects": tally(kinds - sum((goals[goal] for goal in suspects), Counter())),
         "goals": {goal: tally(own) | {"tasks": len(tasks[goal])} for goal, own in goals.items()},
+        "agents": {agent: tally(own) for agent, own in agents.items()},
+        "runs": {run: tally(own) for run, own in runs.items() if run is not None},
         "findings": {"never-fails": {goal: tally(goals[goal]) for goal in suspects}},
     }
 
 
+def fold(ours, theirs):
+    """A site with very many names may list only some, and give the number and the sum of the others."""
+    for group in ("goals", "agents", "runs"):
+        if f"other_{group}" in theirs:
+            others = [ours[group].pop(key) for key in list(ours[group]) if key not in theirs[group]]
+            counts = {kind: sum(own[kind] for own in others) for kind in KIND.values()}
+            ours[f"other_{group}"] = tally(counts) | {"count": len(others)}
+    return ours
+
+
 def differences(ours, theirs, address=""):
-    """Every recounted figure must be published, and no goal or suspect may be invented."""
+    """Every recounted figure must be published, and no name or suspect may be invented."""
     if not isinstance(ours, dict):
         if ours != theirs:
             yield f"{address}: published {theirs}, recounted {ours}"
@@ -139,7 +154,7 @@ def differences(ours, theirs, address=""):
     theirs = theirs if isinstance(theirs, dict) else {}
     for key in ours:
         yield from differences(ours[key], theirs.get(key, "nothing"), f"{address}/{key}")
-    if address in ("/goals", "/findings/never-fails"):
+    if address in ("/goals", "/agents", "/runs", "/findings/never-fails"):
         yield from (f"{address}/{key}: published, but not recounted" for key in theirs if key not in ours)
 
 
@@ -174,7 +189,7 @@ def main(site, raw_file=None):
     say("All rows: {passed} passed, {failed} failed, {untested} untested".format(**ours["totals"]))
     say(f"Suspects: {list(ours['findings']['never-fails'])}")
     say("Without suspects: {passed} passed, {failed} failed".format(**ours["without_suspects"]))
-    found = list(differences(ours, published))
+    found = list(differences(fold(ours, published), published))
     if goes_on and (raw_file or hosted):
         say("The raw file has later lines, which this site does not cover and were not counted.")
     elif goes_on and is_url(site):
@@ -183,7 +198,7 @@ def main(site, raw_file=None):
         found.append("/ledger/lines: the raw file has more lines than were published")
     for difference in found:
         say(f"DIFFERS {difference}")
-    say(f"Differences: {len(found)}." if found else "The hashes, totals, goal counts and suspects all agree.")
+    say(f"Differences: {len(found)}." if found else "The hashes, totals, counts and suspects all agree.")
     return 1 if found else 0
 
 
