@@ -102,9 +102,9 @@ def test_amendments_from_before_the_snapshot_need_no_accepting_and_may_not_vanis
         (f"snapshots/{FIRST}/figures.json", "ledgerpress", "another", "not the file that was frozen"),
         (
             "corrections/index.html",
-            'data-in="amendments/2.json"',
-            "data-x",
-            "does not show amendments/2.json",
+            'data-figure="/change/',
+            'data-x="',
+            "does not show amendments/1.json",
         ),
         (f"snapshots/{FIRST}/snapshot.json", '"blank": 0', '"blank": 1', "not as amendment 1 recorded it"),
         (
