@@ -88,24 +88,24 @@ jobs:
         # A force-push can change what git remembers, but not what was published.
         run: |
           cd "$RUNNER_TEMP"
-          raw_file=()
-          hosted=$(jq -r '.about.raw_file_url // empty' site/figures.json)
-          if [ -n "$hosted" ]; then
-            # What readers will get, so that no site is deployed before its raw file is uploaded.
-            curl --fail --silent --show-error --location --retry 3 --output hosted.jsonl --url "$hosted"
-            raw_file=(--raw-file hosted.jsonl)
-          fi
+          options=()
           status=$(curl --silent --show-error --location --retry 3 --max-time 60 --output live-index.json \
             --write-out '%{http_code}' --url "${LIVE_URL%/}/snapshots/index.json") || status="no answer"
           if [ "$status" = 404 ]; then
             echo "Nothing is published yet, so this is the first deploy."
-            ledgerpress verify site "${raw_file[@]}"
           elif [ "$status" = 200 ] && jq -en 'input | .snapshots[.latest]' live-index.json > live.json 2> /dev/null; then
-            ledgerpress verify site "${raw_file[@]}" --since live.json --accept-amendments
+            options=(--since live.json --accept-amendments)
           else
             echo "::error::Cannot read the live site's snapshots ($status), so history was not compared."
             exit 2
           fi
+          hosted=$(jq -r '.about.raw_file_url // empty' site/figures.json)
+          if [ -n "$hosted" ]; then
+            # What readers will get, so that no site is deployed before its raw file is uploaded.
+            curl --fail --silent --show-error --location --retry 3 --output hosted.jsonl --url "$hosted"
+            options+=(--raw-file hosted.jsonl)
+          fi
+          ledgerpress verify site "${options[@]}"
       - name: Name the newest snapshot
         id: newest
         run: |
