@@ -15,8 +15,8 @@ def honest(built_once):
 
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
-    monkeypatch.setattr("ledgerpress.verify.web.RETRY_SECONDS", (0, 0, 0))
-    monkeypatch.setattr("ledgerpress.verify.web.LONGEST_RETRY_AFTER", 0)
+    monkeypatch.setattr("ledgerpress.verify.download.RETRY_SECONDS", (0, 0, 0))
+    monkeypatch.setattr("ledgerpress.verify.download.LONGEST_RETRY_AFTER", 0)
 
 
 @pytest.fixture
@@ -78,7 +78,7 @@ def test_a_loop_of_redirects_ends(honest, serve):
 
 
 def test_a_server_that_trickles_for_ever_is_given_up_on(honest, serve, monkeypatch):
-    monkeypatch.setattr("ledgerpress.verify.web.PATIENCE_SECONDS", 0.3)
+    monkeypatch.setattr("ledgerpress.verify.download.PATIENCE_SECONDS", 0.3)
     finished = threading.Event()
 
     def trickle(request, times):

@@ -1,14 +1,11 @@
 """Reading ledgerpress.toml, or [tool.ledgerpress] in pyproject.toml."""
 
-import codecs
-import re
-import tomllib
 from collections.abc import Mapping
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
 
 from ledgerpress.config.settings import About, FindingNote, Gates, Settings
+from ledgerpress.config.toml_file import own_table, read_bytes
 from ledgerpress.errors import InputError
 from ledgerpress.model.rules import FINDING_CODES, FieldMapping, Rules, read_mapping, read_rules
 from ledgerpress.model.site import PLAIN_URL
@@ -39,7 +36,7 @@ def load_settings(folder: Path) -> Settings:
     found = [
         (table, path)
         for path in paths
-        if path.is_file() and (table := _own_table(path, _read_bytes(path))) is not None
+        if path.is_file() and (table := own_table(path, read_bytes(path))) is not None
     ]
     if len(found) > 1:
         raise InputError(f"Settings are in both {paths[0]} and [tool.ledgerpress] of {paths[1]}. Keep one.")
@@ -49,7 +46,7 @@ def load_settings(folder: Path) -> Settings:
 def past_settings(path: Path, data: bytes) -> Settings | None:
     """What an old version of a settings file says of the ledger and its mapping, if it says so readably."""
     try:
-        table = _own_table(path, data)
+        table = own_table(path, data)
         if table is None:
             return None
         mapping = _mapping(table.table("fields"), table.table("verdicts"))
@@ -65,49 +62,6 @@ def with_mapping(rules: Rules, field_paths: Mapping[str, str], verdicts: Mapping
         {**rules.mapping.fields, **given.fields}, {**rules.mapping.verdicts, **given.verdicts}
     )
     return replace(rules, mapping=merged)
-
-
-def _own_table(path: Path, data: bytes) -> Table | None:
-    text = _decoded(data)
-    if path.name != "pyproject.toml":
-        return Table(_parse(path, text), str(path))
-    # Another tool's faults in the same file are not ours to report.
-    if "ledgerpress" not in text:
-        return None
-    tools = Table(_parse(path, text), str(path)).table("tool")
-    return tools.table("ledgerpress") if "ledgerpress" in tools.values else None
-
-
-def _read_bytes(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the file's permissions.") from None
-
-
-def _decoded(data: bytes) -> str:
-    try:
-        is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return data.decode("utf-16" if is_utf16 else "utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace")
-
-
-def _parse(path: Path, text: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}. {_likely_remedy(text)}") from None
-
-
-def _likely_remedy(text: str) -> str:
-    if re.search(r"\r(?!\n)", text):
-        return "Its lines end with CR alone. Save it with LF or CRLF line endings."
-    if re.search("^```", text, re.MULTILINE):
-        return "Remove the ``` lines that were pasted with it."
-    if "\N{NO-BREAK SPACE}" in text:
-        return "It holds a no-break space, as pasted text often does. Type the spaces again."
-    return "Text goes in straight quotes, and in 'single quotes' if it holds a backslash."
 
 
 def _settings(table: Table, source: Path) -> Settings:
