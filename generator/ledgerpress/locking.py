@@ -46,7 +46,7 @@ else:
 
 
 @contextmanager
-def locked(descriptor: int) -> Iterator[None]:
+def _locked(descriptor: int) -> Iterator[None]:
     """Waits for the lock on an open file."""
     _lock(descriptor)
     try:
@@ -58,14 +58,16 @@ def locked(descriptor: int) -> Iterator[None]:
 @contextmanager
 def locked_path(path: Path) -> Iterator[None]:
     """Waits for the lock on whichever file has this name. The holder may replace it, as its last act."""
-    with _lock_beside(path) if sys.platform == "win32" else _lock_itself(path):
+    with _lock_beside(path) if sys.platform == "win32" else lock_itself(path):
         yield
 
 
 @contextmanager
-def _lock_itself(path: Path) -> Iterator[None]:
+def lock_itself(path: Path) -> Iterator[None]:
+    """Waits for the lock on this file, which is made if need be. The holder may delete or replace it."""
     while True:
-        with path.open("ab") as file, locked(file.fileno()):
+        with path.open("ab") as file, _locked(file.fileno()):
+            # A lock on a file that has lost its name excludes nobody.
             if _still_named(file.fileno(), path):
                 yield
                 return
@@ -85,7 +87,7 @@ def _lock_beside(path: Path) -> Iterator[None]:
     marker = target.with_name(f".{target.name}.lock")
     descriptor = _open_marker(marker)
     try:
-        with locked(descriptor):
+        with _locked(descriptor):
             yield
     finally:
         os.close(descriptor)

@@ -1,14 +1,13 @@
 """Folders to work in, which leave no trace."""
 
-import os
 import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from ledgerpress.errors import InputError
-from ledgerpress.locking import locked
+from ledgerpress.locking import lock_itself
 
 
 @contextmanager
@@ -34,24 +33,14 @@ def work_folder(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def _exclusive(path: Path) -> Iterator[None]:
-    while True:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            file = path.open("ab")
-        except FileNotFoundError:
-            continue
-        with file, locked(file.fileno()):
-            # A holder deletes the file as it leaves, and a lock on a deleted file excludes nobody.
-            if _still_named(file.fileno(), path):
-                yield
-                return
-
-
-def _still_named(descriptor: int, path: Path) -> bool:
-    try:
-        return os.path.samestat(os.fstat(descriptor), path.stat())
-    except FileNotFoundError:
-        return False
+    with ExitStack() as stack:
+        while True:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            # A holder removes the folder as it leaves.
+            with suppress(FileNotFoundError):
+                stack.enter_context(lock_itself(path))
+                break
+        yield
 
 
 @contextmanager
