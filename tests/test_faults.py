@@ -1,17 +1,15 @@
-"""Builds that meet other builds, appends, dead workers, a full disk and oversized lines."""
+"""Commands that meet other builds, appends, dead workers, SIGKILL, a full disk and oversized lines."""
 
 import hashlib
 import json
 import os
 import signal
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
 from support import (
-    COMMAND,
     figures_of,
     row,
     run,
@@ -79,43 +77,69 @@ def test_a_worker_that_dies_is_reported_and_costs_nothing(tmp_path, monkeypatch)
     assert tree(tmp_path / "site") == before
 
 
+def with_file_limit(size, *args, cwd, is_fatal=False):
+    """No file can grow past `size`. A write that tries is cut short, and then fails or kills the process."""
+    script = (
+        "import resource, signal; from ledgerpress.cli import main\n"
+        f"signal.signal(signal.SIGXFSZ, signal.{'SIG_DFL' if is_fatal else 'SIG_IGN'})\n"
+        "resource.setrlimit(resource.RLIMIT_CORE, (0, 0))\n"
+        f"resource.setrlimit(resource.RLIMIT_FSIZE, ({size}, {size})); main()"
+    )
+    code = -signal.SIGXFSZ if is_fatal else 2
+    return run_process(*args, cwd=cwd, expect=code, command=[sys.executable, "-B", "-c", script])
+
+
 @on_linux
 @pytest.mark.parametrize("command", ["build", "snapshot"])
 def test_a_full_disk_loses_nothing(tmp_path, command):
-    import resource
-
     write_ledger(tmp_path / "content" / "ledger.jsonl", [row()])
     run(command, cwd=tmp_path)
     write_ledger(tmp_path / "content" / "ledger.jsonl", [row(), row(False)])
     before = tree(tmp_path)
-    done = subprocess.run(
-        [*COMMAND, command],
-        cwd=tmp_path,
-        capture_output=True,
-        text=True,
-        env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"},
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)),
-    )
-    assert (done.returncode, "Cannot write" in done.stderr) == (2, True), done.stderr
+    assert "Cannot write" in with_file_limit(2000, command, cwd=tmp_path).err
     assert tree(tmp_path) == before
     run(command, cwd=tmp_path)
 
 
-def test_a_snapshot_killed_between_its_two_files_needs_no_clean_up(tmp_path):
-    write_ledger(tmp_path / "content" / "ledger.jsonl", [row()])
-    for leftover in (
-        "content/snapshots/undated-1.figures.json",
-        "content/snapshots/.partial",
-        ".snapshot.ledgerpress/lock",
-    ):
-        write_ledger(tmp_path / leftover, [b'{"torn'])
+@on_linux
+@pytest.mark.parametrize(("size", "message"), [(100, "temporary folder"), (3300, "Nothing was added")])
+def test_an_import_onto_a_full_disk_appends_nothing(tmp_path, size, message):
+    write_ledger(tmp_path / "content" / "ledger.jsonl", [row(why="x" * 3000)])
+    write_ledger(tmp_path / "new.jsonl", [row(False)] * 5)
+    before = tree(tmp_path)
+    assert message in with_file_limit(size, "import", "new.jsonl", cwd=tmp_path).err
+    assert tree(tmp_path) == before
+
+
+@on_linux
+def test_an_import_killed_in_the_middle_of_a_row_is_finished_by_the_next(tmp_path):
+    for name in ("killed.jsonl", "whole.jsonl"):
+        write_ledger(tmp_path / name, [row(why="x" * 3000)])
+    write_ledger(tmp_path / "new.jsonl", [row(False)] * 5)
+    command = ("import", "new.jsonl", "--ledger")
+    with_file_limit(3300, *command, "killed.jsonl", cwd=tmp_path, is_fatal=True)
+    assert not (tmp_path / "killed.jsonl").read_bytes().endswith(b"\n")
+    for name in ("killed.jsonl", "whole.jsonl"):
+        run(*command, name, cwd=tmp_path)
+    assert (tmp_path / "killed.jsonl").read_bytes() == (tmp_path / "whole.jsonl").read_bytes()
+
+
+@on_linux
+@pytest.mark.parametrize(
+    ("scenario", "kills"), [("build", 2), ("snapshot", 8), ("amend", 8), ("import", 4), ("redact", 6)]
+)
+def test_a_killed_command_loses_nothing_and_needs_no_clean_up(tmp_path, scenario, kills):
+    command = [sys.executable, Path(__file__).with_name("killing.py")]
+    assert run_process(tmp_path, scenario, kills, cwd=tmp_path, command=command).out == f"{kills}\n"
+
+
+def test_the_figures_of_a_snapshot_killed_between_its_two_files_are_taken_back(tmp_path):
+    write_ledger(tmp_path / "content" / "ledger.jsonl", [row(), row()])
+    for leftover in ("undated-1.figures.json", ".undated-1.json.partial"):
+        write_ledger(tmp_path / "content" / "snapshots" / leftover, [b"{}"])
     run("check", cwd=tmp_path)
     run("snapshot", cwd=tmp_path)
-    assert set(tree(tmp_path)) == {
-        f"content/{name}"
-        for name in ("ledger.jsonl", "snapshots/undated-1.json", "snapshots/undated-1.figures.json")
-    }
-    run("check", cwd=tmp_path)
+    assert set(tree(tmp_path / "content" / "snapshots")) == {"undated-2.json", "undated-2.figures.json"}
 
 
 def test_a_huge_output_is_a_row_and_a_line_past_the_limit_is_unreadable(tmp_path):

@@ -1,6 +1,7 @@
 """The `snapshot` command's work: freezing prefixes, and declaring a rewrite."""
 
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from ledgerpress.history.documents import with_about
 from ledgerpress.history.git import Repository
 from ledgerpress.history.opening import read_timeline
 from ledgerpress.history.rewrite import described, losses, refuse_if_rewritten
+from ledgerpress.history.store import Store
 from ledgerpress.history.timeline import Timeline
 from ledgerpress.leaks import holds_secret
 from ledgerpress.model.snapshot import Amendment, Record, stored_hash
@@ -32,16 +34,32 @@ class Request:
 
 def take_snapshots(project: Project, request: Request, listener: Listener) -> list[str]:
     """Returns what was done, a sentence at a time."""
-    with scratch_folder() as scratch, work_folder(project.folder / ".snapshot.ledgerpress"):
+    with scratch_folder() as scratch, _only_writer(project):
         evidence, timeline = read_timeline(project, listener, scratch)
         if request.amend is not None:
-            amendment = _amendment(project, timeline, request.amend)
-            timeline.store.amend(amendment)
+            amendment = _already_made(timeline, request.amend)
+            if amendment is None:
+                amendment = _amendment(project, timeline, request.amend)
+                timeline.store.amend(amendment)
             return [*_told(amendment, timeline), _freeze(amendment.snapshot, timeline, evidence)]
         if request.from_git:
             timeline.add_git_snapshots()
         refuse_if_rewritten(timeline)
         return [_freeze(record, timeline, evidence) for record in _wanted(project, request, timeline)]
+
+
+@contextmanager
+def _only_writer(project: Project) -> Iterator[None]:
+    folder = project.folder / ".snapshot.ledgerpress"
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(work_folder(folder))
+        except OSError as error:
+            raise InputError(
+                f"Cannot write {folder}: {error.strerror}. Mend that and run the command again."
+            ) from None
+        Store(project.folder).clear_leftovers()
+        yield
 
 
 def _wanted(project: Project, request: Request, timeline: Timeline) -> list[Record]:
@@ -71,6 +89,15 @@ def _freeze(record: Record, timeline: Timeline, evidence: Evidence) -> str:
     figures = with_about(all_figures(timeline.today.prefix(record.lines, record.mapping)), evidence.figures)
     timeline.store.freeze(record, figures)
     return f"Froze snapshot {record.id} ({described(record.counts)}) in {path}"
+
+
+def _already_made(timeline: Timeline, reason: str) -> Amendment | None:
+    """The amendment of this same command, which may have been killed before it froze the snapshot."""
+    if timeline.broken or not timeline.amendments:
+        return None
+    last = timeline.amendments[-1]
+    is_same = (last.reason, last.snapshot.lines) == (reason.strip(), timeline.today.scan.checkpoint.lines)
+    return last if is_same else None
 
 
 def _amendment(project: Project, timeline: Timeline, reason: str) -> Amendment:

@@ -2,11 +2,13 @@
 
 import json
 import os
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ledgerpress.errors import EvidenceError, InputError
+from ledgerpress.ledger.append import sync_folder
 from ledgerpress.model.figures import Json
 from ledgerpress.model.snapshot import Amendment, Record, stored_bytes, stored_hash
 
@@ -92,29 +94,47 @@ class Store:
     def freeze(self, record: Record, figures: Json) -> Record:
         data = stored_bytes(figures)
         frozen = replace(record, figures_sha256=stored_hash(data))
-        # The record goes last: without it the figures are not a snapshot, and the next run replaces them.
-        _write_whole(self._snapshots / f"{record.id}{_FIGURES}", data)
-        _write_whole(self.record_path(record.id), stored_bytes(frozen.to_json()))
+        # The record goes last: without it the figures are not a snapshot.
+        _write_whole(
+            {
+                self._snapshots / f"{record.id}{_FIGURES}": data,
+                self.record_path(record.id): stored_bytes(frozen.to_json()),
+            }
+        )
         return frozen
 
     def amend(self, amendment: Amendment) -> None:
-        _write_whole(self.amendment_path(amendment.number), stored_bytes(amendment.to_json()))
+        _write_whole({self.amendment_path(amendment.number): stored_bytes(amendment.to_json())})
+
+    def clear_leftovers(self) -> None:
+        """Takes back what a killed writer began. The caller holds the project's lock."""
+        for partial in [
+            path for each in (self._snapshots, self._amendments) for path in each.glob(".*.partial")
+        ]:
+            name = partial.name[1:].removesuffix(".json.partial")
+            with suppress(OSError):
+                if not self.record_path(name).exists():
+                    partial.with_name(f"{name}{_FIGURES}").unlink(missing_ok=True)
+                partial.unlink()
 
 
-def _write_whole(path: Path, data: bytes) -> None:
-    """The caller holds the project's lock, so one name will do for every partial file."""
-    partial = path.with_name(".partial")
+def _write_whole(files: dict[Path, bytes]) -> None:
+    """All are on disk before the first gets its name, so a full disk leaves none."""
+    partials = {path: path.with_name(f".{path.name}.partial") for path in files}
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
+        for path, partial in partials.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
             with partial.open("wb") as file:
-                file.write(data)
+                file.write(files[path])
                 file.flush()
                 os.fsync(file.fileno())
+        for path, partial in partials.items():
             partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+            sync_folder(path.parent)
     except OSError as error:
+        for partial in partials.values():
+            with suppress(OSError):
+                partial.unlink()
         raise InputError(
             f"Cannot write {path}: {error.strerror}. Mend that and run the command again."
         ) from None

@@ -92,7 +92,8 @@ def import_files(
         with appending(target) as appender:
             match_arrivals(arrivals, imported_series(segments_with(target, folder)))
             if any(batch.ids()):
-                appender.write(batch.new_lines())
+                # An import that was killed may have left the start of the first row that is lacking.
+                appender.write(batch.new_lines(), resume=True)
     return _outcome(account, batch, target, dry_run=dry_run)
 
 

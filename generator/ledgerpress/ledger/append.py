@@ -25,14 +25,17 @@ class Appender:
         self._file = file
         self._written = 0
 
-    def write(self, lines: Iterable[bytes]) -> None:
-        """Appends every line, each given without its LF, or none. They are on disk when this returns."""
+    def write(self, lines: Iterable[bytes], *, resume: bool = False) -> None:
+        """Appends every line, each given without its LF, or none. They are on disk when this returns.
+
+        With `resume`, a last line that is the start of the first of these is finished, not written again.
+        """
         start = self._file.seek(0, os.SEEK_END)
         self._written = 0
         try:
             with _explained(self.path):
-                for block in _blocks(lines, b"\n" if self._ends_mid_line(start) else b""):
-                    self._write_fully(block)
+                for index, block in enumerate(_blocks(lines)):
+                    self._write_fully(block if index else self._joined(block, start, resume=resume))
                 os.fsync(self._file.fileno())
         except BaseException:
             self._take_back(start)
@@ -40,9 +43,15 @@ class Appender:
         if start == 0:
             sync_folder(self.path.resolve().parent)
 
-    def _ends_mid_line(self, size: int) -> bool:
-        self._file.seek(max(size - 1, 0))
-        return self._file.read(1) not in (b"", b"\n")
+    def _joined(self, block: bytes, size: int, *, resume: bool) -> bytes:
+        """What to write for the first block, given how the file ends."""
+        first_line = block.partition(b"\n")[0]
+        self._file.seek(max(size - len(first_line) - 1, 0))
+        unfinished = self._file.read(len(first_line) + 1).rpartition(b"\n")[2]
+        # A whole line that only lacks its LF is a row already, and an equal one is a repeat.
+        if resume and unfinished != first_line and first_line.startswith(unfinished):
+            return block[len(unfinished) :]
+        return b"\n" + block if unfinished else block
 
     def _write_fully(self, block: bytes) -> None:
         rest = memoryview(block)
@@ -59,17 +68,17 @@ class Appender:
                 os.fsync(self._file.fileno())
 
 
-def _blocks(lines: Iterable[bytes], opening: bytes) -> Iterator[bytes]:
+def _blocks(lines: Iterable[bytes]) -> Iterator[bytes]:
     block = bytearray()
     for line in lines:
         if b"\n" in line:
             raise ValueError("a ledger line cannot hold a line feed")
-        block += opening + line + b"\n"
-        opening = b""
+        block += line + b"\n"
         if len(block) >= _WRITE_BYTES:
             yield bytes(block)
             block.clear()
-    yield bytes(block)
+    if block:
+        yield bytes(block)
 
 
 @contextmanager
