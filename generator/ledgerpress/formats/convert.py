@@ -2,26 +2,32 @@
 
 import hashlib
 import json
-import math
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 
 from ledgerpress.errors import InputError
-from ledgerpress.formats import inspect_logs, swe_bench
+from ledgerpress.formats import inspect_logs, limits, swe_bench
 from ledgerpress.formats.account import Account, FileAccount, counted
+from ledgerpress.formats.cleaning import Cleaner
 from ledgerpress.formats.dates import DateOrder
+from ledgerpress.formats.detect import is_zip
 from ledgerpress.formats.inputs import InputFile
 from ledgerpress.formats.readers import contents_of
 from ledgerpress.formats.reading import Contents, NoResults, Reading, Record
 from ledgerpress.formats.rows import NoVerdicts, Shaper
 from ledgerpress.leaks import redact_value
-from ledgerpress.ledger.decode import MAX_DEPTH
+from ledgerpress.ledger.decode import MAX_DEPTH, MAX_LINE_BYTES
 from ledgerpress.model.field_paths import MISSING, getter
 from ledgerpress.model.rules import FieldMapping
 
 _ERRORS_NAMED = 10
+# With room for the id that `import` adds.
+_LONGEST_ROW = MAX_LINE_BYTES - 100
+_as_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
 @dataclass(frozen=True)
@@ -39,24 +45,21 @@ class Options:
     allowed_secrets: Collection[str] = ()
 
 
-Sink = Callable[[FileAccount, Record, str], object]
-"""Takes a row's file, the row, and a digest of the record that it came from."""
+Sink = Callable[[FileAccount, bytes, bool | str | None, str], object]
+"""Takes a row's file, its line, its verdict, and a digest of the record that it came from."""
 
 
 def convert(files: Sequence[InputFile], options: Options, sink: Sink) -> Account:
     """Raises InputError after trying every file, so use nothing that `sink` took until this returns."""
     conversion = _Conversion(options, sink)
+    conversion.refuse_too_much(files)
     for file in files:
         conversion.attempt(file)
     conversion.finish()
     return conversion.account
 
 
-def line_of(row: Record) -> bytes:
-    return json.dumps(row, ensure_ascii=False).encode(errors="backslashreplace")
-
-
-def verdict_of(row: Record) -> bool | str | None:
+def _verdict_of(row: Record) -> bool | str | None:
     """Its `passed`, or "other" for a control or an intent from another ledger."""
     is_intent = row["passed"] is None and "intent" in row
     return "other" if is_intent or str(row.get("control")).strip().lower() == "true" else row["passed"]
@@ -69,11 +72,42 @@ class _Conversion:
         self._unused: list[tuple[InputFile, NoResults]] = []
         self._unique_values: set[str] = set()
         self._first_with_content: dict[bytes, str] = {}
+        self._cleaner = Cleaner(options.allowed_secrets, keep_home_paths=options.keep_home_paths)
+        self._clean = self._cleaner.value
+        self._rows = 0
         self.account = Account(given=options.mapping.fields)
+
+    def refuse_too_much(self, files: Sequence[InputFile]) -> None:
+        """Counting is several times quicker than converting, so the answer need not wait for that."""
+        estimates: dict[InputFile, int] = {}
+        for file in files:
+            with self._faults_put_off(file):
+                estimates[file] = 0 if is_zip(file.path) else limits.likely_records(file.path)
+        if sum(estimates.values()) > limits.MOST_ROWS:
+            room = limits.MOST_ROWS
+            for file in filter(estimates.get, estimates):
+                with self._faults_put_off(file):
+                    room -= sum(1 for _ in islice(self._open(file)[0].records(), room + 1))
+                    if room < 0:
+                        raise limits.too_many_rows(file.path)
+
+    @contextmanager
+    def _faults_put_off(self, file: InputFile) -> Iterator[None]:
+        """Only a limit stops the command at once. Any other fault comes up again when the file is read."""
+        try:
+            yield
+        except limits.TooMuch as error:
+            raise _at_once(file, error) from None
+        except (InputError, RecursionError, MemoryError):
+            pass
 
     def attempt(self, file: InputFile, sibling: Mapping[str, str] | None = None) -> None:
         try:
             self._read(file, sibling)
+        except limits.TooMuch as error:
+            raise _at_once(file, error) from None
+        except MemoryError:
+            self._refuse(file, str(limits.out_of_memory(file.path)))
         except NoResults as error:
             self._unused.append((file, error))
         except InputError as error:
@@ -105,8 +139,7 @@ class _Conversion:
             )
 
     def _refuse(self, file: InputFile, message: str) -> None:
-        named = message.replace(str(file.path), file.label) if file.is_stream else message
-        self._errors.setdefault(message.replace(str(file.path), ""), []).append(named)
+        self._errors.setdefault(message.replace(str(file.path), ""), []).append(_named(file, message))
 
     def _error_lines(self) -> Iterator[str]:
         faults = list(self._errors.values())
@@ -116,10 +149,6 @@ class _Conversion:
                 yield f"The same holds for {counted(len(others), 'more file')}."
         if rest := sum(map(len, faults[_ERRORS_NAMED:])):
             yield f"And {counted(rest, 'more file')} cannot be read."
-
-    def _clean(self, value: Any, *, keep_home_paths: bool | None = None) -> Any:
-        keep = self._options.keep_home_paths if keep_home_paths is None else keep_home_paths
-        return redact_value(value, keep_home_paths=keep, allowed=self._options.allowed_secrets)
 
     def _open(self, file: InputFile) -> tuple[Contents, Reading]:
         given = self._options.mapping
@@ -140,9 +169,7 @@ class _Conversion:
             not place and getter(sibling["task"])(each) is not MISSING for place, each in contents.records()
         ):
             sibling = None
-        contents = Contents(
-            contents.format, self._cleaned(contents), contents.is_named, contents.unique_field
-        )
+        contents = replace(contents, records=self._cleaned(contents))
         shaper = Shaper(contents, reading, self._options.date_order, must_date=self._options.is_permanent)
         account = FileAccount(file, self._clean(file.label), contents.format, contents.is_named)
         extra = self._clean(dict(self._options.names)) | {
@@ -150,14 +177,23 @@ class _Conversion:
         }
         verdicts: Counter[Any] = Counter()
         content = hashlib.sha256()
-        for record, row in shaper.rows(sibling["passed"] if sibling else None):
+        for place, record, row in shaper.rows(sibling["passed"] if sibling else None):
             if self._is_repeat(contents, record):
                 reading.note("a trial that an earlier file also holds is counted once", "")
                 continue
-            digest = self._digest(record)
+            self._rows += 1
+            if self._rows > limits.MOST_ROWS:
+                raise limits.too_many_rows(file.path)
+            line = _as_json(row | extra).encode(errors="backslashreplace")
+            if len(line) > _LONGEST_ROW:
+                raise InputError(
+                    f"{file.path}{place}: its row would be over {MAX_LINE_BYTES >> 20} MiB, which is too "
+                    "long for a ledger. Shorten its output."
+                )
+            digest, verdict = self._cleaner.digest(record), _verdict_of(row)
             content.update(digest.encode())
-            verdicts[verdict_of(row)] += 1
-            self._sink(account, row | extra, digest)
+            verdicts[verdict] += 1
+            self._sink(account, line, verdict, digest)
         account.close(verdicts, shaper, self._clean(reading.all_warnings()), self._clean)
         earlier = self._first_with_content.setdefault(content.digest(), account.label)
         if earlier != account.label and account.has_clock_times:
@@ -165,7 +201,7 @@ class _Conversion:
         self.account.files.append(account)
 
     def _cleaned(self, contents: Contents) -> Callable[[], Iterator[tuple[str, Record]]]:
-        return lambda: ((place, self._clean(_strict(record))) for place, record in contents.records())
+        return lambda: ((place, self._cleaner.record(record)) for place, record in contents.records())
 
     def _is_repeat(self, contents: Contents, record: Record) -> bool:
         if contents.unique_field not in record:
@@ -174,21 +210,10 @@ class _Conversion:
         self._unique_values.add(str(record[str(contents.unique_field)]))
         return len(self._unique_values) == before
 
-    def _digest(self, record: Record) -> str:
-        # Of redacted text only: the rest of a row is public, so a digest would let a password be guessed.
-        if self._options.keep_home_paths:
-            record = self._clean(record, keep_home_paths=False)
-        return hashlib.sha256(json.dumps(record, sort_keys=True).encode()).hexdigest()[:16]
+
+def _named(file: InputFile, message: str) -> str:
+    return message.replace(str(file.path), file.label) if file.is_stream else message
 
 
-def _strict(value: Any, depth: int = 1) -> Any:
-    """With null for NaN and Infinity, which are no JSON."""
-    if isinstance(value, str):
-        return value
-    if isinstance(value, dict | list) and depth > MAX_DEPTH:
-        raise RecursionError
-    if isinstance(value, dict):
-        return {key: _strict(item, depth + 1) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_strict(item, depth + 1) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+def _at_once(file: InputFile, error: limits.TooMuch) -> InputError:
+    return InputError(redact_value(_named(file, str(error)), keep_home_paths=True))

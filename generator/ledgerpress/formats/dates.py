@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from time import gmtime, strftime
 from typing import Any, Literal
 
 from ledgerpress.ledger.times import epoch_seconds, epoch_seconds_on
@@ -49,7 +49,7 @@ def usable_time(value: Any, order: DateOrder | None) -> str | None:
     seconds = epoch_seconds(value)
     if seconds is None and isinstance(value, str | int | float):
         seconds = _respelled(" ".join(str(value).split()), order)
-    return None if seconds is None else f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%SZ}"
+    return None if seconds is None else strftime("%Y-%m-%dT%H:%M:%SZ", gmtime(seconds))
 
 
 def _respelled(text: str, order: DateOrder | None) -> int | None:

@@ -17,6 +17,7 @@ TABLE_SUFFIXES = (".csv", ".tsv")
 _HEAD_BYTES = 1 << 18
 _LONGEST_FIRST_LINE = 4 << 20
 _ARRAY = re.compile(rb"\[\s*(?:[{\[\]\"]|$)")
+_ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _OPEN_ENDED = (b"{", b"[", b",", b":")
 
 
@@ -32,13 +33,17 @@ def suffix_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
+def is_zip(path: Path) -> bool:
+    return next(read_chunks(path), b"").startswith(_ZIP)
+
+
 def kind_of(path: Path, mapping: FieldMapping, *, is_ledger: bool = False) -> Kind:
     """JSON Lines when it is nothing else, since that reader explains best what it found.
 
     A file of one line may be a row or a document. `is_ledger` says that a row is expected.
     """
     head = _head(path)
-    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+    if head.startswith(_ZIP):
         return Kind.ZIP
     lines = [line.strip() for line in head.removeprefix(b"\xef\xbb\xbf").split(b"\n", 1000)]
     lines = [line for line in lines if line and not MERGE_MARKER.match(line[:8].decode("latin-1"))]

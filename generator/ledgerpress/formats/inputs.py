@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ledgerpress.errors import InputError
+from ledgerpress.formats import limits
 from ledgerpress.formats.detect import LINES_SUFFIXES, TABLE_SUFFIXES, suffix_of
 from ledgerpress.leaks import redact_value
 from ledgerpress.ledger.segments import matches, natural_order
@@ -62,6 +63,8 @@ def find_inputs(
         ]
         if not files:
             raise InputError(_nothing_at(name))
+        if len(found) + len(files) > limits.MOST_FILES:
+            raise limits.too_many_files(name)
         for path, is_in_folder in files:
             earlier = found.get(path.resolve())
             if earlier and not (is_in_folder or earlier[1]):
@@ -132,7 +135,10 @@ def _copy_of_stream(name: str, copy: Path) -> Path:
 
 def _labels(paths: list[Path]) -> dict[Path, str]:
     # Cut from its path, a user's name would no longer be recognised as one.
-    parts = [Path(redact_value(str(path.parent.resolve()))).parts for path in paths]
+    folders_of = {
+        folder: Path(redact_value(str(folder.resolve()))).parts for folder in {p.parent for p in paths}
+    }
+    parts = [folders_of[path.parent] for path in paths]
     shared = len(os.path.commonprefix(parts)) if parts else 0  # noqa: RUF071
     return {
         path: "/".join([*folders[max(shared, 1) :], path.name])

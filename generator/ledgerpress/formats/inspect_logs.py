@@ -8,9 +8,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from ledgerpress.errors import InputError
-from ledgerpress.formats.document import Document, parsed
+from ledgerpress.formats import limits
+from ledgerpress.formats.document import Document
+from ledgerpress.formats.json_text import parsed
 from ledgerpress.formats.reading import Contents, NoResults, Reading, Record, Records, dig, joined, result
-from ledgerpress.formats.text import refuse_bomb
 from ledgerpress.ledger.segments import natural_order
 from ledgerpress.model.display import one_line
 from ledgerpress.model.verdicts import verdict_word
@@ -48,9 +49,10 @@ def read_eval(reading: Reading) -> Records:
                 if is_workbook
                 else f"{reading.path} is a zip file and no Inspect log. Unzip it, and name the folder."
             )
-        members = sorted(
-            (name for name in names if re.fullmatch(r"samples/.+\.json", name)), key=natural_order
-        )
+        members = [name for name in names if re.fullmatch(r"samples/.+\.json", name)]
+        if len(members) > limits.MOST_ROWS:
+            raise limits.too_many_rows(reading.path)
+        members.sort(key=natural_order)
         samples = ((f", {one_line(name)}", _member(archive, name, reading)) for name in members)
         yield from _records(_member(archive, header, reading), samples, reading)
 
@@ -60,7 +62,7 @@ def _archive(reading: Reading) -> Iterator[zipfile.ZipFile]:
     try:
         with zipfile.ZipFile(reading.path) as archive:
             # No member is read past the size that it declares.
-            refuse_bomb(reading.path, sum(member.file_size for member in archive.infolist()))
+            limits.refuse_large_archive(reading.path, sum(member.file_size for member in archive.infolist()))
             yield archive
     except (zipfile.BadZipFile, zlib.error, ZstdError, EOFError, OSError, RuntimeError, ValueError) as error:
         raise InputError(
@@ -73,10 +75,12 @@ def _member(archive: zipfile.ZipFile, name: str, reading: Reading) -> Record:
     place = f"{reading.path}, {one_line(name)}"
     if archive.getinfo(name).compress_type not in _PACKINGS:
         raise InputError(f"{place} is not packed as Inspect packs it. Run 'inspect log convert --to json'.")
+    if archive.getinfo(name).file_size > limits.PIECE_BYTES:
+        raise limits.too_long(place, "this member")
     with archive.open(name) as member:
         # Small reads bound what one step can unpack, whatever size the member declares.
-        data = b"".join(iter(lambda: member.read(_SMALL_READ), b""))
-    value = parsed(data.decode(errors="replace"), place)
+        text = b"".join(iter(lambda: member.read(_SMALL_READ), b"")).decode(errors="replace")
+    value = parsed(text, place)
     if not isinstance(value, dict):
         raise InputError(f"{place}: not a JSON object. Get a whole copy of the log.")
     return value

@@ -1,15 +1,19 @@
 """JUnit XML, in the dialects of pytest, Surefire, Jest, GoogleTest, go-junit-report and their like."""
 
+import marshal
 import re
 from dataclasses import dataclass, field
+from hashlib import sha256
 from typing import Any
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
 from ledgerpress.errors import InputError
+from ledgerpress.formats import limits
 from ledgerpress.formats.reading import NoResults, Reading, Record, Records, joined, present, result
 from ledgerpress.formats.text import refuse_merge_conflict
 from ledgerpress.formats.xml_text import parsable_chunks, restored
+from ledgerpress.ledger.decode import MAX_DEPTH
 
 _SUITES = ("testsuites", "testsuite")
 _FAULTS = ("failure", "error")
@@ -19,10 +23,27 @@ _NOT_RUN = ("notrun", "suppressed", "ignored")
 _CUT_OFF = ("no element found", "unclosed token", "unclosed CDATA section", "partial character")
 
 
+class _Case:
+    """A record, packed, since one suite may hold all of a file's."""
+
+    __slots__ = ("_packed", "line", "passed", "reruns", "test")
+
+    def __init__(self, line: int, record: Record) -> None:
+        self.line, self.passed, self.reruns = line, record["passed"], 0
+        self.test = sha256(ascii((record["goal"], record["task"])).encode()).digest()
+        self._packed = marshal.dumps(record)
+
+    def record(self) -> Record:
+        record: Record = marshal.loads(self._packed)
+        if self.reruns:
+            record.setdefault("other_attempts", []).extend({"passed": False} for _ in range(self.reruns))
+        return record
+
+
 @dataclass
 class _Suite:
     attributes: dict[str, str]
-    records: list[tuple[str, Record]] = field(default_factory=list)
+    cases: list[_Case] = field(default_factory=list)
 
     def claimed(self, name: str) -> int | None:
         text = self.attributes.get(name, "").strip()
@@ -33,26 +54,20 @@ class _Suite:
 
         Only the header, which leaves such attempts out, tells them from real repeats.
         """
-        last = {(record["goal"], record["task"]): record for _, record in self.records}
-        finals = [last[record["goal"], record["task"]] for _, record in self.records]
-        kept, reruns = [], []
-        for (place, record), final in zip(self.records, finals, strict=True):
-            if record is not final and record["passed"] is True:
-                reruns.append(final)
-            else:
-                kept.append((place, record))
+        last = {case.test: case for case in self.cases}
+        reruns = {case for case in self.cases if case is not last[case.test] and case.passed is True}
         claimed = self.claimed("tests")
-        if claimed is not None and len(last) <= claimed <= len(kept):
-            self.records = kept
-            for final in reruns:
-                final.setdefault("other_attempts", []).append({"passed": False})
+        if claimed is not None and len(last) <= claimed <= len(self.cases) - len(reruns):
+            self.cases = [case for case in self.cases if case not in reruns]
+            for case in reruns:
+                last[case.test].reruns += 1
 
 
 def read_junit(reading: Reading) -> Records:
     walk = _Walk(reading)
     try:
         for chunk in parsable_chunks(reading.path):
-            walk.parser.Parse(chunk, False)
+            walk.feed(chunk)
             yield from walk.take()
         walk.parser.Parse("", True)
     except expat.ExpatError as error:
@@ -78,7 +93,8 @@ class _Walk:
         self._open_tags: list[str] = []
         self._case: TreeBuilder | None = None
         self._case_depth = self._case_line = 0
-        self._found: list[tuple[str, Record]] = []
+        self._found: list[_Case] = []
+        self._cases = self._held = 0
         self._has_warned = False
         self.parser = expat.ParserCreate("utf-8")
         self.parser.buffer_text = True
@@ -87,10 +103,20 @@ class _Walk:
         self.parser.CharacterDataHandler = self._text
         self.parser.EntityDeclHandler = self.parser.SkippedEntityHandler = self._refuse_entity
 
-    def take(self) -> list[tuple[str, Record]]:
-        found, self._found = self._found, []
-        self._reading.retried += sum("other_attempts" in record for _, record in found)
-        return found
+    def feed(self, text: str) -> None:
+        self._held += len(text)
+        self.parser.Parse(text, False)
+        if self._held > limits.PIECE_BYTES:
+            line = self._case_line if self._case else self.parser.CurrentLineNumber
+            raise limits.too_long(f"{self._reading.path}:{line}", "this element")
+
+    def take(self) -> Records:
+        found, self._found = self._found[::-1], []
+        while found:
+            case = found.pop()
+            record = case.record()
+            self._reading.retried += "other_attempts" in record
+            yield f":{case.line}", record
 
     def _refuse_entity(self, *details: Any) -> None:
         raise InputError(
@@ -106,6 +132,11 @@ class _Walk:
                 f"{self._reading.path} is XML that starts with <{tag}>, and JUnit XML starts with "
                 "<testsuites> or <testsuite>. Have the test runner write a JUnit report."
             )
+        if len(self._open_tags) == MAX_DEPTH:
+            raise InputError(
+                f"{self._reading.path}:{self.parser.CurrentLineNumber}: elements are nested more than "
+                f"{MAX_DEPTH} levels deep. Write the report again."
+            )
         # A suite that fails to start has a fault of its own and no case.
         if not self._case and (tag == "testcase" or (tag in _FAULTS and self._open_tags[-1] in _SUITES)):
             self._case = TreeBuilder()
@@ -119,6 +150,8 @@ class _Walk:
     def _text(self, text: str) -> None:
         if self._case:
             self._case.data(restored(text))
+        else:
+            self._held = 0
 
     def _end(self, _: str) -> None:
         tag = self._open_tags.pop()
@@ -131,17 +164,22 @@ class _Walk:
             suite = self._suites.pop()
             suite.fold_reruns()
             self._check_header(suite)
-            self._hand_up(suite.records)
+            self._hand_up(suite.cases)
+        if not self._case:
+            self._held = 0
 
-    def _hand_up(self, records: list[tuple[str, Record]]) -> None:
-        (self._suites[-1].records if self._suites else self._found).extend(records)
+    def _hand_up(self, cases: list[_Case]) -> None:
+        (self._suites[-1].cases if self._suites else self._found).extend(cases)
 
     def _add(self, case: Element) -> None:
         if case.tag in _FAULTS:
             fault, case = case, Element("testcase", name="(suite)")
             case.append(fault)
         record = _record(case, self._inherited("name"), self._inherited("timestamp"))
-        self._hand_up([(f":{self._case_line}", record)])
+        self._hand_up([_Case(self._case_line, record)])
+        self._cases += 1
+        if self._cases > limits.MOST_ROWS:
+            raise limits.too_many_rows(self._reading.path)
 
     def _inherited(self, attribute: str) -> str | None:
         return next(filter(None, (suite.attributes.get(attribute) for suite in reversed(self._suites))), None)
@@ -150,8 +188,8 @@ class _Walk:
         if self._has_warned:
             return
         before = len(self._reading.warnings)
-        self._reading.compare_header("tests", suite.claimed("tests"), len(suite.records))
-        failed = sum(record["passed"] is False for _, record in suite.records)
+        self._reading.compare_header("tests", suite.claimed("tests"), len(suite.cases))
+        failed = sum(case.passed is False for case in suite.cases)
         faults = [count for count in map(suite.claimed, ("failures", "errors")) if count is not None]
         # A header with only one of the two counts gives no more than a least number.
         if len(self._reading.warnings) == before and (len(faults) == 2 or sum(faults) > failed):

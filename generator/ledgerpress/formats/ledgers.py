@@ -76,7 +76,7 @@ def _converted(
     allowed_secrets: Collection[str],
 ) -> Ledger:
     # The readers take time to load, and most ledgers need none.
-    from ledgerpress.formats.convert import Options, convert, line_of
+    from ledgerpress.formats.convert import Options, convert
 
     options = Options(
         FieldMapping(given_fields, mapping.verdicts), mapping.fields, allowed_secrets=allowed_secrets
@@ -84,7 +84,7 @@ def _converted(
     try:
         path = scratch.path("converted.jsonl")
         with path.open("wb") as ledger:
-            account = convert(files, options, lambda file, row, digest: ledger.write(line_of(row) + b"\n"))
+            account = convert(files, options, lambda file, line, verdict, digest: ledger.write(line + b"\n"))
     except OSError as error:
         raise InputError(
             f"Cannot write rows to the temporary folder: {error.strerror}. Free some space there."

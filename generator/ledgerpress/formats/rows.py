@@ -65,13 +65,13 @@ class Shaper:
         self.paths: dict[str, dict[str, None]] = {}
         """For each of our fields, the paths at which a record had it."""
 
-    def rows(self, fallback_verdict: str | None = None) -> Iterator[tuple[Record, Record]]:
-        """Each record, with its row."""
+    def rows(self, fallback_verdict: str | None = None) -> Iterator[tuple[str, Record, Record]]:
+        """Each record, between its place and its row."""
         if not self._contents.is_named:
             self.verdict = self._find_verdict(fallback_verdict)
         for place, record in self._contents.records():
             if (row := self._row(place, record)) is not None:
-                yield record, row
+                yield place, record, row
         self.verdicts.refuse_unknown(self.verdict)
 
     def _find_verdict(self, fallback: str | None) -> str:
@@ -91,7 +91,7 @@ class Shaper:
         )
 
     def _layout(self, record: Record) -> _Layout:
-        keys = tuple((key, *value) if isinstance(value, dict) else key for key, value in record.items())
+        keys = tuple([(key, *value) if isinstance(value, dict) else key for key, value in record.items()])
         if keys not in self._layouts:
             if len(self._layouts) >= _LAYOUTS_KEPT:
                 self._layouts.clear()
@@ -115,20 +115,22 @@ class Shaper:
         if self._is_remark(written):
             self._reading.note("a row with no verdict, name or time is left out", place)
             return None
-        values = written | {name: (as_name(written.get(name)) or "").strip() or None for name in _NAMES}
+        values = written | {
+            name: (as_name(written[name]) or "").strip() or None for name in _NAMES if name in written
+        }
         values["passed"] = self.verdicts.of(place, written.get("passed"))
         values["why"] = output_text(written.get("why"))
         values["ts"] = self.times.of(place, written.get("ts"), record)
         values["intent"] = intent
         row = {
-            name: values.get(name)
+            name: value
             for name in _ORDER
-            if name in _ALWAYS_WRITTEN or values.get(name) is not None
+            if (value := values.get(name)) is not None or name in _ALWAYS_WRITTEN
         }
         used = {
             key
             for name, key in layout.keys
-            if is_empty(record[key]) or (name in row and record[key] is written[name])
+            if (name in row and record[key] is written[name]) or is_empty(record[key])
         }
         if not self._contents.is_named and str(written.get("passed")).lower() not in (
             "true",

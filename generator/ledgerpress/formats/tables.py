@@ -11,7 +11,7 @@ from ledgerpress.errors import InputError
 from ledgerpress.formats.cells import CELL_WORDS
 from ledgerpress.formats.reading import Contents, NoResults, Reading, Records
 from ledgerpress.formats.text import conflict_error, text_lines
-from ledgerpress.ledger.decode import MERGE_MARKER
+from ledgerpress.ledger.decode import MAX_LINE_BYTES, MERGE_MARKER
 from ledgerpress.ledger.usual_names import USUAL_NAMES, may_name_verdict, spoken
 from ledgerpress.model.display import one_line, shortened
 from ledgerpress.model.rules import FieldMapping
@@ -19,7 +19,6 @@ from ledgerpress.model.verdicts import verdict_table, verdict_word
 
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 50
-_LONGEST_CELL = 2**31 - 1
 _USUAL = {name for names in USUAL_NAMES.values() for name in names}
 _WORDS = verdict_table({})
 _ANSWERS = {"true", "false", "yes", "no", "y", "n", "1", "0", *CELL_WORDS} - {"-"}
@@ -36,6 +35,7 @@ class Header:
 
 def find_header(lines: Iterable[str], mapping: FieldMapping) -> Header | None:
     """The first row that names a verdict and another usual field, or else the widest that names a verdict."""
+    csv.field_size_limit(MAX_LINE_BYTES)
     top = list(islice(lines, _LINES_ABOVE_HEADER))
     wanted = {path.strip() for path in mapping.fields.get("passed", "").split("|")} - {""}
     tables = {
@@ -107,7 +107,6 @@ def _lines(reading: Reading) -> Iterator[str]:
 
 
 def _rows(header: Header, reading: Reading, *, has_quotes: bool = True) -> Iterator[tuple[int, list[str]]]:
-    csv.field_size_limit(_LONGEST_CELL)
     has_ended = False
 
     def lines() -> Iterator[str]:
@@ -128,7 +127,12 @@ def _rows(header: Header, reading: Reading, *, has_quotes: bool = True) -> Itera
         for cells in rows:
             yield number, [cell.strip() for cell in cells]
             number = header.line + rows.line_num
-    except csv.Error:
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise InputError(
+                f"{reading.path}:{number}: a cell is over {MAX_LINE_BYTES >> 20} MiB, the limit for a row. "
+                "Shorten it, or close its quotation."
+            ) from None
         fault = "is never closed" if has_ended else "ends in the middle of a cell, or a line ends in CR alone"
         raise InputError(
             f"{reading.path}:{number}: a quotation {fault}. Put the whole cell in double quotes, and double "
@@ -149,6 +153,7 @@ def _uses_quotes(header: Header, reading: Reading) -> bool:
 
 def _records(header: Header, reading: Reading) -> Records:
     names = _column_names(header, reading)
+    has_columns = _width(header.cells) > 1
     rows = (
         (number, cells)
         for number, cells in _rows(header, reading, has_quotes=_uses_quotes(header, reading))
@@ -163,7 +168,7 @@ def _records(header: Header, reading: Reading) -> Records:
                 f"{reading.path}:{number}: {len(cells)} cells under a header of {len(names)}. "
                 f"Put a cell that holds {header.delimiter!r} in double quotes."
             )
-        if len(cells) == 1 < _width(header.cells):
+        if len(cells) == 1 and has_columns:
             reading.note("a line with no columns is taken for a remark, and left out", f":{number}")
         elif not following and _TOTAL.fullmatch(filled[0]) and not re.search("[A-Za-z]", "".join(filled[1:])):
             reading.note("the row of totals is left out", f":{number}")
@@ -173,12 +178,15 @@ def _records(header: Header, reading: Reading) -> Records:
 
 
 def _column_names(header: Header, reading: Reading) -> list[str]:
-    names: list[str] = []
+    names: dict[str, None] = {}
     for index, cell in enumerate(header.cells, 1):
         name = " ".join(cell.split()) if "\n" in cell else cell
         if name in names and _names_verdict(name):
             raise InputError(
                 f"{reading.path}:{header.line}: two columns are named '{one_line(name)}'. Rename one."
             )
-        names.append(f"{name} (column {index})" if name in names else name or f"column {index}")
-    return names
+        name = name or f"column {index}"
+        while name in names:
+            name = f"{name} (column {index})"
+        names[name] = None
+    return list(names)

@@ -5,19 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ledgerpress.errors import InputError
+from ledgerpress.formats import limits
 from ledgerpress.ledger.decode import MERGE_MARKER, windows_1252_mended
 from ledgerpress.ledger.segments import read_chunks
-
-_ALWAYS_UNPACKED_BYTES = 32 << 20
-_MOST_EXPANSION = 500
-
-
-def refuse_bomb(path: Path, unpacked_bytes: int) -> None:
-    if unpacked_bytes > _ALWAYS_UNPACKED_BYTES and unpacked_bytes > _MOST_EXPANSION * path.stat().st_size:
-        raise InputError(
-            f"{path} unpacks to more than {_MOST_EXPANSION} times its size, so it is refused as a zip bomb. "
-            "If you trust it, unpack it yourself and name the result."
-        )
 
 
 def text_chunks(path: Path) -> Iterator[str]:
@@ -27,7 +17,7 @@ def text_chunks(path: Path) -> Iterator[str]:
     for chunk in read_chunks(path):
         text = decoder.decode(chunk if size else chunk.removeprefix(codecs.BOM_UTF8))
         size += len(chunk)
-        refuse_bomb(path, size)
+        limits.refuse_bomb(path, size)
         yield windows_1252_mended(text)
     yield windows_1252_mended(decoder.decode(b"", final=True))
 
@@ -46,17 +36,19 @@ def head_of(path: Path, characters: int) -> str:
 def text_lines(path: Path) -> Iterator[str]:
     """Each line with an LF, whether it ended in LF, CRLF or, in a file with no LF, CR."""
     pieces: list[str] = []
-    has_lf = False
+    ended = held = 0
     for chunk in text_chunks(path):
         pieces.append(chunk)
+        held += len(chunk)
         if "\n" in chunk:
-            has_lf = True
             *lines, rest = "".join(pieces).split("\n")
-            pieces = [rest]
+            pieces, held, ended = [rest], len(rest), ended + len(lines)
             yield from (line.rstrip("\r") + "\n" for line in lines)
+        elif held > limits.PIECE_BYTES:
+            raise limits.too_long(f"{path}:{ended + 1}", "this line")
     rest = "".join(pieces).rstrip("\r")
     if rest:
-        yield from (line + "\n" for line in ([rest] if has_lf else rest.split("\r")))
+        yield from (line + "\n" for line in ([rest] if ended else rest.split("\r")))
 
 
 def conflict_error(path: Path, number: int) -> InputError:

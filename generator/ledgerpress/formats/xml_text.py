@@ -1,6 +1,8 @@
 """The text of an XML file, in a form that a strict parser accepts."""
 
+import codecs
 import re
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
@@ -33,14 +35,19 @@ def _xml_text(path: Path) -> Iterator[str]:
     first = next(chunks).lstrip()
     declared = _DECLARED_ENCODING.match(first)
     if declared and not re.match(r"utf|us-|ascii|iso-?8859-1$|latin-?1$", declared[1].lower()):
-        for _ in chunks:
-            pass  # Refuses a bomb before the whole file is held.
-        data = b"".join(read_chunks(path))
         for encoding in ("utf-8-sig", declared[1]):
             with suppress(LookupError, UnicodeError):
-                return iter([data.decode(encoding).lstrip()])
-        return text_chunks(path)
+                # Unlike a decoder, this refuses a codec such as zlib, which is no text encoding.
+                "".encode(encoding)
+                deque(_decoded(path, encoding), maxlen=0)
+                chunks = _decoded(path, encoding)
+                first = next(chunks, "").lstrip()
+                break
     return chain([first], chunks)
+
+
+def _decoded(path: Path, encoding: str) -> Iterator[str]:
+    return codecs.iterdecode(read_chunks(path), encoding)
 
 
 def _whole_references(chunks: Iterator[str]) -> Iterator[str]:

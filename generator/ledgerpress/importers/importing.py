@@ -14,10 +14,9 @@ from ledgerpress.config.load import load_settings, with_mapping
 from ledgerpress.errors import InputError
 from ledgerpress.evidence.append_target import ledger_to_append_to, segments_with
 from ledgerpress.formats.account import Account, FileAccount, counted, tally_text
-from ledgerpress.formats.convert import Options, convert, line_of, verdict_of
+from ledgerpress.formats.convert import Options, convert
 from ledgerpress.formats.inputs import InputFile, Scratch, find_inputs
-from ledgerpress.formats.reading import Record
-from ledgerpress.importers.novelty import Arrival, imported_series, match_arrivals
+from ledgerpress.importers.novelty import Arrival, match_arrivals
 from ledgerpress.ledger.append import appending
 from ledgerpress.model.display import one_line, shortened
 from ledgerpress.model.rules import FieldMapping, Rules
@@ -87,10 +86,10 @@ def import_files(
         ) from None
     arrivals = list(batch.arrivals.values())
     if dry_run or not arrivals:
-        match_arrivals(arrivals, imported_series(segments))
+        match_arrivals(arrivals, segments)
     else:
         with appending(target) as appender:
-            match_arrivals(arrivals, imported_series(segments_with(target, folder)))
+            match_arrivals(arrivals, segments_with(target, folder))
             if any(batch.ids()):
                 # An import that was killed may have left the start of the first row that is lacking.
                 appender.write(batch.new_lines(), resume=True)
@@ -110,12 +109,12 @@ def _refuse_the_ledger_itself(files: Sequence[InputFile], segments: Sequence[Pat
 def _convert(files: Sequence[InputFile], options: Options, target: Path, batch: _Batch) -> Account:
     with batch.spool.open("wb") as spool:
 
-        def take(file: FileAccount, row: Record, digest: str) -> None:
+        def take(file: FileAccount, line: bytes, verdict: bool | str | None, digest: str) -> None:
             if file not in batch.arrivals:
                 batch.arrivals[file] = Arrival(_place(file.input, target, options.names))
             batch.arrivals[file].digests.append(digest)
-            batch.verdicts.append(verdict_of(row))
-            spool.write(line_of(row) + b"\n")
+            batch.verdicts.append(verdict)
+            spool.write(line + b"\n")
 
         account = convert(files, options, take)
     for file, arrival in batch.arrivals.items():

@@ -6,15 +6,17 @@ would drop the rows that two different runs happen to share, and those are mostl
 """
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 from ledgerpress.ledger.decode import decode_line
 from ledgerpress.ledger.segments import read_lines
 
 _ID = re.compile(r"([0-9a-f]{12})-([0-9]{1,9})-([0-9a-f]{16})")
+_ANY_OTHER = ""
 
 SeriesName = tuple[str, int]
 
@@ -37,55 +39,75 @@ class Arrival:
         place, number = self.series or (self.place, 1)
         known = self.known.copy()
         for digest in self.digests:
-            known[digest] -= 1
-            yield None if known[digest] >= 0 else f"{place}-{number}-{digest}"
+            if known.get(digest):
+                known[digest] -= 1
+                yield None
+            else:
+                yield f"{place}-{number}-{digest}"
 
 
-def imported_series(segments: Sequence[Path]) -> dict[SeriesName, Counter[str]]:
-    series: dict[SeriesName, Counter[str]] = {}
+def _imported_series(segments: Sequence[Path], wanted: Iterable[str]) -> dict[SeriesName, Counter[str]]:
+    """Records that are not wanted are counted as one, so that memory does not grow with the ledger."""
+    digests = {digest: digest for digest in wanted}
+    series: defaultdict[SeriesName, Counter[str]] = defaultdict(Counter)
     for segment in segments:
         for line in read_lines(segment):
             record = decode_line(line) if b'"source"' in line else None
             source = record.get("source") if isinstance(record, dict) else None
             if isinstance(source, dict) and (match := _ID.fullmatch(str(source.get("id")))):
-                series.setdefault((match[1], int(match[2])), Counter())[match[3]] += 1
+                series[match[1], int(match[2])][digests.get(match[3], _ANY_OTHER)] += 1
     return series
 
 
-def match_arrivals(arrivals: Sequence[Arrival], series: dict[SeriesName, Counter[str]]) -> None:
+def match_arrivals(arrivals: Sequence[Arrival], segments: Sequence[Path]) -> None:
     """Sets each arrival's series, and which of its records are known. No two arrivals share a series."""
     records = {arrival: Counter(arrival.digests) for arrival in arrivals if arrival.digests}
-    wanted = {digest for counts in records.values() for digest in counts}
-    holders: dict[str, list[SeriesName]] = {}
-    last_numbers: Counter[str] = Counter()
-    for name, counts in series.items():
-        last_numbers[name[0]] = max(last_numbers[name[0]], name[1])
-        for digest in counts.keys() & wanted:
-            holders.setdefault(digest, []).append(name)
+    series = _imported_series(segments, chain.from_iterable(records.values()))
+    at_place: dict[str, list[SeriesName]] = {}
+    for name in series:
+        at_place.setdefault(name[0], []).append(name)
     free = set(series)
 
-    def is_same_or_grown(arrival: Arrival, name: SeriesName) -> bool:
-        return series[name] <= records[arrival] or records[arrival] <= series[name]
+    def overlapping_in_place(arrival: Arrival) -> list[SeriesName]:
+        digests = records[arrival].keys()
+        return [
+            name for name in at_place.get(arrival.place, ()) if not digests.isdisjoint(series[name].keys())
+        ]
 
-    rules: tuple[Callable[[Arrival, SeriesName], bool], ...] = (
-        lambda arrival, name: name[0] == arrival.place and is_same_or_grown(arrival, name),
-        lambda arrival, name: arrival.is_timed and is_same_or_grown(arrival, name),
-        # A log that drops its oldest rows, or one in which a row was edited.
-        lambda arrival, name: arrival.is_timed and name[0] == arrival.place,
-    )
-    for rule in rules:
-        for arrival, counts in records.items():
-            if arrival.series is None:
-                overlapping = {name for digest in counts for name in holders.get(digest, ())} & free
-                fitting = [name for name in overlapping if rule(arrival, name)]
-                if fitting:
-                    best = max(fitting, key=lambda name: ((series[name] & counts).total(), name))
-                    arrival.series, arrival.known = best, series[best]
-                    free.remove(best)
-    for arrival, counts in records.items():
+    def same_or_grown(arrival: Arrival, names: Iterable[SeriesName]) -> list[SeriesName]:
+        counts = records[arrival]
+        return [
+            name for name in names if _is_within(series[name], counts) or _is_within(counts, series[name])
+        ]
+
+    def settle(arrival: Arrival, names: Iterable[SeriesName]) -> None:
+        if fitting := list(free.intersection(names)):
+            if len(fitting) > 1:
+                fitting.sort(key=lambda name: ((series[name] & records[arrival]).total(), name))
+            arrival.series, arrival.known = fitting[-1], series[fitting[-1]]
+            free.remove(arrival.series)
+
+    for arrival in records:
+        settle(arrival, same_or_grown(arrival, overlapping_in_place(arrival)))
+    timed = [arrival for arrival in records if arrival.is_timed and arrival.series is None]
+    holders: dict[str, list[SeriesName]] = {}
+    for name in free if timed else ():
+        for digest in series[name]:
+            holders.setdefault(digest, []).append(name)
+    for arrival in timed:
+        anywhere = {name for digest in records[arrival] for name in holders.get(digest, ())}
+        settle(arrival, same_or_grown(arrival, anywhere))
+    for arrival in timed:
         if arrival.series is None:
-            arrival.was_rewritten = any(
-                name[0] == arrival.place for digest in counts for name in holders.get(digest, ())
-            )
+            # A log that drops its oldest rows, or one in which a row was edited.
+            settle(arrival, overlapping_in_place(arrival))
+    last_numbers = Counter({place: max(names)[1] for place, names in at_place.items()})
+    for arrival in records:
+        if arrival.series is None:
+            arrival.was_rewritten = bool(overlapping_in_place(arrival))
             last_numbers[arrival.place] += 1
             arrival.series = arrival.place, last_numbers[arrival.place]
+
+
+def _is_within(part: Counter[str], whole: Counter[str]) -> bool:
+    return all(count <= whole.get(digest, 0) for digest, count in part.items())

@@ -30,7 +30,8 @@ def _has_hint(data: bytes) -> bool:
     return any(needed in data and search(data) for needed, search in _SEARCHES)
 
 
-def _may_hold_secret(data: bytes) -> bool:
+def may_hold_secret(data: bytes) -> bool:
+    """False only if no string in this JSON text holds one."""
     if _has_hint(data):
         return True
     if b"\x1b" not in data and not _DISGUISE.search(data):
@@ -43,8 +44,8 @@ def _may_hold_secret(data: bytes) -> bool:
 
 def suspects(lines: Sequence[bytes]) -> list[int]:
     """The indexes of the lines that may hold a secret. It is far cheaper a line for a few hundred at once."""
-    if _may_hold_secret(b"\n".join(lines)):
-        return [i for i, line in enumerate(lines) if _may_hold_secret(line) or _BARE_BASE64.match(line)]
+    if may_hold_secret(b"\n".join(lines)):
+        return [i for i, line in enumerate(lines) if may_hold_secret(line) or _BARE_BASE64.match(line)]
     # "{" sorts after all of base64, so one comparison a line clears a block of objects.
     if not lines or min(lines) >= b"{":
         return []
@@ -98,8 +99,12 @@ def without_secrets(raw: bytes, allowed: Collection[str]) -> bytes:
     return line.encode(errors="surrogateescape")
 
 
+def may_name_user(data: bytes) -> bool:
+    return b"home" in data or b"users" in data.lower()
+
+
 def without_user_names(raw: bytes) -> bytes:
-    if b"home" not in raw and b"users" not in raw.lower():
+    if not may_name_user(raw):
         return raw
     line = raw.decode(errors="surrogateescape")
     edits = [

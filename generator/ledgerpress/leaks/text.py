@@ -71,6 +71,8 @@ def _matches(text: str, allowed: Collection[str]) -> Iterator[Secret]:
 def find_secrets(text: str, allowed: Collection[str] = (), context: str = "") -> list[Secret]:
     """In order, and none overlapping. `context` is read as if it stood before the text."""
     whole = context + text
+    if "\x1b" not in whole and not _ANY_HINT.search(whole):
+        return []
     if "\x1b" in whole:
         # Pages drop colour codes, which would rejoin a secret that `grep --color` has split.
         view = without_colours(whole)

@@ -1,0 +1,88 @@
+"""How much one command converts. Within these limits it needs less than 1 GB of memory."""
+
+from pathlib import Path
+
+from ledgerpress.errors import InputError
+from ledgerpress.ledger.segments import read_chunks
+
+MOST_ROWS = 500_000
+MOST_FILES = 100_000
+FILE_BYTES = 256 << 20
+ARCHIVE_BYTES = 4 << 30
+"""An archive is read a member at a time."""
+PIECE_BYTES = 64 << 20
+"""What must be held whole: a record, a line, or JSON that cannot be streamed."""
+
+_ALWAYS_UNPACKED_BYTES = 32 << 20
+_MOST_EXPANSION = 500
+_IN_PARTS = "bring them into one ledger with a 'ledgerpress import' for each"
+
+
+class TooMuch(InputError):
+    """The input is past a limit, so there is no use in reading on."""
+
+
+def likely_records(path: Path) -> int:
+    """An estimate that errs on the high side and costs no parsing. Refuses a file that is too large."""
+    size = lines = objects = cases = 0
+    for chunk in read_chunks(path):
+        size += len(chunk)
+        refuse_bomb(path, size)
+        if size > FILE_BYTES:
+            raise _too_large(path)
+        lines += chunk.count(b"\n") or chunk.count(b"\r")
+        objects += chunk.count(b"{")
+        cases += chunk.count(b"testcase")
+    return max(lines, objects, cases)
+
+
+def refuse_bomb(path: Path, unpacked_bytes: int) -> None:
+    if unpacked_bytes > _ALWAYS_UNPACKED_BYTES and unpacked_bytes > _MOST_EXPANSION * path.stat().st_size:
+        raise TooMuch(
+            f"{path} unpacks to more than {_MOST_EXPANSION} times its size, so it is refused as a zip bomb. "
+            "If you trust it, unpack it yourself and name the result."
+        )
+
+
+def refuse_large_archive(path: Path, unpacked_bytes: int) -> None:
+    refuse_bomb(path, unpacked_bytes)
+    if unpacked_bytes > ARCHIVE_BYTES:
+        raise TooMuch(
+            f"{path} unpacks to over {ARCHIVE_BYTES >> 30} GiB, the limit for an archive. "
+            "Write its samples' ids and scores to a CSV file, and name that."
+        )
+
+
+def _too_large(path: Path) -> TooMuch:
+    return TooMuch(
+        f"{path} holds over {FILE_BYTES >> 20} MiB of text, the limit for one file. "
+        "Split it into smaller files."
+    )
+
+
+def too_long(place: str, what: str) -> TooMuch:
+    return TooMuch(
+        f"{place}: {what} is over {PIECE_BYTES >> 20} MiB, the limit for what is read at once. "
+        "Shorten it, or write the results as JSON Lines, one a line."
+    )
+
+
+def too_many_rows(path: Path) -> TooMuch:
+    return TooMuch(
+        f"{path} takes this command past {MOST_ROWS:,} rows, the most that it converts. "
+        f"Split the results into smaller parts, and {_IN_PARTS}."
+    )
+
+
+def too_many_files(name: str) -> TooMuch:
+    return TooMuch(
+        f"{name} takes this command past {MOST_FILES:,} files, the most that it reads. "
+        f"Divide the files among folders, and {_IN_PARTS}."
+    )
+
+
+def out_of_memory(path: Path) -> TooMuch:
+    return TooMuch(
+        f"{path} needs more memory than there is. "
+        "Split it into smaller files, or shorten its largest records."
+    )
