@@ -27,6 +27,10 @@ ODD_LINES = [line for lines in KINDS.values() for line in lines] + [
     b'{"passed": true, "x": 1.e3, "y": [1,]}',
     b'{"passed": true, "task": 123456789012345678901234567890, "goal": 1e22, "agent": -0}',
     b'{"passed": true, "ts": "2026-02-30T00:00:00Z"}',
+    b'{"passed": true, "ts": "2026-01-01T24:00:00Z"}',
+    b'{"passed": true, "ts": "2026-01-01T23:59:60Z"}',
+    b'{"passed": true, "ts": "2026-13-01T00:00:00Z"}',
+    b'{"passed": true, "ts": "0000-01-01T00:00:00Z"}',
     b'{"passed": true, "ts": "1989-12-31T23:59:59Z"}',
     b'{"passed": true, "ts": "2026-01-01T00:00:00Z\\n2026-01-01T00:00:00Z"}',
     b'{"passed": false, "why": "[REDACTED:jwt]", "receipt": "k"}',
@@ -86,6 +90,33 @@ def test_each_odd_line_alone_among_plain_rows(tmp_path, monkeypatch):
     for number, odd in enumerate(ODD_LINES):
         write_ledger(tmp_path / f"{number}.jsonl", [plain, odd, plain])
     assert report(tmp_path, monkeypatch, 2, "*.jsonl") == report(tmp_path, monkeypatch, 0, "*.jsonl")
+
+
+def test_times_that_are_written_nearly_alike(tmp_path, monkeypatch):
+    ends = [
+        ("+00:00", "+00:00"),
+        ("+00:00", "+09:00"),
+        (".999Z", ".001Z"),
+        ("Z", ".5Z"),
+        ("+01:00", "+01:00"),
+    ]
+    for number, pair in enumerate(ends):
+        rows = [row(goal=f"g{number}-{n}", ts=f"2026-01-01T00:00:59{end}") for n, end in enumerate(pair)]
+        write_ledger(tmp_path / f"{number}.jsonl", rows)
+    outcome = report(tmp_path, monkeypatch, 1, "*.jsonl")
+    assert outcome == report(tmp_path, monkeypatch, 0, "*.jsonl")
+    assert json.loads(outcome.out)["goals"]["g1-1"]["last"] == "2025-12-31T15:00:59Z"
+
+
+def test_working_a_part_at_a_time_changes_no_figure(tmp_path, monkeypatch):
+    write_ledger(tmp_path / "1.jsonl", messy_ledger(5))
+    (tmp_path / "ledgerpress.toml").write_text("[thresholds]\nflaky_changes = 1")
+    whole = report(tmp_path, monkeypatch, 0, "1.jsonl")
+    assert json.loads(whole.out)["findings"]["flaky"]
+    monkeypatch.setattr("ledgerpress.analysis.rows._PART_ROWS", 50)
+    monkeypatch.setattr("ledgerpress.analysis.rows._FEW_CODES", 0)
+    monkeypatch.setattr("ledgerpress.analysis.scan._PACKED_BYTES", 500)
+    assert report(tmp_path, monkeypatch, 0, "1.jsonl") == whole
 
 
 def test_every_file_is_the_same_with_snapshots_too(tmp_path, monkeypatch):

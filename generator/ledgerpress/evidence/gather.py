@@ -109,8 +109,8 @@ def _folded_names(figures: Json) -> Iterator[str]:
         if rest := figures.get(f"other_{kind}s"):
             listed = len(figures[f"{kind}s"])
             yield (
-                f"The ledger has {listed + rest['count']:,} {kind}s. The figures name {listed:,}, and count the "
-                f"rest as one. If each row has its own id there, choose another field with --field {kind}=PATH."
+                f"The ledger has {listed + rest['count']:,} {kind}s. The figures name {listed:,}, and count "
+                f"the rest as one. If that field holds each row's own id, name another: --field {kind}=PATH."
             )
 
 

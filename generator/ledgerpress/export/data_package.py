@@ -1,31 +1,20 @@
 """datapackage.json (Data Package v2), which describes the CSV files."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from ledgerpress.export.csv_text import Cell, Table
+from ledgerpress.export.csv_text import Table
 from ledgerpress.export.front_door import raw_file_address
 from ledgerpress.model.figures import Json
 
 
-class ColumnTypes:
-    """Learns each column's type from the records as they are written."""
-
-    def __init__(self) -> None:
-        self._shapes: set[tuple[type, ...]] = set()
-
-    def watch(self, records: Iterable[Sequence[Cell]]) -> Iterator[Sequence[Cell]]:
-        for record in records:
-            self._shapes.add(tuple(map(type, record)))
-            yield record
-
-    def of(self, column: int) -> str:
-        kinds = {shape[column] for shape in self._shapes} - {type(None)}
-        return "integer" if kinds == {int} else "number" if kinds and kinds <= {int, float} else "string"
+def column_type(types: set[type]) -> str:
+    kinds = types - {type(None)}
+    return "integer" if kinds == {int} else "number" if kinds and kinds <= {int, float} else "string"
 
 
-def resource(table: Table, types: ColumnTypes, folder: Path, path: str) -> Json:
+def resource(table: Table, types: Sequence[str], folder: Path, path: str) -> Json:
     with (folder / path).open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     return {
@@ -38,7 +27,7 @@ def resource(table: Table, types: ColumnTypes, folder: Path, path: str) -> Json:
         "dialect": {"delimiter": ","},
         "bytes": (folder / path).stat().st_size,
         "hash": f"sha256:{digest}",
-        "schema": {"fields": [{"name": name, "type": types.of(n)} for n, name in enumerate(table.columns)]},
+        "schema": {"fields": [{"name": name, "type": types[n]} for n, name in enumerate(table.columns)]},
     }
 
 

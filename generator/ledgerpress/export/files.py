@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ledgerpress.evidence.gather import Evidence
 from ledgerpress.export.csv_text import Table, write_csv
-from ledgerpress.export.data_package import ColumnTypes, data_package, resource
+from ledgerpress.export.data_package import column_type, data_package, resource
 from ledgerpress.export.descriptions import llms_text
 from ledgerpress.export.feed import atom_feed
 from ledgerpress.export.front_door import front_door_files
@@ -29,11 +29,7 @@ def _write_tables(tables: Iterable[Table], figures: Json, folder: Path) -> list[
             written = write_csv(file, table.columns, table.records)
         downloads.append(Download(path, table.description, written.records))
         if written.records:
-            types = ColumnTypes()
-            for _ in types.watch(
-                zip(*[[t() for t in sorted(own, key=str)] * 4 for own in written.types], strict=False)
-            ):
-                pass
+            types = list(map(column_type, written.types))
             resources.append(resource(table, types, folder, path))
     (folder / "datapackage.json").write_bytes(stored_bytes(data_package(figures, resources)))
     return downloads
