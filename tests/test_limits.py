@@ -43,7 +43,7 @@ def test_names_past_the_limit_are_summed_and_still_verify(tmp_path):
     assert len(figures["findings"]["unexplained-failures"]) == NAMED
     assert len({record["goal"] for record in records(site / "data/tasks.csv")}) == NAMED + 51
     run("verify", "--strict", "site", cwd=tmp_path)
-    run_process(cwd=site, command=[sys.executable, "recount.py"])
+    run_process(cwd=site, command=[sys.executable, "recount.py", "."])
 
 
 def test_the_latest_runs_are_named_and_a_finding_past_the_limit_does_not_reopen(tmp_path):

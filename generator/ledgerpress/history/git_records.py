@@ -1,6 +1,7 @@
 """A record for each version of the ledger in git, derived in memory."""
 
 from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
 from itertools import chain
@@ -17,6 +18,7 @@ from ledgerpress.ledger.reader import LedgerReader
 from ledgerpress.model.entries import Line
 from ledgerpress.model.rules import FieldMapping
 from ledgerpress.model.snapshot import Record
+from ledgerpress.workers import usable_cores
 
 
 class GitPast:
@@ -31,6 +33,9 @@ class GitPast:
         self.ledgers = [today]
         self._mappings: list[tuple[RawLedger, FieldMapping, FieldMapping]] = []
         versions = [v for v in self._repository.versions(project.settings) if v.commit not in skipped_commits]
+        # A blob's hash begins with its size, so each version is hashed anew. That part releases the GIL.
+        with ThreadPoolExecutor(usable_cores()) as threads:
+            list(threads.map(lambda v: today.size_of_prefix(v.segments, self._repository.read), versions))
         placed = [(version, *self._place(version)) for version in reversed(versions)][::-1]
         for ledger in self.ledgers:
             ledger.hash_prefixes(sizes=[size for _, holder, size in placed if holder is ledger])
