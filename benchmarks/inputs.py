@@ -1,6 +1,7 @@
 """The synthetic inputs, made once and kept in the work folder. Making them is never timed."""
 
 import json
+import random
 import shutil
 import subprocess
 import sys
@@ -21,6 +22,28 @@ def ledger(rows: int, goals: int, tasks: int) -> Path:
             command = [sys.executable, str(PEERS / "make_ledger.py"), str(rows), str(goals), str(tasks)]
             subprocess.run(command, stdout=file, check=True)
         partial.replace(path)
+    return path
+
+
+def extreme(kind: str, rows: int = 1_000_000) -> Path:
+    """A ledger in which every row has its own `goal`, or fails with its own `message`."""
+    path, pick = WORK / f"own-{kind}-{rows}.jsonl", random.Random(1)
+    if not path.exists():
+        with (WORK / "partial").open("w", encoding="utf-8") as file:
+            for number in range(rows):
+                row = {
+                    "ts": 1_790_000_000 + number,
+                    "goal": f"goal-{number % 50}",
+                    "task": f"t-{number % 500}",
+                }
+                if kind == "goal":
+                    row |= {"goal": f"goal-{number}", "passed": pick.random() < 0.5}
+                else:
+                    # No digit or hex letter, which masking would remove.
+                    words = ("".join(pick.choices("ghijklmnopqrstuvwxyz", k=7)) for _ in range(12))
+                    row |= {"passed": False, "why": " ".join(words)}
+                print(json.dumps(row), file=file)
+        (WORK / "partial").replace(path)
     return path
 
 

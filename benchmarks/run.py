@@ -18,14 +18,16 @@ class Result(NamedTuple):
     work: str
     ours: float
     unit: str
-    limit: float
+    limit: float | None
     """On the ratio to `theirs`, or on `ours` where there is no peer."""
     theirs: float | None = None
 
     def row(self) -> str:
         measured = self.ours / self.theirs if self.theirs else self.ours
         peer, ratio = (f"{self.theirs:,.2f} {self.unit}", f"{measured:.2f}") if self.theirs else ("", "")
-        target = f"{self.limit:.3g}" + ("" if self.theirs else f" {self.unit}")
+        if self.limit is None:
+            return f"| {self.work} | {self.ours:,.2f} {self.unit} | | | | |"
+        target = f"{self.limit:,.4g}" + ("" if self.theirs else f" {self.unit}")
         met = "yes" if measured <= self.limit else "**no**"
         return f"| {self.work} | {self.ours:,.2f} {self.unit} | {peer} | {ratio} | {target} | {met} |"
 
@@ -40,13 +42,15 @@ def _overview_kilobytes(site: Path) -> float:
         r'<(?:script|img)[^>]* src="([^"]+)"|<link rel="(?:stylesheet|icon)" href="([^"]+)"', page
     )
     files = [site / "index.html", site / "search" / "search_index.json", *site.glob("assets/*/workers/*.js")]
+    # What tables.js loads in its turn.
+    files += [site / "assets" / name for name in ("row-address.js", "row-links.js", "find-more.js")]
     return sum(path.stat().st_size for path in [*files, *(site / "".join(n) for n in loaded)]) / 1e3
 
 
 def against_allure(repeats: int) -> Iterator[Result]:
     cases = [
         ("the example", REPO / "content" / "ledger.jsonl", 1.6, 1),
-        ("18,520 rows", inputs.ledger(18_520, 223, 8_330), 0.5, 1 / 3),
+        ("18,520 rows", inputs.ledger(18_520, 223, 8_330), 0.5, 0.333),
     ]
     for name, ledger, time_limit, size_limit in cases:
         report = WORK / "allure-report"
@@ -73,11 +77,21 @@ def against_the_plain_script(repeats: int) -> Iterator[Result]:
 
 def growth(repeats: int) -> Iterator[Result]:
     ledgers = [inputs.ledger(rows, 5_000, 40_000) for rows in (100_000, 1_000_000)]
-    small, large = medians(
-        [Work([*LEDGERPRESS, "report", "--json", path], WORK) for path in ledgers], repeats
-    )
-    yield Result("`report --json`, 1M rows, against 100,000", large.seconds, "s", 11, small.seconds)
-    yield Result("Its largest process", large.megabytes, "MB", 1.3, small.megabytes)
+    reports = [Work([*LEDGERPRESS, "report", "--json", path], WORK) for path in ledgers]
+    for command, works in (("report --json", reports), ("build", list(map(_build, ledgers)))):
+        small, large = medians(works, repeats)
+        yield Result(f"`{command}`, 1M rows, against 100,000", large.seconds, "s", 11, small.seconds)
+        yield Result("Its largest process", large.megabytes, "MB", 1.3, small.megabytes)
+
+
+def extremes(repeats: int) -> Iterator[Result]:
+    """Once each, as these are about memory. A process that passes the cap fails the run."""
+    for kind in ("goal", "message"):
+        work = _build(inputs.extreme(kind))
+        capped = ["sh", "-c", 'ulimit -v 976562; exec "$@"', "sh", *work.command]
+        [built] = medians([work._replace(command=capped)], 1)
+        yield Result(f"`build`, 1M rows, each with its own {kind}", built.seconds, "s", None)
+        yield Result("Its largest process", built.megabytes, "MB", 1000)
 
 
 def history(repeats: int) -> Iterator[Result]:
@@ -102,6 +116,7 @@ GROUPS: dict[str, Callable[[int], Iterator[Result]]] = {
     "growth": growth,
     "history": history,
     "start": start_up,
+    "extremes": extremes,
 }
 
 
