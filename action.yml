@@ -115,9 +115,11 @@ runs:
         fi
         "$PROGRAM" verify site "${since[@]}" ${raw_file:+--raw-file "$raw_file"}
         latest=$(jq -j .latest site/snapshots/index.json)
-        echo "raw-file=$raw_file" >> "$GITHUB_OUTPUT"
-        echo "site=$WORK/site" >> "$GITHUB_OUTPUT"
-        echo "snapshot=$WORK/site/snapshots/$latest/snapshot.json" >> "$GITHUB_OUTPUT"
+        {
+          echo "raw-file=$raw_file"
+          echo "site=$WORK/site"
+          echo "snapshot=$WORK/site/snapshots/$latest/snapshot.json"
+        } >> "$GITHUB_OUTPUT"
 
     - if: inputs.attest == 'true' && !startsWith(github.event_name, 'pull_request')
       uses: actions/attest@1e69f48acb82d1966a394da916b4c1698aa569d6 # v4.2.2
