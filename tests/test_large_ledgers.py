@@ -110,13 +110,16 @@ def test_times_that_are_written_nearly_alike(tmp_path, monkeypatch):
 
 def test_working_a_part_at_a_time_changes_no_figure(tmp_path, monkeypatch):
     write_ledger(tmp_path / "1.jsonl", messy_ledger(5))
-    (tmp_path / "ledgerpress.toml").write_text("[thresholds]\nflaky_changes = 1")
-    whole = report(tmp_path, monkeypatch, 0, "1.jsonl")
-    assert json.loads(whole.out)["findings"]["flaky"]
+    (tmp_path / "ledgerpress.toml").write_text("[thresholds]\nflaky_changes = 1\npages = 3")
+    run("render", "1.jsonl", cwd=tmp_path)
+    whole = tree(tmp_path / "build")
+    assert json.loads(whole["figures.json"])["findings"]["flaky"]
     monkeypatch.setattr("ledgerpress.analysis.rows._PART_ROWS", 50)
     monkeypatch.setattr("ledgerpress.analysis.rows._FEW_CODES", 0)
     monkeypatch.setattr("ledgerpress.analysis.scan._PACKED_BYTES", 500)
-    assert report(tmp_path, monkeypatch, 0, "1.jsonl") == whole
+    monkeypatch.setattr("ledgerpress.export.crossed_tables._BLOCK_RECORDS", 7)
+    run("render", "1.jsonl", cwd=tmp_path)
+    assert [path for path, data in tree(tmp_path / "build").items() if data != whole[path]] == []
 
 
 def test_every_file_is_the_same_with_snapshots_too(tmp_path, monkeypatch):

@@ -6,6 +6,7 @@ range of the ledger is a slice. Work that needs wider numbers for each row goes 
 
 import heapq
 from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -40,7 +41,7 @@ class Rows:
             chosen = np.count_nonzero(selection)
             if chosen == len(selection):
                 return self
-            if chosen <= 2 * _PART_ROWS:
+            if chosen <= _PART_ROWS * 3 // 2:
                 # Quicker to gather by than a mask, at eight times the size.
                 selection = np.flatnonzero(selection)
         return Rows(lambda column: self[column][selection], self.names)
@@ -81,14 +82,16 @@ class Rows:
         return map(self.where, self._blocks())
 
     def apart(self, column: str) -> Iterator["Rows"]:
-        """In parts of a modest size, with all the rows of a code in one part."""
-        parts = min(_MOST_PARTS, 1 << (len(self) // _PART_ROWS).bit_length())
-        if parts == 1:
+        """In parts of a modest size, each with all the rows of a range of codes, in order of code."""
+        if (parts := len(self._blocks())) <= 1:
             yield self
             return
-        part = self[column].astype(np.uint8) & (parts - 1)
-        for number in range(parts):
-            yield self.where(part == number)
+        codes = self[column]
+        # Evenly spaced rows show well enough how the codes are spread.
+        some = np.sort(codes[:: max(1, len(codes) // (64 * parts))])
+        bounds = distinct_values(some[:: len(some) // parts + 1]).tolist()[1:]
+        for low, end in pairwise([0, *bounds, int(codes.max()) + 1]):
+            yield self.where((codes >= low) & (codes < end))
 
     def tally(self) -> Tally:
         failed, untested = (int(np.count_nonzero(self["verdict"] == code)) for code in (FAILED, UNTESTED))

@@ -1,6 +1,7 @@
 """The tables with a record for each pair of names. They fold nothing, so may be as long as the ledger."""
 
 from collections.abc import Callable, Iterator
+from operator import itemgetter
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from ledgerpress.analysis.trend import Trends
 from ledgerpress.export.csv_text import Coded, CodedRecords, Record, Table
 from ledgerpress.model.figures import TALLY_KEYS, counted_figures
 
-_BLOCK_RECORDS = 100_000
+_BLOCK_RECORDS = 30_000
 
 
 def _coded(codes: Column, cells: Callable[[int], Record]) -> Coded:
@@ -30,33 +31,38 @@ def _sizes(counts: Column) -> Coded:
 
 
 def _crossed(
-    rows: Rows, outer: str, inner: Column, name: Callable[[int], str], measure: Callable[[Column], Coded]
+    rows: Rows,
+    outer: str,
+    inner: Callable[[Rows], Column],
+    name: Callable[[int], str],
+    measure: Callable[[Column], Coded],
 ) -> Iterator[list[Coded]]:
-    keys, counts = rows.verdict_counts(rows[outer].astype(np.int64) << 32 | inner)
     outer_name = rows.names.namer(outer)
-    for start in range(0, len(keys), _BLOCK_RECORDS):
-        block = slice(start, start + _BLOCK_RECORDS)
-        yield [
-            _coded(keys[block] >> 32, lambda code: (outer_name(code),)),
-            _coded(keys[block] & 0xFFFFFFFF, lambda code: (name(code),)),
-            measure(counts[block]),
-        ]
+    for part in rows.apart(outer):
+        keys, counts = part.verdict_counts(part[outer].astype(np.int64) << 32 | inner(part))
+        for start in range(0, len(keys), _BLOCK_RECORDS):
+            block = slice(start, start + _BLOCK_RECORDS)
+            yield [
+                _coded(keys[block] >> 32, lambda code: (outer_name(code),)),
+                _coded(keys[block] & 0xFFFFFFFF, lambda code: (name(code),)),
+                measure(counts[block]),
+            ]
 
 
 def goal_table(name: str, description: str, rows: Rows, inner: str) -> Table:
-    blocks = _crossed(rows, "goal", rows[inner], rows.names.namer(inner), _tallies)
+    blocks = _crossed(rows, "goal", itemgetter(inner), rows.names.namer(inner), _tallies)
     return Table(name, description, ("goal", inner, *TALLY_KEYS), CodedRecords(blocks))
 
 
 def trend_table(rows: Rows, column: str) -> Table:
     trends, dated = Trends(rows), rows.where(rows["time"] > 0)
-    blocks = _crossed(dated, column, trends.periods(dated) - 1, trends.labels.__getitem__, _tallies)
+    blocks = _crossed(dated, column, trends.periods, ["", *trends.labels].__getitem__, _tallies)
     heading = (column, "period", *TALLY_KEYS)
     return Table(f"{column}_trend", f"Each {column} over time", heading, CodedRecords(blocks))
 
 
 def signature_table(rows: Rows, column: str) -> Table:
     failed = rows.where(rows[column] > 0).failed()
-    blocks = _crossed(failed, column, failed["signature"], rows.names.signature.id, _sizes)
+    blocks = _crossed(failed, column, itemgetter("signature"), rows.names.signature.id, _sizes)
     description = f"Failures of each {column}, by signature"
     return Table(f"{column}_signatures", description, (column, "signature", "rows"), CodedRecords(blocks))

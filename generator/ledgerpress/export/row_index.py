@@ -24,6 +24,7 @@ ROW_INDEX_FILE = "rows/row-index.js"
 
 _VERDICTS = ("passed", "failed", "untested")
 _DIGITS = np.frombuffer(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/", np.uint8)
+_BLOCK_ROWS = 1 << 16
 _BITS = 5
 _MORE = 1 << _BITS
 
@@ -49,23 +50,31 @@ def _packed(values: Column) -> str:
     return _digits(pairs[np.column_stack([lengths > 0, lengths > 1])])
 
 
-def _times(rows: Rows) -> str:
+def _blocks(values: Column) -> Iterator[Column]:
+    return (values[start : start + _BLOCK_ROWS] for start in range(0, len(values), _BLOCK_ROWS))
+
+
+def _times(rows: Rows) -> Iterator[str]:
     """0 for no time. Else 1 more than the step from the last time, in the order 0, -1, 1, -2, 2 and so on."""
-    times = rows["time"].astype(np.int64)
-    is_dated = times > 0
-    steps = np.diff(times[is_dated], prepend=0)
-    times[is_dated] = 1 + np.where(steps < 0, -2 * steps - 1, 2 * steps)
-    return _packed(times)
+    last = 0
+    for block in _blocks(rows["time"]):
+        times = block.astype(np.int64)
+        is_dated = times > 0
+        steps = np.diff(times[is_dated], prepend=last)
+        last += int(steps.sum())
+        times[is_dated] = 1 + np.where(steps < 0, -2 * steps - 1, 2 * steps)
+        yield _packed(times)
 
 
 def _column(fields: tuple[str, ...], codes: Column, values_of: Callable[[int], tuple[str, ...]]) -> Json:
     """Each row's values for these fields, as a place in a list. The commonest come first, to be short."""
-    counts = np.bincount(codes)
-    distinct = np.flatnonzero(counts)
-    ranked = distinct[np.argsort(-counts[distinct], kind="stable")]
+    counts = np.zeros(int(codes.max(initial=0)) + 1, np.int64)
+    np.add.at(counts, codes, 1)
+    ranked = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     places = np.zeros(len(counts), np.int64)
     places[ranked] = np.arange(len(ranked))
-    return {"fields": fields, "values": list(map(values_of, ranked.tolist())), "rows": _packed(places[codes])}
+    packed = "".join(_packed(places[block]) for block in _blocks(codes))
+    return {"fields": fields, "values": list(map(values_of, ranked.tolist())), "rows": packed}
 
 
 def _failure_columns(rows: Rows, listed: Json) -> Iterator[Json]:
@@ -76,7 +85,9 @@ def _failure_columns(rows: Rows, listed: Json) -> Iterator[Json]:
         """The others follow the last code, one for each kind."""
         keeps_code = listed_messages(table, listed[column])
         keeps_code[0] = True
-        return np.where(keeps_code[rows[column]], rows[column], np.add(kinds, len(table) + 1))
+        new_codes = np.where(keeps_code, np.arange(len(keeps_code)), np.add(kinds, len(keeps_code)))
+        recoded: Column = new_codes.astype(np.min_scalar_type(new_codes.max()))[rows[column]]
+        return recoded
 
     def signature(code: int) -> tuple[str, ...]:
         if not code:
@@ -91,7 +102,7 @@ def _failure_columns(rows: Rows, listed: Json) -> Iterator[Json]:
     def first_line(code: int) -> tuple[str, ...]:
         return ("" if not code else first_lines.id(code) if code <= len(first_lines) else OTHER,)
 
-    codes = folded(signatures, "signature", signatures.kind_of(rows["signature"]))
+    codes = folded(signatures, "signature", signatures.kind_of(np.arange(len(signatures) + 1)))
     yield _column(("signature", "cause", "blame", "rule", "unexplained"), codes, signature)
     yield _column(("first_line",), folded(first_lines, "first_line", 0), first_line)
 
@@ -131,7 +142,7 @@ def row_index_bytes(scan: Scan, failures: Json | None = None) -> bytes:
         "rules": {key: rules[key] for key in ("fields", "verdicts")} | {"built_in_verdicts": BUILT_IN_WORDS},
         "never_fails_rows": scan.rules.thresholds.never_fails_rows,
         "texts": texts,
-        "times": _times(rows),
+        "times": "".join(_times(rows)),
         "columns": [*_failure_columns(rows, texts), *_other_columns(scan)],
     }
     return f"ledgerpressRowIndex = {json.dumps(index, separators=(',', ':'))};\n".encode()
