@@ -72,3 +72,15 @@ def test_the_end_of_a_huge_output_is_read(unit):
     found = Classifier().diagnose(why)
     assert_well_formed(found)
     assert found.signature == ("KeyError" if unit.startswith("E") else "AssertionError: last")
+
+
+@pytest.mark.parametrize(
+    ("line", "masked"),
+    [
+        ("\u2018a\u2019 \u2018b 1 \u201cc\u201d \u201cd 2", "'…' \u2018b <n> '…' \u201cd <n>"),
+        ("a.py::b[1] a.py::b[2 /x/y[3", "<path> <path>[<n> <path>[<n>"),
+        ("'message': '\u2018a 1' \u2019", "message: \u2018a <n> \u2019"),
+    ],
+)
+def test_a_quote_or_bracket_that_is_never_closed_hides_nothing_after_it(line, masked):
+    assert Classifier().diagnose(line).signature == masked

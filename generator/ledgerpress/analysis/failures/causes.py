@@ -68,8 +68,8 @@ BUILT_IN_RULES = (
         "The signature sets what was expected or wanted against what it got, or says what “should” be so, "
         "and is not an exception or a compiler's or interpreter's error.",
         rf"^(?!(?!Error\b){EXCEPTION}:|.*(?i:(?:parse|syntax|type|decode|runtime) error|execution failed))"
-        r".*\b(?i:(?:expected|wanted|want)\b.*\b(?:got|but|found|actual|received)|got\b.*\b(?:want|expected)"
-        r"|should)\b",
+        r"(?i:(?>.*?\b(?:expected|wanted|want)\b).*\b(?:got|but|found|actual|received)"
+        r"|(?>.*?\bgot\b).*\b(?:want|expected)|.*\bshould)\b",
         PRINTED,
     ),
     BuiltInRule(
@@ -125,7 +125,7 @@ BUILT_IN_RULES = (
         "timeout",
         "unknown",
         "The signature is an exception with “Timeout” in its name.",
-        r"^[\w.]*(?:[a-z]Timeout|Timeout\w+)(?::|$)",
+        r"^(?:\w*+\.)*+(?=\w*+(?::|$))\w*(?:[a-z]Timeout\b|Timeout\w)",
     ),
     BuiltInRule(
         "crash-in-check",

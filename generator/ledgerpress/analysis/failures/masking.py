@@ -15,6 +15,10 @@ _EXTENSIONS = (
 
 _SINGLE_QUOTED = r"'(?:[^'\\]|\\.|'(?=[a-z]))*+'"
 
+# To search for its closer from every opener that has none would take quadratic time. Such an opener goes
+# through the pattern as a control character, which the line holds no other of.
+_PAIRS = (("\u2018", "\u2019", "\x01"), ("\u201c", "\u201d", "\x02"), ("[", "]", "\x03"))
+
 # Every branch starts at the edge of a word, so most positions are refused by one lookbehind.
 # No branch may tell one digit from another: `mask` and memo.py rely on that.
 _VOLATILE = re.compile(
@@ -29,7 +33,7 @@ _VOLATILE = re.compile(
       | (?P<path> (?<![\w.@+~/\\<-]) (?:
               (?:[A-Za-z]:[\\/](?:Program\ Files(?:\ \(x[0-9]{{2}}\))?)?
                 | \\\\ | (?:~|\.\.?)?/(?=[\w.]) | \.\.?\\)
-              [^\s'"`:,;()\[\]<>]*+
+              [^\s'"`:,;()\[\]<>\x03]*+
             | (?:[\w.@+-]++[/\\])++ [\w@+-]++ (?:\.[A-Za-z]\w*+)++ (?![/-])
             | [\w-]++ (?:\.(?:test|spec))? \.(?:{_EXTENSIONS}) (?![\w/-]|\.\w|\([^0-9])
           ) (?: (?::[0-9]++)++ | \([0-9]++,[0-9]++\) | (?:::[\w.]++)++ (?:\[[^\]]*+\])? )? )
@@ -87,7 +91,7 @@ _BEFORE_A_NAME = (
 _AFTER_A_NAME = (" is not defined", " is not recognized", " object ", " undeclared", " was not declared")
 _NAME = re.compile(r"[\w@][\w@./+-]{0,79}", re.ASCII)
 
-_RUN_OF_VALUES = re.compile(r"(<n>|'…')(?:, ?(?:<n>|'…'))+")
+_RUN_OF_VALUES = re.compile(r"(<n>|'…')(?:, ?(?:<n>|'…'))++")
 _LIST_OF_VALUES = re.compile(r"\[(?:<n>|'…')(?:, …)?\]")
 
 # Between these neighbours an address is always masked whole, and no other match depends on its spelling.
@@ -111,7 +115,7 @@ def _mask_shape(shape: bytes) -> str:
 def mask_uncached(line: str) -> str:
     if not (line.isascii() and line.isprintable()):
         line = _SURROGATE.sub("\ufffd", _UNPRINTABLE.sub(" ", line))
-    text = _VOLATILE.sub(_replacement, " ".join(line.split()))
+    text = _with_placeholders(" ".join(line.split()))
     if "[" in text or "{" in text:
         text = _LIST_OF_VALUES.sub("[…]", _RUN_OF_VALUES.sub(r"\1, …", text))
     return shorten(text)
@@ -126,6 +130,14 @@ def shorten(text: str) -> str:
     return text if len(text) <= TEXT_LIMIT else text[: TEXT_LIMIT - 1].rstrip() + "…"
 
 
+def _with_placeholders(text: str) -> str:
+    for opener, closer, stand_in in _PAIRS:
+        if opener in text and text.find(opener, closed := text.rfind(closer) + 1) >= 0:
+            hidden = text[:closed] + text[closed:].replace(opener, stand_in)
+            return _with_placeholders(hidden).replace(stand_in, opener)
+    return _VOLATILE.sub(_replacement, text)
+
+
 def _replacement(found: re.Match[str]) -> str:
     kind = found.lastgroup or ""
     if kind in _PLACEHOLDERS:
@@ -137,7 +149,7 @@ def _replacement(found: re.Match[str]) -> str:
     if kind == "field":
         # An API's error body says what went wrong inside quotes.
         key, _, value = found[0].partition(":")
-        return f"{key[1:-1]}: {_VOLATILE.sub(_replacement, value.strip()[1:-1])}"
+        return f"{key[1:-1]}: {_with_placeholders(value.strip()[1:-1])}"
     return found[0]
 
 

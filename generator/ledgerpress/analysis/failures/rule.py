@@ -18,7 +18,10 @@ class RuleInfo(NamedTuple):
 
 
 class BuiltInRule(NamedTuple):
-    """Matches when `pattern` is found in the masked signature, and the signature has one of `origins`."""
+    """Matches when `pattern` is found in the masked signature, and the signature has one of `origins`.
+
+    For one word and later another, write `^(?>.*?first).*second`. Without the group it takes quadratic time.
+    """
 
     id: str
     cause: str

@@ -72,7 +72,7 @@ _GO_TEST = re.compile(r"\S+_test\.go:[0-9]++: (?!undefined: |cannot find |syntax
 _UNOPENED_SCRIPT = re.compile(r"can't open file '([^']++)'|(?:fork/exec|sh:) (\S+): [Nn]o such file")
 _ERROR_LIST = re.compile(r"\b([a-z]++ error)s(?: in \S+)?: \[(.+)")
 _NEXT_IN_LIST = re.compile(r" [A-Z][A-Z0-9_]{3,}+ at \S+:[0-9]|(?<![A-Za-z0-9][:,]) expected |\]$")
-_OFFENDING_TOKEN = re.compile(r"(, got |unexpected token[a-z ]*+: )\S++")
+_OFFENDING_TOKEN = re.compile(r"(, got |unexpected token[a-z ]{0,200}+: )\S++")
 _LOG_PREFIX = re.compile(r"\[?[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}[T ][0-9:.,]++Z?\]? ++")
 
 

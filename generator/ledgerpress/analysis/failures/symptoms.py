@@ -47,7 +47,7 @@ SYMPTOM_RULES = (
         "unknown",
         "The signature is a connection error, or says that a connection was refused or reset, "
         "or that a host could not be resolved or reached.",
-        r"^[\w.]*Connect(?:ion)?\w*(?:Error|Exception)\b|\bE(?:CONNREFUSED|CONNRESET|NOTFOUND)\b"
+        r"^(?:\w*+\.)*?(?>\w*?Connect)\w*(?:Error|Exception)\b|\bE(?:CONNREFUSED|CONNRESET|NOTFOUND)\b"
         r"|(?i:connection (?:refused|reset)|could not resolve host|no such host|network is unreachable)",
     ),
     BuiltInRule(
@@ -121,14 +121,16 @@ SYMPTOM_RULES = (
         "assertion",
         "task",
         "The signature calls something incorrect, not correct, wrong or mismatched, or not matching.",
-        r"(?i:\bincorrect\b|\bnot\b.*\bcorrect\b|(?<!went )\bwrong\b|\bmismatch|(?:not|n't) match\b)",
+        r"(?i:\bincorrect\b|^(?>.*?\bnot\b).*\bcorrect\b|(?<!went )\bwrong\b|\bmismatch"
+        r"|(?:not|n't) match\b)",
     ),
     BuiltInRule(
         "not-found",
         "not found or not ready",
         "unknown",
         "The signature says that something is missing, was not found, does not exist or is not ready.",
-        r"(?i:not ?found|does not exist|\bmissing\b|(?:failed to|not) find|(?:\bnot|failed to)\b.*\bready\b)",
+        r"(?i:not ?found|does not exist|\bmissing\b|(?:failed to|not) find"
+        r"|^(?>.*?(?:\bnot|failed to)\b).*\bready\b)",
     ),
     BuiltInRule(
         "exit-status",
