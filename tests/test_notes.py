@@ -44,6 +44,7 @@ WRONG = [
     *((text, "/totals/rows") for text in ("21", "20%", "20 thousand", "20k", "20 pct", "2,0", "20 or 30")),
     ("0%", "/without_suspects/points"),
     ("", "/goals"),
+    ("20", "/goals/caf%E9/rows"),
 ]
 
 

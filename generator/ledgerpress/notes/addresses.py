@@ -46,11 +46,19 @@ def parse_address(target: str, own_snapshot: str | None, site_url: str | None) -
         where, slash, rest = target[len(SCHEME) :].partition("/")
         # Half a diff is kept whole, as the name of no snapshot, and so refused.
         since, snapshot = where.split("..") if re.fullmatch(r"[^.]+\.\.[^.]+", where) else ("", where)
-        return Address(snapshot or own_snapshot, since or None, unquote(slash + rest, errors="surrogatepass"))
+        return Address(snapshot or own_snapshot, since or None, _unquoted(slash + rest))
     match = _PUBLISHED.fullmatch(target)
     if match and (site_url is None or _without_scheme(match["site"]) == _without_scheme(site_url)):
-        return Address(match["id"], match["since"], unquote(match["pointer"], errors="surrogatepass"))
+        return Address(match["id"], match["since"], _unquoted(match["pointer"]))
     return None
+
+
+def _unquoted(pointer: str) -> str:
+    try:
+        return unquote(pointer, errors="surrogatepass")
+    except UnicodeDecodeError:
+        # Such as %E9 for é. Left as it is written, it is reported with the nearest figure.
+        return pointer
 
 
 def _without_scheme(url: str) -> str:

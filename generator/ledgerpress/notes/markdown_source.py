@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import markdown
 
+from ledgerpress.leaks.views import Edit, edited
+
 _TEXT = r"(?:[^\[\]\\\n]|\\.|\n(?![ \t]*\n))*+"
 _TARGET = r"<[^<>\n]*+>|(?:[^\s()]|\([^\s()]*+\))*+"
 _TITLE = r"""(?:\s+(?:"[^"\n]*+"|'[^'\n]*+'))?\s*+"""
@@ -107,8 +109,4 @@ def link_targets(source: str) -> list[str]:
 
 def spliced(source: str, edits: Sequence[tuple[int, int, str]]) -> str:
     """With each (start, end) span replaced by its text. The spans must not overlap."""
-    pieces, position = [], 0
-    for start, end, text in sorted(edits):
-        pieces += [source[position:start], text]
-        position = end
-    return "".join([*pieces, source[position:]])
+    return edited(source, map(Edit._make, sorted(edits)))
