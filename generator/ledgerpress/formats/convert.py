@@ -11,20 +11,19 @@ from typing import Any
 
 from ledgerpress.errors import InputError
 from ledgerpress.formats import inspect_logs, limits, swe_bench
-from ledgerpress.formats.account import Account, FileAccount, counted
+from ledgerpress.formats.account import Account, FileAccount
 from ledgerpress.formats.cleaning import Cleaner
 from ledgerpress.formats.dates import DateOrder
 from ledgerpress.formats.detect import is_zip
 from ledgerpress.formats.inputs import InputFile
 from ledgerpress.formats.readers import contents_of
 from ledgerpress.formats.reading import Contents, NoResults, Reading, Record
+from ledgerpress.formats.refusals import Refusals
 from ledgerpress.formats.rows import NoVerdicts, Shaper
-from ledgerpress.leaks import redact_value
 from ledgerpress.ledger.decode import MAX_DEPTH, MAX_LINE_BYTES
 from ledgerpress.model.field_paths import MISSING, getter
 from ledgerpress.model.rules import FieldMapping
 
-_ERRORS_NAMED = 10
 # With room for the id that `import` adds.
 _LONGEST_ROW = MAX_LINE_BYTES - 100
 _as_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
@@ -68,7 +67,7 @@ def _verdict_of(row: Record) -> bool | str | None:
 class _Conversion:
     def __init__(self, options: Options, sink: Sink) -> None:
         self._options, self._sink = options, sink
-        self._errors: dict[str, list[str]] = {}
+        self._refusals = Refusals()
         self._unused: list[tuple[InputFile, NoResults]] = []
         self._unique_values: set[str] = set()
         self._first_with_content: dict[bytes, str] = {}
@@ -97,7 +96,8 @@ class _Conversion:
         try:
             yield
         except limits.TooMuch as error:
-            raise _at_once(file, error) from None
+            self._refusals.add(file, str(error))
+            raise self._refusals.error() from None
         except (InputError, RecursionError, MemoryError):
             pass
 
@@ -105,15 +105,18 @@ class _Conversion:
         try:
             self._read(file, sibling)
         except limits.TooMuch as error:
-            raise _at_once(file, error) from None
+            self._refusals.add(file, str(error))
+            raise self._refusals.error() from None
         except MemoryError:
-            self._refuse(file, str(limits.out_of_memory(file.path)))
+            self._refusals.add(file, str(limits.out_of_memory(file.path)))
         except NoResults as error:
             self._unused.append((file, error))
         except InputError as error:
-            self._refuse(file, str(error))
+            self._refusals.add(file, str(error))
         except RecursionError:
-            self._refuse(file, f"{file.path} has a record more than {MAX_DEPTH} levels deep. Flatten it.")
+            self._refusals.add(
+                file, f"{file.path} has a record more than {MAX_DEPTH} levels deep. Flatten it."
+            )
 
     def finish(self) -> None:
         # Where each result has a file of its own, that of a crashed run may have no verdict. It still counts.
@@ -126,29 +129,17 @@ class _Conversion:
                 else:
                     self._unused.append((file, error))
         for file, error in self._unused:
-            if file.is_in_folder and (self.account.files or self._errors):
+            if file.is_in_folder and (self.account.files or self._refusals):
                 self.account.passed_over.append(self._clean(file.label))
             else:
-                self._refuse(file, str(error))
-        if self._errors:
-            raise InputError(redact_value("\n".join(self._error_lines()), keep_home_paths=True))
+                self._refusals.add(file, str(error))
+        if self._refusals:
+            raise self._refusals.error()
         if self.account.by_format().keys() >= {swe_bench.INSTANCE_FORMAT, swe_bench.SUMMARY_FORMAT}:
             raise InputError(
                 "These files hold both a SWE-bench run's summary and its instances' reports, which would "
                 "count each instance twice. Name the summary alone, or the folder of the reports."
             )
-
-    def _refuse(self, file: InputFile, message: str) -> None:
-        self._errors.setdefault(message.replace(str(file.path), ""), []).append(_named(file, message))
-
-    def _error_lines(self) -> Iterator[str]:
-        faults = list(self._errors.values())
-        for first, *others in faults[:_ERRORS_NAMED]:
-            yield first
-            if others:
-                yield f"The same holds for {counted(len(others), 'more file')}."
-        if rest := sum(map(len, faults[_ERRORS_NAMED:])):
-            yield f"And {counted(rest, 'more file')} cannot be read."
 
     def _open(self, file: InputFile) -> tuple[Contents, Reading]:
         given = self._options.mapping
@@ -209,11 +200,3 @@ class _Conversion:
         before = len(self._unique_values)
         self._unique_values.add(str(record[str(contents.unique_field)]))
         return len(self._unique_values) == before
-
-
-def _named(file: InputFile, message: str) -> str:
-    return message.replace(str(file.path), file.label) if file.is_stream else message
-
-
-def _at_once(file: InputFile, error: limits.TooMuch) -> InputError:
-    return InputError(redact_value(_named(file, str(error)), keep_home_paths=True))

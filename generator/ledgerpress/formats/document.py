@@ -29,7 +29,11 @@ class Document:
         if self._is_streamed:
             text = head_of(self._path, limits.PIECE_BYTES + 1)
             if len(text) > limits.PIECE_BYTES:
-                raise limits.too_long(str(self._path), "JSON that is not one valid list of results")
+                raise limits.too_long(
+                    str(self._path),
+                    "JSON that cannot be streamed",
+                    "Check that it is one valid JSON value with its results in a list, or use JSON Lines",
+                )
             # Dropped first, since it may be nearly as big.
             self.outline = None
             self.outline, self._is_streamed = parsed(text, self._path), False

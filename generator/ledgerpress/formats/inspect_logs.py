@@ -11,7 +11,17 @@ from ledgerpress.errors import InputError
 from ledgerpress.formats import limits
 from ledgerpress.formats.document import Document
 from ledgerpress.formats.json_text import parsed
-from ledgerpress.formats.reading import Contents, NoResults, Reading, Record, Records, dig, joined, result
+from ledgerpress.formats.reading import (
+    Contents,
+    NoResults,
+    Reading,
+    Record,
+    Records,
+    dig,
+    joined,
+    objects_in,
+    result,
+)
 from ledgerpress.ledger.segments import natural_order
 from ledgerpress.model.display import one_line
 from ledgerpress.model.verdicts import verdict_word
@@ -75,8 +85,7 @@ def _member(archive: zipfile.ZipFile, name: str, reading: Reading) -> Record:
     place = f"{reading.path}, {one_line(name)}"
     if archive.getinfo(name).compress_type not in _PACKINGS:
         raise InputError(f"{place} is not packed as Inspect packs it. Run 'inspect log convert --to json'.")
-    if archive.getinfo(name).file_size > limits.PIECE_BYTES:
-        raise limits.too_long(place, "this member")
+    limits.refuse_large_member(place, archive.getinfo(name).file_size)
     with archive.open(name) as member:
         # Small reads bound what one step can unpack, whatever size the member declares.
         text = b"".join(iter(lambda: member.read(_SMALL_READ), b"")).decode(errors="replace")
@@ -116,7 +125,7 @@ def _records(log: Record, samples: Records, reading: Reading) -> Records:
             task_run=dig(log, "eval", "task_id"),
             other_attempts=[
                 {"passed": None, "why": joined(dig(retry, "message"))}
-                for retry in sample.get("error_retries") or ()
+                for retry in objects_in(sample.get("error_retries"))
             ],
         )
         reading.retried += "other_attempts" in record

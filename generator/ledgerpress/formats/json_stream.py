@@ -1,5 +1,6 @@
 """JSON that is too big to read whole, through ijson."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -15,10 +16,17 @@ _OUTLINE_LIST_BYTES = 8 << 20
 _STEPS = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 _STRING_OR_CONSTANT = re.compile(r'("(?:[^"\\]++|\\.)*+")|("|NaN|-?Infinity)', re.DOTALL)
 
+# ijson corrupts half a surrogate pair, as in an output cut within an emoji.
+# It crosses the parser as a private-use character.
+_ESCAPE = re.compile(r"\\(?:\\|u[dD][89abAB]..\\u[dD][c-fC-F]..|u([dD][89a-fA-F][0-9a-fA-F]{2}))")
+_TO_PRIVATE = 0x10F000 - 0xD800
+_RESTORED = {code + _TO_PRIVATE: code for code in range(0xD800, 0xE000)}
+
 
 def streamed_items(path: Path, keys: Sequence[str]) -> Iterator[Any]:
     """Every item of the list under these keys. `streamed_outline` has checked that none is too long."""
-    yield from ijson.items(_Stream(path, float("inf")), ".".join([*keys, "item"]), use_float=True)
+    stream = _Stream(path, float("inf"))
+    return map(stream.restored, ijson.items(stream, ".".join([*keys, "item"]), use_float=True))
 
 
 def streamed_outline(path: Path) -> Any:
@@ -46,17 +54,21 @@ def streamed_outline(path: Path) -> Any:
             lists.append((len(counts), stream.position))
         elif event == "end_array":
             lists.pop()
-    return builder.value
+    return stream.restored(builder.value)
 
 
 def _skip_rest(events: Iterator[tuple[str, Any]], depth: int, stream: "_Stream | None") -> None:
     """Up to the end of a list, from `depth` within it. With `stream`, each item gets the same room."""
     room = stream.end - stream.position if stream else 0
+    objects = 0
     for event, _ in events:
         depth += _STEPS.get(event, 0)
         if depth <= 0:
             if stream:
                 stream.end = stream.position + room
+                objects += event == "end_map"
+                if objects > limits.MOST_ROWS:
+                    raise limits.too_many_rows(stream.path)
             if depth:
                 return
 
@@ -65,21 +77,39 @@ class _Stream:
     """The text as a file for ijson, with null for NaN and Infinity, which Python writes and ijson refuses."""
 
     def __init__(self, path: Path, end: float) -> None:
-        self.position = 0
+        self.path, self.position = path, 0
         self.end = end
         """The position past which too much would be held."""
-        self._chunks = self._mended(path)
+        self._chunks = self._mended()
+        self._has_hidden = False
 
     def read(self, size: int) -> bytes:
-        return next(self._chunks, "").encode() if size else b""
+        text = next(self._chunks, "") if size else ""
+        return (_ESCAPE.sub(self._hidden, text) if "\\ud" in text or "\\uD" in text else text).encode()
 
-    def _mended(self, path: Path) -> Iterator[str]:
+    def _hidden(self, escape: re.Match[str]) -> str:
+        if not escape[1]:
+            return escape[0]
+        self._has_hidden = True
+        return chr(int(escape[1], 16) + _TO_PRIVATE)
+
+    def restored(self, value: Any) -> Any:
+        """A value that ijson made of this text, as it was written."""
+        if not self._has_hidden:
+            return value
+        return json.loads(json.dumps(value, ensure_ascii=False).translate(_RESTORED))
+
+    def _mended(self) -> Iterator[str]:
         held: list[str] = []
         size = last_try = 0
-        for chunk in text_chunks(path):
+        for chunk in text_chunks(self.path):
             self.position += len(chunk)
             if self.position > self.end:
-                raise limits.too_long(str(path), "one record, or what stands outside its lists,")
+                raise limits.too_long(
+                    str(self.path),
+                    "one record, or what stands outside its lists,",
+                    "Put the results in a list, and shorten any that is so long",
+                )
             held.append(chunk)
             size += len(chunk)
             # Searching a long string again with every chunk would take quadratic time.

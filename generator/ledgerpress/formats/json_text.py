@@ -7,8 +7,14 @@ from typing import Any
 
 from ledgerpress.errors import InputError
 from ledgerpress.formats.text import refuse_merge_conflict
-from ledgerpress.ledger.decode import DECODER
+from ledgerpress.ledger.decode import SyntaxFault, json_integer, syntax_fault
 
+# NaN and Infinity are null, as they are when streamed, so that a file's size changes none of its rows.
+_DECODER = json.JSONDecoder(parse_int=json_integer, parse_constant=lambda name: None)
+_REMEDIES = {
+    SyntaxFault.BACKSLASH: "Double each backslash in a string.",
+    SyntaxFault.CONTROL: "Write a line break or tab in a string as \\n or \\t.",
+}
 _SPACE = re.compile(r"[\s\ufeff]*")
 
 
@@ -18,7 +24,7 @@ def parsed(text: str, path: Path | str) -> Any:
     end = _skip_space(text, 0)
     try:
         while end < len(text) or not values:
-            value, end = DECODER.raw_decode(text, end)
+            value, end = _DECODER.raw_decode(text, end)
             values.append(value)
             end = _skip_space(text, end)
     except RecursionError:
@@ -26,7 +32,7 @@ def parsed(text: str, path: Path | str) -> Any:
     except json.JSONDecodeError as error:
         if isinstance(path, Path):
             refuse_merge_conflict(path)
-        if error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated string"):
+        if error.pos >= len(text.rstrip()) or syntax_fault(error) is SyntaxFault.CUT_OFF:
             raise cut_off(path) from None
         raise InputError(
             f"{path}:{error.lineno}: not valid JSON at column {error.colno}. {_remedy(text, error)}"
@@ -51,11 +57,7 @@ def _remedy(text: str, error: json.JSONDecodeError) -> str:
         return "Remove the comment: JSON has none."
     if here.startswith(("'", "True", "False", "None")):
         return "This looks like printed Python. Write it with json.dump."
-    if error.msg.startswith("Invalid \\"):
-        return "Double each backslash in a string."
-    if error.msg.startswith("Invalid control"):
-        return "Write a line break or tab in a string as \\n or \\t."
-    return "Check the quotes and commas there."
+    return _REMEDIES.get(syntax_fault(error), "Check the quotes and commas there.")
 
 
 def cut_off(path: Path | str) -> InputError:

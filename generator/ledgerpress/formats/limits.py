@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ledgerpress.errors import InputError
+from ledgerpress.ledger.decode import MAX_LINE_BYTES
 from ledgerpress.ledger.segments import read_chunks
 
 MOST_ROWS = 500_000
@@ -10,11 +11,13 @@ MOST_FILES = 100_000
 FILE_BYTES = 256 << 20
 ARCHIVE_BYTES = 4 << 30
 """An archive is read a member at a time."""
-PIECE_BYTES = 64 << 20
+MEMBER_BYTES = 64 << 20
+PIECE_BYTES = MAX_LINE_BYTES
 """What must be held whole: a record, a line, or JSON that cannot be streamed."""
 
 _ALWAYS_UNPACKED_BYTES = 32 << 20
 _MOST_EXPANSION = 500
+_AS_TABLE = "Write its samples' ids and scores to a CSV file, and name that"
 _IN_PARTS = "bring them into one ledger with a 'ledgerpress import' for each"
 
 
@@ -48,8 +51,7 @@ def refuse_large_archive(path: Path, unpacked_bytes: int) -> None:
     refuse_bomb(path, unpacked_bytes)
     if unpacked_bytes > ARCHIVE_BYTES:
         raise TooMuch(
-            f"{path} unpacks to over {ARCHIVE_BYTES >> 30} GiB, the limit for an archive. "
-            "Write its samples' ids and scores to a CSV file, and name that."
+            f"{path} unpacks to over {ARCHIVE_BYTES >> 30} GiB, the limit for an archive. {_AS_TABLE}."
         )
 
 
@@ -60,10 +62,16 @@ def _too_large(path: Path) -> TooMuch:
     )
 
 
-def too_long(place: str, what: str) -> TooMuch:
+def refuse_large_member(place: str, unpacked_bytes: int) -> None:
+    if unpacked_bytes > MEMBER_BYTES:
+        raise TooMuch(
+            f"{place} is over {MEMBER_BYTES >> 20} MiB, the limit for what is read at once. {_AS_TABLE}."
+        )
+
+
+def too_long(place: str, what: str, remedy: str = "Shorten it") -> TooMuch:
     return TooMuch(
-        f"{place}: {what} is over {PIECE_BYTES >> 20} MiB, the limit for what is read at once. "
-        "Shorten it, or write the results as JSON Lines, one a line."
+        f"{place}: {what} is over {PIECE_BYTES >> 20} MiB, the limit for what is read at once. {remedy}."
     )
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import chain, islice, pairwise, repeat
 
 from ledgerpress.errors import InputError
+from ledgerpress.formats import limits
 from ledgerpress.formats.cells import CELL_WORDS
 from ledgerpress.formats.reading import Contents, NoResults, Reading, Records
 from ledgerpress.formats.text import conflict_error, text_lines
@@ -145,7 +146,7 @@ def _uses_quotes(header: Header, reading: Reading) -> bool:
     if header.delimiter != "\t":
         return True
     try:
-        deque(_rows(header, reading), maxlen=0)
+        deque(islice(_rows(header, reading), 2 * limits.MOST_ROWS), maxlen=0)
     except InputError:
         return False
     return True

@@ -17,6 +17,7 @@ _DECLARED_ENCODING = re.compile(r"""\s*<\?xml[^>]*encoding=["']([\w.-]+)""")
 _PRIVATE = 0x10FF00
 _FORBIDDEN = [code for code in range(32) if chr(code) not in "\t\n\r"]
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]|&#(?:x0*([0-9a-fA-F]{1,2})|0*([0-9]{1,2}));")
+_HIDDEN = re.compile(f"[{chr(_PRIVATE)}-{chr(_PRIVATE + 31)}]")
 _RESTORED = {_PRIVATE + code: code for code in _FORBIDDEN}
 
 
@@ -26,7 +27,7 @@ def parsable_chunks(path: Path) -> Iterator[str]:
 
 
 def restored(text: str) -> str:
-    return text if text.isascii() else text.translate(_RESTORED)
+    return text if text.isascii() or not _HIDDEN.search(text) else text.translate(_RESTORED)
 
 
 def _xml_text(path: Path) -> Iterator[str]:

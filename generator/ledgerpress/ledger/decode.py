@@ -10,6 +10,7 @@ import json
 import re
 import secrets
 from dataclasses import dataclass
+from enum import Enum
 from itertools import accumulate
 from typing import Any
 
@@ -34,6 +35,13 @@ _WINDOWS_1252 = {
 @dataclass(frozen=True, slots=True)
 class NotJson:
     reason: str
+
+
+class SyntaxFault(Enum):
+    CUT_OFF = "cut off before the JSON object ends"
+    CONTROL = "an unescaped control character in a string"
+    BACKSLASH = "an unescaped backslash in a string"
+    OTHER = "not valid JSON"
 
 
 class Blank:
@@ -85,12 +93,12 @@ def _too_deep(line: bytes) -> bool:
     return any(depth > MAX_DEPTH for depth in accumulate(steps))
 
 
-def _integer(digits: str) -> int | float:
+def json_integer(digits: str) -> int | float:
     # Python refuses to convert very long integers, at a length that the environment can change.
     return int(digits) if len(digits) <= 600 else float(digits)
 
 
-DECODER = json.JSONDecoder(parse_int=_integer)
+_DECODER = json.JSONDecoder(parse_int=json_integer)
 
 
 def windows_1252_mended(text: str) -> str:
@@ -111,7 +119,7 @@ def decode_line(line: bytes) -> Any:
     except UnicodeDecodeError:
         text = windows_1252_mended(line.decode(errors="surrogateescape"))
     try:
-        return DECODER.decode(text)
+        return _DECODER.decode(text)
     except json.JSONDecodeError as error:
         return NotJson(_fault(text, error))
 
@@ -124,10 +132,12 @@ def _fault(text: str, error: json.JSONDecodeError) -> str:
         return "not a JSON object"
     if error.msg == "Extra data":
         return "two objects on one line" if text[error.pos] == "{" else "text after the JSON object"
-    if error.msg.startswith("Unterminated string") or error.pos >= len(text):
-        return "cut off before the JSON object ends"
+    return syntax_fault(error).value
+
+
+def syntax_fault(error: json.JSONDecodeError) -> SyntaxFault:
+    if error.msg.startswith("Unterminated string") or error.pos >= len(error.doc):
+        return SyntaxFault.CUT_OFF
     if error.msg.startswith("Invalid control character"):
-        return "an unescaped control character in a string"
-    if error.msg.startswith("Invalid \\"):
-        return "an unescaped backslash in a string"
-    return "not valid JSON"
+        return SyntaxFault.CONTROL
+    return SyntaxFault.BACKSLASH if error.msg.startswith("Invalid \\") else SyntaxFault.OTHER
