@@ -19,6 +19,7 @@ from ledgerpress.model.claims import claim_holds, restated
 from ledgerpress.signing.checkpoints import Proof, Statement
 from ledgerpress.signing.keys import SigningKey
 from ledgerpress.signing.notes import open_note, sign_note
+from support import run, write_ledger
 
 TIME = "2026-01-02T03:04:05Z"
 OWN = [
@@ -219,6 +220,33 @@ def test_half_an_emoji_is_kept_when_streamed(tmp_path, monkeypatch, text):
     (tmp_path / "r.json").write_text(json.dumps({"model": text, "rows": [{"ok": False, "task": text}]}))
     [row], _ = rows_of(tmp_path / "r.json")
     assert (row.task, row.agent) == (text, text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"": [{"ok": false}]}',
+        '{"a.b": [{"ok": false}], "a": {"b": [{}]}}',
+        '{"a": [{"ok": true}], "a": [{"ok": false}]}',
+    ],
+)
+def test_a_streamed_list_is_found_whatever_its_keys(tmp_path, monkeypatch, text):
+    monkeypatch.setattr(document, "STREAMED_FROM", 1)
+    (tmp_path / "r.json").write_text(text)
+    assert [row.passed for row in rows_of(tmp_path / "r.json")[0]] == [False]
+
+
+def test_xml_in_an_encoding_that_gives_no_text_is_read_as_windows_1252(tmp_path):
+    declaration = b'<?xml version="1.0" encoding="unicode_escape"?>'
+    (tmp_path / "r.xml").write_bytes(declaration + b'<testsuite><testcase name="\\ud800\xe9"/></testsuite>')
+    assert [row.task for row in rows_of(tmp_path / "r.xml")[0]] == ["\\ud800é"]
+
+
+@pytest.mark.parametrize("title", ["[" * 600, '"\\UFFFFFFFF"', '"\\U00110000"'], ids=range(3))
+def test_front_matter_that_breaks_the_yaml_parser_is_named(tmp_path, title):
+    write_ledger(tmp_path / "content" / "ledger.jsonl", [{"passed": True}])
+    (tmp_path / "content" / "index.md").write_text(f"---\ntitle: {title}\n---\n")
+    assert "index.md:2: the front matter is not YAML" in run("check", cwd=tmp_path, expect=2).err
 
 
 def check_claim(pick):

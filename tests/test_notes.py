@@ -44,7 +44,6 @@ WRONG = [
     *((text, "/totals/rows") for text in ("21", "20%", "20 thousand", "20k", "20 pct", "2,0", "20 or 30")),
     ("0%", "/without_suspects/points"),
     ("", "/goals"),
-    ("20", "/goals/caf%E9/rows"),
 ]
 
 
@@ -222,3 +221,8 @@ def test_a_claim_leads_to_its_counts_and_a_figure_can_be_copied(example_site, ho
     assert copied == f"[31.3%]({url}snapshots/2026-10-13-1852/figures.json#/totals/pass_rate)"
     (tmp_path / "post.md").write_text(copied)
     assert "post.md: 1 claim holds" in run("check", tmp_path / "post.md", cwd=REPO).out
+
+
+def test_an_address_that_is_not_utf8_names_no_figure(project):
+    write_note(project, "[20](figure:/goals/caf%E9/rows)")
+    assert "no figure at '/goals/caf%E9/rows'" in run("check", cwd=project, expect=1).err

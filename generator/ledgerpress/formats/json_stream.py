@@ -30,14 +30,16 @@ def streamed_items(path: Path, keys: Sequence[str]) -> Iterator[Any]:
 
 
 def streamed_outline(path: Path) -> Any:
-    """The document with each list cut short. Raises ijson's own errors."""
+    """The document with each list cut short. Raises ijson's errors, or ValueError."""
     stream, builder = _Stream(path, limits.PIECE_BYTES), ijson.ObjectBuilder()
     events = ijson.basic_parse(stream, use_float=True)
     lists: list[tuple[int, int]] = []
     """For each open list, its depth and where it began."""
-    counts = [0]
+    counts, addresses = [0], _Addresses()
     for event, value in events:
         step = _STEPS.get(event, 0)
+        if not lists:
+            addresses.see(event, value)
         if step >= 0 and lists and lists[-1][0] == len(counts) and counts[-1]:
             is_outermost = len(lists) == 1
             is_long = is_outermost and stream.position - lists[0][1] > _OUTLINE_LIST_BYTES
@@ -55,6 +57,27 @@ def streamed_outline(path: Path) -> Any:
         elif event == "end_array":
             lists.pop()
     return stream.restored(builder.value)
+
+
+class _Addresses:
+    """ijson finds a list by its keys joined with dots, so no two lists may come to the same text."""
+
+    def __init__(self) -> None:
+        self._keys: list[str] = []
+        self._taken: set[str] = set()
+
+    def see(self, event: str, value: Any) -> None:
+        if event == "start_map":
+            self._keys.append("")
+        elif event == "map_key":
+            self._keys[-1] = value
+        elif event == "end_map":
+            self._keys.pop()
+        elif event == "start_array":
+            address = ".".join(self._keys)
+            if address in self._taken or self._keys[:1] == [""]:
+                raise ValueError(address)
+            self._taken.add(address)
 
 
 def _skip_rest(events: Iterator[tuple[str, Any]], depth: int, stream: "_Stream | None") -> None:

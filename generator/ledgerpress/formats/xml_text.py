@@ -40,7 +40,8 @@ def _xml_text(path: Path) -> Iterator[str]:
             with suppress(LookupError, UnicodeError):
                 # Unlike a decoder, this refuses a codec such as zlib, which is no text encoding.
                 "".encode(encoding)
-                deque(_decoded(path, encoding), maxlen=0)
+                # Some codecs give half a surrogate pair, which the parser could not take.
+                deque(map(str.encode, _decoded(path, encoding)), maxlen=0)
                 chunks = _decoded(path, encoding)
                 first = next(chunks, "").lstrip()
                 break

@@ -79,7 +79,7 @@ def _front_matter(file: TextFile) -> tuple[dict[str, str], int]:
     try:
         # Every value is text: a title such as "No" or "1.10" must stay as written.
         values = yaml.load(match[1], yaml.BaseLoader) or {}
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, RecursionError, OverflowError, ValueError) as error:
         line = getattr(getattr(error, "problem_mark", None), "line", 0) + 2
         raise InputError(
             f"{file.path}:{line}: the front matter is not YAML. Put the value in quotes."
