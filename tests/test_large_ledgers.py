@@ -26,6 +26,8 @@ ODD_LINES = [line for lines in KINDS.values() for line in lines] + [
     b'{"passed": true, "x": 01}',
     b'{"passed": true, "x": 1.e3, "y": [1,]}',
     b'{"passed": true, "task": 123456789012345678901234567890, "goal": 1e22, "agent": -0}',
+    b'{"passed": true, "goal": %s}' % (b"9" * 700),
+    b'{"passed": true, "ts": %s}' % (b"9" * 700),
     b'{"passed": true, "ts": "2026-02-30T00:00:00Z"}',
     b'{"passed": true, "ts": "2026-01-01T24:00:00Z"}',
     b'{"passed": true, "ts": "2026-01-01T23:59:60Z"}',

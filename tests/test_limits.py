@@ -9,7 +9,18 @@ from collections import Counter
 
 import pytest
 
-from support import COMMAND, figures_of, read_page, row, run, run_process, site_figures, site_of, write_ledger
+from support import (
+    COMMAND,
+    figures_of,
+    read_page,
+    row,
+    run,
+    run_process,
+    site_figures,
+    site_of,
+    tree,
+    write_ledger,
+)
 
 NAMED = 10_000
 
@@ -106,3 +117,17 @@ def test_a_huge_output_and_absurd_times_build_within_a_gigabyte(tmp_path):
     assert "characters are left out" in read_page(tmp_path / "site/audit/index.html").text + "".join(
         read_page(page).text for page in (tmp_path / "site/failures").rglob("*.html")
     )
+
+
+def test_endless_numbers_in_a_note_are_refused_by_line(tmp_path):
+    write_ledger(tmp_path / "content/ledger.jsonl", [row(False)])
+    for prose, code in (("&#%s;", 2), ("[1](figures.json#/failures/fix_first/%s/rows)", 1)):
+        (tmp_path / "notes.md").write_text("\n" + prose % ("1" * 5000))
+        assert "notes.md:2" in run("check", "notes.md", cwd=tmp_path, expect=code).err
+
+
+def test_running_out_of_memory_is_said_plainly_and_keeps_the_site(tmp_path, monkeypatch):
+    before = tree(site_of(tmp_path, [row()]))
+    monkeypatch.setattr("ledgerpress.build.staging.write_data", lambda *_: bytes(1 << 60))
+    assert "not enough memory" in run("build", "ledger.jsonl", cwd=tmp_path, expect=2).err
+    assert tree(tmp_path / "site") == before

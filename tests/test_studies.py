@@ -16,7 +16,8 @@ from ledgerpress.analysis.study.sign_test import sign_test
 from ledgerpress.errors import InputError
 from ledgerpress.evidence.gather import Listener, gather
 from ledgerpress.evidence.project import Source
-from ledgerpress.model.rules import Rules, rules_from_json, rules_to_json
+from ledgerpress.model.rule_reading import rules_from_json
+from ledgerpress.model.rules import Rules, rules_to_json
 from support import REPO, at, figures_of, row, run, write_ledger
 
 COLD_START = REPO / "examples" / "cold-start"

@@ -7,6 +7,7 @@ import tracemalloc
 import pytest
 
 from ledgerpress.analysis.failures import Classifier, exit_code
+from ledgerpress.analysis.failures.causes import BUILT_IN_RULES
 from ledgerpress.model.rules import CauseRule
 
 FRAME = 'Traceback (most recent call last):\n  File "/run/7/{}.py", line 12, in main\n    step(3)\n'
@@ -91,3 +92,39 @@ def test_distinct_long_messages_do_not_pile_up():
     finally:
         tracemalloc.stop()
     assert held < 9_000_000
+
+
+def written_from(nodes, pick):
+    """Text that follows a parsed pattern down one choice of branches. Lookarounds are left to chance."""
+    text = ""
+    for operation, value in nodes:
+        match str(operation):
+            case "LITERAL":
+                text += chr(value)
+            case "BRANCH":
+                text += written_from(pick.choice(value[1]), pick)
+            case "SUBPATTERN":
+                text += written_from(value[3], pick)
+            case "ATOMIC_GROUP":
+                text += written_from(value, pick)
+            case "MAX_REPEAT" | "MIN_REPEAT" | "POSSESSIVE_REPEAT":
+                times = pick.randint(value[0], min(value[1], value[0] + 1))
+                text += "".join(written_from(value[2], pick) for _ in range(times))
+            case "IN":
+                text += written_from([pick.choice(value)], pick)
+            case "RANGE":
+                text += chr(value[0])
+            case "ANY":
+                text += " "
+            case "CATEGORY":
+                text += "z"
+    return text
+
+
+@pytest.mark.parametrize("rule", [rule for rule in BUILT_IN_RULES if any(rule.clues)], ids=lambda r: r.id)
+def test_no_clue_hides_a_match(rule):
+    pick, parsed = random.Random(1), re._parser.parse(rule.pattern)
+    texts = {written_from(parsed, pick) for _ in range(1500)}
+    matched = [text for text in texts if re.search(rule.pattern, text, re.ASCII)]
+    assert matched
+    assert [text for text in matched if not any(clue in text.lower() for clue in rule.clues)] == []

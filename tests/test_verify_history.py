@@ -1,5 +1,6 @@
 """`verify --since`, amendments, and sites that another version built."""
 
+import hashlib
 import json
 import shutil
 import subprocess
@@ -130,6 +131,22 @@ def test_superseded_figures_must_agree_with_their_record_and_corrections_stay_up
     assert "corrections/index.html: missing" in out
 
 
+def test_the_newest_amendment_is_bound_into_its_epochs_records(amended, tmp_path):
+    newest = saved(amended, "2026-09-22-32-e3")
+    digest = hashlib.sha256((amended / "amendments" / "2.json").read_bytes()).hexdigest()
+    assert json.loads(newest.read_bytes())["amendment_sha256"] == digest
+    site, content = (
+        copy_of(amended, tmp_path),
+        shutil.copytree(amended.parent / "content", tmp_path / "content"),
+    )
+    for folder in (site, content):
+        replace_in(folder / "amendments" / "2.json", "And another.", "A mere typo.")
+    out = verify(site, "--since", newest, expect=1)
+    assert "amendments/2.json: was edited after snapshot" in out
+    assert "has been edited since you saved your snapshot" in out
+    assert "2.json was edited after snapshot" in run("check", cwd=tmp_path, expect=1).err
+
+
 def test_since_explains_a_wrong_file(earlier):
     assert "snapshots/ID/snapshot.json" in verify(earlier, "--since", earlier / "figures.json", expect=2)
     assert "Cannot read" in verify(earlier, "--since", earlier / "nothing.json", expect=2)
@@ -182,6 +199,8 @@ def test_snapshots_of_format_1_still_build_and_verify(tmp_path):
     site = publish(project, [*lines, row(False)])
     out = verify(site, "--since", FORMAT_1 / "saved-snapshot.json", "--accept-amendments")
     assert "26 of 34 tested rows passed" in out
+    index = json.loads((site / "snapshots" / "index.json").read_bytes())
+    assert "amendment_sha256" in index["snapshots"][index["latest"]]
 
 
 def as_another_version(change):
@@ -272,7 +291,7 @@ def test_a_later_release_with_other_failure_rules_still_checks_every_count(
 
     def retuned(classifier, why):
         """Every explained failure is regrouped, renamed and blamed anew."""
-        found, group = diagnose(classifier, why), f"group{len(why) % 3}"
+        found, group = diagnose(classifier, why), f"abcdefabcde{len(why) % 3}"
         if found.signature == NO_OUTPUT:
             return found
         return found._replace(

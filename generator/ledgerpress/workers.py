@@ -1,6 +1,5 @@
 """Worker processes, started afresh on every platform, so that no caller's main module is imported again."""
 
-import gc
 import importlib
 import os
 import pickle
@@ -15,6 +14,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from queue import SimpleQueue
 from typing import IO, Any, NoReturn
 
+from ledgerpress.collector import collect_less_often
 from ledgerpress.errors import InputError
 
 _VARIABLE = "LEDGERPRESS_WORKERS"
@@ -32,11 +32,6 @@ def chosen_workers() -> int | None:
 def usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(cores, _MOST_WORKERS)
-
-
-def collect_less_often() -> None:
-    """Figures and tables of names are many objects and no cycles, which the collector would keep walking."""
-    gc.set_threshold(100_000, 50, 100)
 
 
 def _write(pipe: IO[bytes], message: bytes) -> None:

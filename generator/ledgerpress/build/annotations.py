@@ -1,14 +1,14 @@
 """A failed check as GitHub Actions annotations, on the file and line at fault where those are known."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice, zip_longest
 from pathlib import Path
 
 from ledgerpress.errors import EvidenceError, LedgerpressError
 from ledgerpress.history.timeline import Timeline
-from ledgerpress.ledger.segments import read_lines
+from ledgerpress.ledger.segments import Places
 from ledgerpress.model.display import visible
 from ledgerpress.notes.checking import Remark
 from ledgerpress.notes.writeups import ProseError
@@ -24,24 +24,16 @@ class PlacedError(EvidenceError):
         self.remark = remark
 
 
-def _in_segments(segments: Sequence[Path], line: int) -> tuple[Path, int]:
-    """A line past the end, which was removed, is placed at the last one."""
-    for segment in segments:
-        length = sum(1 for _ in read_lines(segment))
-        if line <= length:
-            break
-        if segment != segments[-1]:
-            line -= length
-    return segment, max(1, min(line, length))
-
-
 def placed_rewrite(error: EvidenceError, timeline: Timeline) -> EvidenceError:
     """The error with the first line that changed, if git still has the ledger as it was."""
     if timeline.broken and (old := timeline.ledger_holding(record := timeline.broken[0].record)):
         pairs = zip_longest(islice(old.lines(), record.lines), islice(timeline.today.lines(), record.lines))
         for line, (was, now) in enumerate(pairs, 1):
             if was != now:
-                return PlacedError(Remark(*_in_segments(timeline.project.segments, line), str(error)))
+                places = Places(timeline.project.segments)
+                segment, own_line = places.of(line)
+                # A line past the end, which was removed, is placed at the last one.
+                return PlacedError(Remark(segment, max(1, min(own_line, places.length(segment))), str(error)))
     return error
 
 

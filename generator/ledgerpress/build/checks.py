@@ -1,71 +1,24 @@
 """The `check` command's work: everything that would stop a build, and the gates, without building."""
 
 import os
-import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 from ledgerpress.build.annotations import placed_rewrite
 from ledgerpress.build.displaced import refuse_if_displaced
 from ledgerpress.build.gates import GateError, gate_verdicts
 from ledgerpress.build.new_rows import base_in_actions, new_rows
+from ledgerpress.build.prose_files import fix_claims, prose_files, tally_of_claims
 from ledgerpress.config.settings import Gates
-from ledgerpress.errors import EvidenceError, InputError, LedgerpressError
+from ledgerpress.errors import EvidenceError, LedgerpressError
 from ledgerpress.evidence.gather import Listener
 from ledgerpress.evidence.project import Project, Source
 from ledgerpress.history.documents import History
 from ledgerpress.history.opening import read_timeline, sound_history
-from ledgerpress.model.display import one_line
 from ledgerpress.model.figures import Json
-from ledgerpress.notes.checking import Checked, Checker
-from ledgerpress.notes.content import TextFile
-from ledgerpress.notes.markdown_source import spliced
-from ledgerpress.notes.writeups import read_content, refuse_wrong_claims
+from ledgerpress.notes.writeups import refuse_wrong_claims
 from ledgerpress.work_folder import scratch_folder
-
-
-class _Prose(NamedTuple):
-    file: TextFile
-    body_start: int
-    checked: Checked
-    is_published: bool
-
-
-def _all_prose(project: Project, history: History, outside: Sequence[Path]) -> list[_Prose]:
-    writeups = read_content(project, history).writeups
-    found = {
-        w.page.file.path.resolve(): _Prose(w.page.file, w.page.body_start, w.checked, True) for w in writeups
-    }
-    for path in outside:
-        if path.resolve() not in found:
-            file = TextFile.read(path)
-            found[path.resolve()] = _Prose(file, 0, Checker(history, path, file.text).check(), False)
-    return list(found.values())
-
-
-def _fix(prose: _Prose) -> Iterator[str]:
-    file, offset = prose.file, prose.body_start
-    edits = []
-    for fault in prose.checked.faults:
-        if fault.fix:
-            start, end, text = fault.fix[0] + offset, fault.fix[1] + offset, fault.fix[2]
-            edits.append((start, end, text))
-            yield one_line(f"{file.path}:{fault.remark.line}: changed '{file.text[start:end]}' to '{text}'.")
-    if edits:
-        _replace(file.path.resolve(), file.encoded(spliced(file.text, edits)))
-
-
-def _replace(path: Path, data: bytes) -> None:
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        partial.write_bytes(data)
-        shutil.copymode(path, partial)
-        partial.replace(path)
-    except OSError as error:
-        partial.unlink(missing_ok=True)
-        raise InputError(f"Cannot rewrite {path}: {error.strerror}. It is unchanged.") from None
 
 
 @dataclass
@@ -106,13 +59,13 @@ class Check:
             yield agreed if earlier else "No snapshot to compare with yet."
             yield "Secrets: no known pattern found."
             yield from self._gates(project.settings.gates, history)
-            all_prose = _all_prose(project, history, self.outside)
+            all_prose = prose_files(project, history, self.outside)
             if self.fix:
                 for prose in all_prose:
-                    yield from _fix(prose)
-                all_prose = _all_prose(project, history, self.outside)
+                    yield from fix_claims(prose)
+                all_prose = prose_files(project, history, self.outside)
         for prose in all_prose:
-            yield from _tally_of_claims(prose)
+            yield from tally_of_claims(prose)
         refuse_wrong_claims(prose.checked for prose in all_prose)
 
     def _likely_base(self) -> str | None:
@@ -143,14 +96,3 @@ class Check:
                 file.write(text.encode())
         except OSError as error:
             self.listener.warn(f"Cannot write the job summary to {path}: {error.strerror}.")
-
-
-def _tally_of_claims(prose: _Prose) -> Iterator[str]:
-    file, _, checked, is_published = prose
-    held = sum(claim.document is not None for claim in checked.claims)
-    if held or not (is_published or checked.faults):
-        yield one_line(f"{file.path}: {held:,} {'claim holds' if held == 1 else 'claims hold'}.")
-    if lost := len(checked.claims) - held:
-        yield one_line(f"{file.path}: {lost:,} cannot be checked, as an amendment superseded the snapshot.")
-    if is_published:
-        yield from (one_line(str(remark)) for remark in checked.untied)

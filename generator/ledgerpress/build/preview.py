@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from http import HTTPStatus
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -14,7 +15,7 @@ from typing import Any
 from ledgerpress.build.site import build_site
 from ledgerpress.errors import InputError, LedgerpressError
 from ledgerpress.evidence.gather import Listener
-from ledgerpress.evidence.project import Source
+from ledgerpress.evidence.project import Project, Source
 from ledgerpress.notes.content import CONTENT
 
 _POLL_SECONDS = 0.4
@@ -82,6 +83,13 @@ def _fingerprint(source: Source) -> list[tuple[Path, int, int]]:
     return states
 
 
+def _previewed(source: Source) -> Project:
+    """With its raw file in the site, since a hosted one would lack the rows being previewed."""
+    project = source.open()
+    about = replace(project.settings.about, raw_file_url=None)
+    return replace(project, settings=replace(project.settings, about=about))
+
+
 def serve(source: Source, port: int, listener: Listener, announce: Callable[[str], None]) -> None:
     """Runs until interrupted. A rebuild that fails leaves the last good site up."""
     with tempfile.TemporaryDirectory(prefix="ledgerpress-") as scratch:
@@ -94,7 +102,7 @@ def serve(source: Source, port: int, listener: Listener, announce: Callable[[str
             ) from None
         with server:
             built = _fingerprint(source)
-            build_site(source.open(), site, listener)
+            build_site(_previewed(source), site, listener)
             threading.Thread(target=server.serve_forever, daemon=True).start()
             announce(f"Serving http://127.0.0.1:{server.server_port}/ (Ctrl+C stops)")
             try:
@@ -111,7 +119,7 @@ def serve(source: Source, port: int, listener: Listener, announce: Callable[[str
 
 def _rebuilt(source: Source, site: Path, listener: Listener) -> bool:
     try:
-        build_site(source.open(), site, listener)
+        build_site(_previewed(source), site, listener)
     except LedgerpressError as error:
         listener.warn(f"{error}\nThe preview still shows the last good build.")
         return False

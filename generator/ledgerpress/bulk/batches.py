@@ -20,6 +20,8 @@ _RFC_3339 = r"[0-9]{4}-[0-9]{2}-[0-9]{2}T(?:[01][0-9]|2[0-3]):[0-9]{2}:[0-9]{2}(
 _ZONED_TIMES = re.compile(rf"(?:{_RFC_3339}(?:Z|[+-][0-9]{{2}}:[0-5][0-9])\n)*+")
 _UTC_TIME = re.compile(rf"{_RFC_3339}((?:Z|\+00:00)\n)".encode())
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
+# The grammar reads these as infinite, and msgspec exactly.
+_LONG_INTEGER = re.compile(rb"(?<![0-9])[0-9]{601}")
 _FAULTS = (msgspec.MsgspecError, ValueError, RecursionError)
 _decode_object = msgspec.json.Decoder(dict[str, Any]).decode
 
@@ -57,7 +59,8 @@ def batch_of(rows: Sequence[Row]) -> Batch:
 def decoded(line: bytes) -> Any:
     """As `decode_line`, which has the last word on whatever msgspec refuses."""
     try:
-        return decode_line(line) if exceeds_limits(line) else _decode_object(line)
+        is_unusual = len(line) > MAX_DEPTH and (exceeds_limits(line) or _LONG_INTEGER.search(line))
+        return decode_line(line) if is_unusual else _decode_object(line)
     except _FAULTS:
         return decode_line(line)
 

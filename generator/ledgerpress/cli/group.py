@@ -7,6 +7,12 @@ from ledgerpress.cli.output import say
 from ledgerpress.errors import LedgerpressError
 from ledgerpress.version import __version__
 
+_OUT_OF_MEMORY = (
+    "There is not enough memory, so the command did not finish. Each distinct goal, task, agent, run and "
+    "failure takes some. Allow more, or if one of those fields holds each row's own id, name another with "
+    "--field."
+)
+
 
 class _Commands(click.Group):
     def main(self, *args: Any, **kwargs: Any) -> Any:
@@ -19,6 +25,11 @@ class _Commands(click.Group):
         except LedgerpressError as error:
             say(f"Error: {error}", err=True)
             ctx.exit(error.exit_code)
+        except MemoryError:
+            pass
+        # Outside the handler, whose traceback would still hold the memory.
+        say(f"Error: {_OUT_OF_MEMORY}", err=True)
+        raise click.exceptions.Exit(2)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

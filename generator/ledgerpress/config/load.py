@@ -7,7 +7,8 @@ from pathlib import Path
 from ledgerpress.config.settings import About, FindingNote, Gates, Settings
 from ledgerpress.config.toml_file import own_table, read_bytes
 from ledgerpress.errors import InputError
-from ledgerpress.model.rules import FINDING_CODES, FieldMapping, Rules, read_mapping, read_rules
+from ledgerpress.model.rule_reading import read_mapping, read_rules
+from ledgerpress.model.rules import FINDING_CODES, FieldMapping, Rules
 from ledgerpress.model.site import PLAIN_URL
 from ledgerpress.model.table import Table, suggestion
 from ledgerpress.model.verdicts import verdict_word

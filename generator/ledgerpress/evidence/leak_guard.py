@@ -1,15 +1,13 @@
 """Keeping a ledger that holds a secret from being published."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
-from pathlib import Path
+from collections.abc import Iterable, Iterator
 
 from ledgerpress.errors import EvidenceError, InputError
 from ledgerpress.evidence.project import Project
 from ledgerpress.leaks.lines import secrets_in_line, suspects
 from ledgerpress.leaks.sightings import Sightings
 from ledgerpress.leaks.text import checked_allowances
-from ledgerpress.ledger.segments import read_chunks
+from ledgerpress.ledger.segments import Places
 from ledgerpress.model.entries import Line
 
 _BLOCK_LINES = 128
@@ -50,27 +48,5 @@ def allowed_secrets(project: Project) -> frozenset[str]:
 def refuse_if_seen(sightings: Sightings, project: Project) -> None:
     if sightings.lines:
         remedy = "Then remove it with 'ledgerpress redact" + ("'." if project.is_own_ledger else " FILE'.")
-        places = _Places(project.segments)
+        places = Places(project.segments)
         raise EvidenceError(sightings.refusal(places.name, ", so nothing is published", remedy))
-
-
-class _Places:
-    def __init__(self, segments: Sequence[Path]) -> None:
-        self._segments = segments
-        self._length = cache(_line_count)
-
-    def name(self, line: int) -> str:
-        for segment in self._segments[:-1]:
-            if line <= self._length(segment):
-                return f"{segment}:{line}"
-            line -= self._length(segment)
-        return f"{self._segments[-1]}:{line}"
-
-
-def _line_count(segment: Path) -> int:
-    lines, has_tail = 0, False
-    for chunk in read_chunks(segment, lambda size: None):
-        _, newline, tail = chunk.rpartition(b"\n")
-        lines += chunk.count(b"\n")
-        has_tail = bool(tail.strip(b" \t\r")) or (has_tail and not newline)
-    return lines + has_tail

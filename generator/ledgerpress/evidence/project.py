@@ -12,7 +12,6 @@ from ledgerpress.formats.inputs import named_files
 from ledgerpress.formats.ledgers import named_ledger, own_ledger
 from ledgerpress.ledger.segments import find_segments, matches
 from ledgerpress.model.figures import Json
-from ledgerpress.model.rules import FieldMapping
 
 
 @dataclass(frozen=True)
@@ -31,8 +30,6 @@ class Project:
     """Those of `notices` that only say how the input was read, and warn of nothing."""
     input_files: Sequence[Path] = ()
     """The files that were read: the segments, or what they were converted from."""
-    given_mapping: FieldMapping = field(default_factory=FieldMapping)
-    """The settings' and the caller's, without what was inferred."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +69,6 @@ class Source:
             is_own_ledger=not self.ledger,
             account=ledger.account,
             input_files=ledger.files,
-            given_mapping=given,
         )
 
     def watched_files(self) -> list[Path]:

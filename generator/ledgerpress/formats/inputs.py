@@ -14,7 +14,7 @@ from ledgerpress.formats import limits
 from ledgerpress.formats.detect import LINES_SUFFIXES, TABLE_SUFFIXES, suffix_of
 from ledgerpress.leaks import redact_value
 from ledgerpress.ledger.segments import matches, natural_order
-from ledgerpress.model.site import FIGURES_FILE, RAW_FILE
+from ledgerpress.model.site import FILES_OF_EVERY_SITE
 
 STDIN = "-"
 _SUFFIXES = (*LINES_SUFFIXES, *TABLE_SUFFIXES, ".json", ".xml", ".eval")
@@ -102,7 +102,7 @@ def _search(folder: Path) -> list[Path]:
 
 
 def _may_hold_results(folder: Path) -> bool:
-    is_our_site = (folder / FIGURES_FILE).is_file() and (folder / RAW_FILE).is_file()
+    is_our_site = all((folder / name).is_file() for name in FILES_OF_EVERY_SITE)
     return not (folder.name.startswith(".") or folder.name in _OTHERS_FOLDERS or is_our_site)
 
 

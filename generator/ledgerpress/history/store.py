@@ -91,9 +91,15 @@ class Store:
             previous = stored_hash(data)
         return amendments
 
+    def bound(self, record: Record) -> Record:
+        """With the hash of the amendment that began its epoch."""
+        if record.epoch == 1:
+            return record
+        return replace(record, amendment_sha256=stored_hash(self.amendment_bytes(record.epoch - 1)))
+
     def freeze(self, record: Record, figures: Json) -> Record:
         data = stored_bytes(figures)
-        frozen = replace(record, figures_sha256=stored_hash(data))
+        frozen = replace(self.bound(record), figures_sha256=stored_hash(data))
         # The record goes last: without it the figures are not a snapshot.
         _write_whole(
             {

@@ -92,6 +92,11 @@ class Timeline:
                     f"Snapshot {record.id} follows amendment {record.epoch - 1}, but "
                     f"{self.store.amendment_path(record.epoch - 1)} is missing. Restore it."
                 )
+            if record.amendment_sha256 and self.store.bound(record) != record:
+                raise EvidenceError(
+                    f"{self.store.amendment_path(record.epoch - 1)} was edited after snapshot {record.id} "
+                    "was frozen, and an amendment stands for good. Restore it."
+                )
         stored = [Snapshot(record, "frozen") for record in self._frozen.values()]
         stored += [Snapshot(amendment.snapshot, "amendment") for amendment in self.amendments]
         stored = [s for s in stored if (s.record.id, s.record.root) not in excused]
@@ -133,7 +138,12 @@ class Timeline:
 
     def snapshots(self) -> list[Snapshot]:
         """The superseded, then the live ones from the shortest to the ledger as it stands."""
-        live = [snapshot for _, snapshot in sorted(self.live.items())]
+        live = [
+            snapshot
+            if snapshot.origin == "frozen"
+            else replace(snapshot, record=self.store.bound(snapshot.record))
+            for _, snapshot in sorted(self.live.items())
+        ]
         superseded: dict[str, Snapshot] = {}
         # Versions that were never published can share an id. Frozen ones, then earlier ones, come first.
         for number, record in self._superseded:

@@ -7,7 +7,7 @@ from ledgerpress.model.display import shortened
 from ledgerpress.model.entries import NO_NAME, Control, Intent, Row, Unreadable
 from ledgerpress.model.field_paths import MISSING, as_name, getter, is_empty
 from ledgerpress.model.rules import FIELD_NAMES, FieldMapping
-from ledgerpress.model.verdicts import verdict_table, verdict_word
+from ledgerpress.model.verdicts import BUILT_IN_WORDS, Words, verdict_table, verdict_word
 
 _UNKNOWN = object()
 UNKNOWN_VERDICT = "unknown verdict "
@@ -25,10 +25,10 @@ def output_text(value: Any) -> str:
 
 
 class RowMapper:
-    def __init__(self, mapping: FieldMapping) -> None:
+    def __init__(self, mapping: FieldMapping, built_in: Words = BUILT_IN_WORDS) -> None:
         self._get = {name: getter(mapping.fields.get(name, name)) for name in FIELD_NAMES}
         self._verdict_path = mapping.fields.get("passed", "passed")
-        self._verdicts = verdict_table(mapping.verdicts)
+        self._verdicts = verdict_table(mapping.verdicts, built_in)
 
     def finds(self, name: str, record: dict[str, Any]) -> bool:
         return self._get[name](record) is not MISSING

@@ -6,7 +6,8 @@ import gzip
 import os
 import re
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NoReturn
 
@@ -99,6 +100,33 @@ def read_lines(path: Path) -> Iterator[bytes]:
         pieces.append(rest)
     if any(pieces):
         yield b"".join(pieces)
+
+
+class Places:
+    """Where a line of a whole ledger is among its segments."""
+
+    def __init__(self, segments: Sequence[Path]) -> None:
+        self._segments = segments
+        self.length = cache(_line_count)
+
+    def of(self, line: int) -> tuple[Path, int]:
+        for segment in self._segments[:-1]:
+            if line <= self.length(segment):
+                return segment, line
+            line -= self.length(segment)
+        return self._segments[-1], line
+
+    def name(self, line: int) -> str:
+        return "{}:{}".format(*self.of(line))
+
+
+def _line_count(segment: Path) -> int:
+    lines, has_tail = 0, False
+    for chunk in read_chunks(segment):
+        _, newline, tail = chunk.rpartition(b"\n")
+        lines += chunk.count(b"\n")
+        has_tail = bool(tail.strip(b" \t\r")) or (has_tail and not newline)
+    return lines + has_tail
 
 
 def _utf16_encoding(start: bytes) -> str | None:

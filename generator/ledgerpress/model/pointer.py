@@ -1,6 +1,9 @@
 """JSON Pointers (RFC 6901): the address of every figure."""
 
+import re
 from typing import Any
+
+_INDEX = re.compile("0|[1-9][0-9]{0,17}")
 
 
 def child_pointer(parent: str, key: str | int) -> str:
@@ -16,7 +19,7 @@ def resolve(document: Any, pointer: str) -> Any:
         key = token.replace("~1", "/").replace("~0", "~")
         if isinstance(value, dict) and key in value:
             value = value[key]
-        elif isinstance(value, list) and key.isdecimal() and key == str(int(key)) and int(key) < len(value):
+        elif isinstance(value, list) and _INDEX.fullmatch(key) and int(key) < len(value):
             value = value[int(key)]
         else:
             raise KeyError(pointer)

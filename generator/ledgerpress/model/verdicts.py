@@ -1,10 +1,13 @@
 """The words that mean passed, failed and untested."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from ledgerpress.model.rules import VerdictWord
 
-BUILT_IN_WORDS: dict[VerdictWord, tuple[str, ...]] = {
+Words = Mapping[str, Sequence[str]]
+"""Verdict words, by meaning."""
+
+BUILT_IN_WORDS: dict[str, tuple[str, ...]] = {
     "pass": (
         *("true", "1", "pass", "passed", "success", "succeeded", "successful", "ok", "yes", "y"),
         *("correct", "resolved"),
@@ -19,7 +22,7 @@ BUILT_IN_WORDS: dict[VerdictWord, tuple[str, ...]] = {
     ),
 }
 
-_VERDICT: dict[VerdictWord, bool | None] = {"pass": True, "fail": False, "untested": None}
+_VERDICT: dict[str, bool | None] = {"pass": True, "fail": False, "untested": None}
 
 
 def verdict_word(value: str | float) -> str:
@@ -29,6 +32,8 @@ def verdict_word(value: str | float) -> str:
     return whole if whole.removeprefix("-").isdecimal() else word
 
 
-def verdict_table(own_words: Mapping[str, VerdictWord]) -> dict[str, bool | None]:
-    table = {word: _VERDICT[meaning] for meaning, words in BUILT_IN_WORDS.items() for word in words}
+def verdict_table(
+    own_words: Mapping[str, VerdictWord], built_in: Words = BUILT_IN_WORDS
+) -> dict[str, bool | None]:
+    table = {word: _VERDICT[meaning] for meaning, words in built_in.items() for word in words}
     return table | {verdict_word(word): _VERDICT[meaning] for word, meaning in own_words.items()}

@@ -39,9 +39,14 @@ class TextFile:
         mark = next((mark for mark in marks if data.startswith(mark)), b"")
         for encoding in [marks[mark]] if mark else ["utf-8", "cp1252"]:
             try:
-                return cls(path, data.removeprefix(mark).decode(encoding), mark, encoding)
+                text = data.removeprefix(mark).decode(encoding)
             except UnicodeDecodeError:
                 continue
+            # Python's HTML parser cannot convert so long a number.
+            if endless := re.search("&#[0-9]{600}", text):
+                line = 1 + text.count("\n", 0, endless.start())
+                raise InputError(f"{path}:{line}: this '&#' number is no character. Write '&amp;#' for text.")
+            return cls(path, text, mark, encoding)
         raise InputError(f"{path} is not text. Save it as UTF-8.")
 
     def encoded(self, text: str) -> bytes:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ledgerpress.errors import InputError
 from ledgerpress.history.git_questions import git_answer
-from ledgerpress.model.site import FIGURES_FILE, RAW_FILE
+from ledgerpress.model.site import FILES_OF_EVERY_SITE
 from ledgerpress.scaffold.install_source import parse_remote
 
 WORKFLOWS = ".github/workflows"
@@ -48,7 +48,7 @@ class Surroundings:
         for number in count():
             name = usual if not number else f"evidence-{usual}" + (f"-{number}" if number > 1 else "")
             path = self.folder / name
-            is_ours = all((path / file).is_file() for file in (front_page, FIGURES_FILE, RAW_FILE))
+            is_ours = all((path / file).is_file() for file in (front_page, *FILES_OF_EVERY_SITE))
             is_empty = path.is_dir() and all(entry.name == ".gitignore" for entry in path.iterdir())
             if is_ours or is_empty or not (path.exists() or path.is_symlink()):
                 break

@@ -1,6 +1,6 @@
 """The published raw file: its lines, the hashes of its prefixes, and a scan of it under any rules."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -12,24 +12,11 @@ from ledgerpress.ledger.reader import line_of
 from ledgerpress.model.display import file_size
 from ledgerpress.model.entries import Line
 from ledgerpress.model.rules import Rules
-from ledgerpress.model.verdicts import verdict_word
+from ledgerpress.model.verdicts import Words
 from ledgerpress.tlog import Checkpoint, LogHasher
 from ledgerpress.verify.source import LARGEST_FILE
 
-Words = Mapping[str, Sequence[str]]
-"""The built-in verdict words, by meaning."""
-
 _BLOCK_BYTES = 1 << 18
-_VERDICT = {"pass": True, "fail": False, "untested": None}
-
-
-class _PublishedMapper(RowMapper):
-    """Reads verdicts by the words that a site published, whatever this version has built in."""
-
-    def __init__(self, rules: Rules, words: Words) -> None:
-        super().__init__(rules.mapping)
-        self._verdicts = {word: _VERDICT[meaning] for meaning, own in words.items() for word in own}
-        self._verdicts |= {verdict_word(word): _VERDICT[to] for word, to in rules.mapping.verdicts.items()}
 
 
 class RawFile:
@@ -63,7 +50,7 @@ class RawFile:
         return found
 
     def scan(self, rules: Rules, words: Words) -> Scan:
-        return scan_lines(self._entries(_PublishedMapper(rules, words)), rules)
+        return scan_lines(self._entries(RowMapper(rules.mapping, words)), rules)
 
     def _blocks(self) -> Iterator[list[bytes]]:
         block: list[bytes] = []

@@ -7,10 +7,11 @@ from ledgerpress.analysis.figures import all_figures
 from ledgerpress.analysis.scan import Scan
 from ledgerpress.errors import InputError
 from ledgerpress.model.figures import Json
-from ledgerpress.model.rules import Rules, rules_from_json, rules_to_json
-from ledgerpress.model.verdicts import BUILT_IN_WORDS
+from ledgerpress.model.rule_reading import rules_from_json
+from ledgerpress.model.rules import Rules, rules_to_json
+from ledgerpress.model.verdicts import BUILT_IN_WORDS, Words
 from ledgerpress.verify.comparison import Allowance, Comparison
-from ledgerpress.verify.raw_file import RawFile, Words
+from ledgerpress.verify.raw_file import RawFile
 from ledgerpress.verify.rehearsal import finishes
 from ledgerpress.verify.releases import broken_sums, published_words, version_of
 from ledgerpress.verify.report import Part, Report
@@ -42,7 +43,7 @@ class Recomputer:
         version, published = version_of(figures), figures.get("rules")
         if not isinstance(published, dict):
             raise InputError(f"{place} has no rules, so it cannot be recomputed.")
-        words: Words = {str(meaning): own for meaning, own in BUILT_IN_WORDS.items()}
+        words: Words = BUILT_IN_WORDS
         allowance = Allowance()
         if version != __version__:
             allowance = Allowance(other_version=version, may_lack_keys=True)

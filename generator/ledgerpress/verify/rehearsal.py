@@ -8,8 +8,9 @@ from pathlib import Path
 
 from ledgerpress.errors import InputError
 from ledgerpress.model.figures import Json
-from ledgerpress.model.rules import rules_from_json
-from ledgerpress.verify.raw_file import RawFile, Words
+from ledgerpress.model.rule_reading import rules_from_json
+from ledgerpress.model.verdicts import Words
+from ledgerpress.verify.raw_file import RawFile
 
 PATIENCE_SECONDS = 20.0
 _SLOWEST_BYTES_A_SECOND = 1_000_000

@@ -35,6 +35,7 @@ BUILT_IN_RULES = (
         r"|(?i:assert(?:ion)?\b|expect\(|expected\b(?! (?:'…' (?:before|after)|expression|identifier)))"
         r"|(?i:check|require|assert|expect)(?:_[A-Za-z]{2,5})?\(|Timed out \S+ waiting for expect\()"
         r"|\bAssertionError\b|\b[Aa]ssertion(?: '…')? failed",
+        clues=("assert", "expect", "check", "require", "comparisonfailure", "testfailedexception"),
     ),
     BuiltInRule(
         "test-report",
@@ -60,6 +61,7 @@ BUILT_IN_RULES = (
         rf"{LABEL}(?i:regexp?|pattern)(?: '…')? (?:not found|did not match|does not match)"
         rf"|^{re.escape(BARE_DIFF)}$",
         PRINTED,
+        clues=("regex", "pattern", "diff"),
     ),
     BuiltInRule(
         "expected-and-got",
@@ -71,6 +73,7 @@ BUILT_IN_RULES = (
         r"(?i:(?>.*?\b(?:expected|wanted|want)\b).*\b(?:got|but|found|actual|received)"
         r"|(?>.*?\bgot\b).*\b(?:want|expected)|.*\bshould)\b",
         PRINTED,
+        clues=("expected", "want", "should"),
     ),
     BuiltInRule(
         "missing-module",
@@ -81,6 +84,7 @@ BUILT_IN_RULES = (
         rf"^ModuleNotFoundError\b|(?:{LABEL}|^ImportError: |python[0-9.]*: )No module named "
         r"|[Cc]annot find (?:module|package) ['\"](?!…)|no required module provides package"
         r"|cannot load such file -- \w|^java\.lang\.ClassNotFoundException|cannot open shared object file",
+        clues=("module", "cannot find", "cannot load", "classnotfound", "shared object"),
     ),
     BuiltInRule(
         "missing-program",
@@ -89,6 +93,7 @@ BUILT_IN_RULES = (
         "A shell, Windows or Go says that a command was not found or is not recognized.",
         r": command not found|sh: (?:<n>: )?[\w.+-]+: not found$|executable file not found in"
         r"|['\"] is not recognized as (?:an internal or external|the name of a cmdlet|a name of a cmdlet)",
+        clues=("not found", "not recognized"),
     ),
     BuiltInRule(
         "missing-check",
@@ -105,6 +110,7 @@ BUILT_IN_RULES = (
         "and any stack trace shows that a check's own file did the parsing.",
         _BAD_JSON,
         ANYWHERE - {Origin.RAISED_ELSEWHERE},
+        clues=("json", "parse", "decode"),
     ),
     BuiltInRule(
         "rate-limit",
@@ -119,6 +125,7 @@ BUILT_IN_RULES = (
         r"|credit balance is too low|exceeded your current quota"
         rf"|{LABEL}(?i:rate limit (?:exceeded|reached))",
         ANYWHERE - {Origin.RAISED_IN_CHECK},
+        clues=("limit", "429", "402", "quota", "credit"),
     ),
     BuiltInRule(
         "timeout-exception",
@@ -144,4 +151,9 @@ _COMPILED = tuple((rule, re.compile(rule.pattern, re.ASCII)) for rule in BUILT_I
 
 
 def first_matching_rule(signature: str, origin: Origin) -> BuiltInRule:
-    return next(rule for rule, pattern in _COMPILED if origin in rule.origins and pattern.search(signature))
+    has = signature.lower().__contains__
+    return next(
+        rule
+        for rule, pattern in _COMPILED
+        if origin in rule.origins and any(map(has, rule.clues)) and pattern.search(signature)
+    )

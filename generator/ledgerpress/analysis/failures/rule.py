@@ -29,6 +29,8 @@ class BuiltInRule(NamedTuple):
     description: str
     pattern: str = ""
     origins: frozenset[Origin] = ANYWHERE
+    clues: tuple[str, ...] = ("",)
+    """Whatever `pattern` matches has one of these in its lower case. They are far quicker to look for."""
 
 
 LABEL = r"^(?:(?:[Ee]rror|ERROR|[Ff]atal|<path>): )*"
