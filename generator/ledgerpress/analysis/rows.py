@@ -181,10 +181,10 @@ class Rows:
     def split(self, column: str, codes: Iterable[int]) -> Iterator[tuple[int, "Rows"]]:
         """The rows of each code given."""
         wanted = list(codes)
-        if len(wanted) <= _FEW_CODES:
-            yield from ((code, self.having(column, code)) for code in wanted)
-            return
         chosen = self.where(self.among(column, wanted))
+        if len(wanted) <= _FEW_CODES:
+            yield from ((code, chosen.having(column, code)) for code in wanted)
+            return
         order = np.argsort(chosen[column], kind="stable")
         bounds = np.searchsorted(chosen[column][order], np.array([wanted, wanted]) + np.array([[0], [1]]))
         for code, start, end in zip(wanted, *bounds.tolist(), strict=True):

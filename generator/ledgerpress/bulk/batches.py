@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ import msgspec
 import numpy as np
 
 from ledgerpress.analysis.columns import Column
-from ledgerpress.ledger.decode import MAX_DEPTH, decode_line, exceeds_limits
+from ledgerpress.ledger.decode import MAX_DEPTH, MAX_LINE_BYTES, decode_line, exceeds_limits
 from ledgerpress.ledger.times import EARLIEST, END, epoch_seconds
 from ledgerpress.model.entries import Row
 from ledgerpress.model.rules import FIELD_NAMES, FieldMapping
@@ -104,15 +105,28 @@ class PlainDecoder:
         )
         fields: list[Any] = [("passed", _PLAIN_TYPES["passed"])]
         fields += [(n, kind, "" if n == "why" else None) for n, kind in _PLAIN_TYPES.items() if n != "passed"]
-        row_type = msgspec.defstruct("PlainRow", fields, rename=keys if self.applies else None, gc=False)
-        self._decode = msgspec.json.Decoder(row_type).decode
+        rename = keys if self.applies else None
+        self._decode_exact, self._decode_any = (
+            msgspec.json.Decoder(
+                msgspec.defstruct("PlainRow", fields, rename=rename, gc=False, forbid_unknown_fields=is_exact)
+            ).decode
+            for is_exact in (True, False)
+        )
 
-    def batch(self, lines: list[bytes], first_line: int) -> Batch | None:
+    def _rows(self, lines: list[bytes]) -> list[Any]:
+        """Raises one of `_FAULTS` unless every line is plain."""
+        # Plain fields do not nest, so without other fields there is no depth to measure.
+        with suppress(msgspec.ValidationError):
+            if max(map(len, lines)) <= MAX_LINE_BYTES:
+                return list(map(self._decode_exact, lines))
         # Nesting past the limit takes at least this many bytes.
         if any(map(exceeds_limits, [line for line in lines if len(line) > 2 * MAX_DEPTH])):
-            return None
+            raise ValueError
+        return list(map(self._decode_any, lines))
+
+    def batch(self, lines: list[bytes], first_line: int) -> Batch | None:
         try:
-            passed, ts, *others = zip(*map(msgspec.structs.astuple, map(self._decode, lines)), strict=True)
+            passed, ts, *others = zip(*map(msgspec.structs.astuple, self._rows(lines)), strict=True)
         except _FAULTS:
             return None
         goal, task, agent, run, stage, why, claimed, *_ = others

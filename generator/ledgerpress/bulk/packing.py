@@ -2,20 +2,22 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import compress
+from itertools import compress, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ledgerpress.analysis.columns import FAILED, PASSED, UNTESTED, VERDICT_CODE, Column
 from ledgerpress.analysis.failures import Classifier, exit_code
+from ledgerpress.analysis.failures.output import USUAL_CODES
 from ledgerpress.analysis.names import Codes, Extra
 from ledgerpress.analysis.scan import output_digest
 from ledgerpress.bulk.batches import Batch
 from ledgerpress.model.entries import NO_NAME
 from ledgerpress.model.rules import Rules
 
-_EXIT_VERDICT = {None: UNTESTED, 0: PASSED}
+_BY_OPENING = {"": UNTESTED} | {opening: FAILED if code else PASSED for opening, code in USUAL_CODES.items()}
+_UNSETTLED = 255
 # Knowing that a goal has failed only spares hashing its outputs.
 _MOST_GOALS_KNOWN = 100_000
 
@@ -32,6 +34,15 @@ def _verdicts(values: Sequence[bool | None]) -> Column:
     return np.frombuffer(bytes(map(VERDICT_CODE.__getitem__, values)), np.uint8)
 
 
+def _verdicts_by_exit(outputs: Sequence[str]) -> Column:
+    found = bytearray(map(_BY_OPENING.get, [why[:7] for why in outputs], repeat(_UNSETTLED)))
+    place = -1
+    while (place := found.find(_UNSETTLED, place + 1)) >= 0:
+        code = exit_code(outputs[place])
+        found[place] = UNTESTED if code is None else FAILED if code else PASSED
+    return np.frombuffer(found, np.uint8)
+
+
 class BatchPacker:
     """Give it batches in the ledger's order."""
 
@@ -44,12 +55,11 @@ class BatchPacker:
         self._codes: defaultdict[str, Codes[Any]] = defaultdict(Codes)
         self._batches: list[dict[str, Column]] = []
         self._tasks: list[str] = []
+        self._outputs: list[str] = []
 
     def add(self, batch: Batch, extras: Sequence[Extra | None] = ()) -> None:
         verdict = _verdicts(batch.passed)
-        by_exit = np.frombuffer(
-            bytes([_EXIT_VERDICT.get(c, FAILED) for c in map(exit_code, batch.why)]), np.uint8
-        )
+        by_exit = _verdicts_by_exit(batch.why)
         nothing = np.zeros(len(verdict), np.uint32)
         columns = {
             "line": np.fromiter(batch.line, np.uint32),
@@ -58,7 +68,6 @@ class BatchPacker:
             "claimed": _verdicts(batch.claimed),
             "contradicts_exit": (verdict != UNTESTED) & (by_exit != UNTESTED) & (verdict != by_exit),
             "signature": nothing.copy(),
-            "output": self._outputs(batch),
         }
         for name, keys in (("goal", batch.goal), ("agent", batch.agent)):
             columns[name] = self._codes[name].of_each(keys)
@@ -68,24 +77,29 @@ class BatchPacker:
         failed = (verdict == FAILED).tolist()
         diagnoses = map(self._diagnose, compress(batch.why, failed))
         columns["signature"][verdict == FAILED] = self._codes["signature"].of_each(diagnoses)
-        # Only now, as a snapshot that ends within this batch may still have the goal as a suspect.
-        if len(self._goals_that_failed) < _MOST_GOALS_KNOWN:
-            self._goals_that_failed.update(compress(batch.goal, failed))
         self._batches.append(columns)
+        self._outputs += batch.why
 
-    def _outputs(self, batch: Batch) -> Column:
-        outputs = np.zeros(len(batch.line), np.uint64)
-        if unfailed := set(compress(batch.goal, batch.passed)) - self._goals_that_failed:
-            for place in compress(range(len(outputs)), map(unfailed.__contains__, batch.goal)):
-                if batch.passed[place]:
-                    outputs[place] = output_digest(batch.why[place] if batch.why[place].strip() else "")
-        return outputs
+    def _digests(self, goals: Column, verdicts: Column) -> Column:
+        """Of the passes in goals that had not failed before this range, in which a snapshot may end."""
+        names, digests = [None, *self._codes["goal"]], np.zeros(len(goals), np.uint64)
+        has_failed = np.fromiter(map(self._goals_that_failed.__contains__, names), bool)
+        wanted = np.flatnonzero((verdicts == PASSED) & ~has_failed[goals])
+        outputs = map(self._outputs.__getitem__, wanted.tolist())
+        digests[wanted] = np.fromiter(
+            (output_digest(why if why.strip() else "") for why in outputs), np.uint64
+        )
+        if len(self._goals_that_failed) < _MOST_GOALS_KNOWN:
+            failing = goals[(verdicts == FAILED) & ~has_failed[goals]]
+            self._goals_that_failed.update(map(names.__getitem__, failing.tolist()))
+        return digests
 
     def end_range(self) -> Packed | None:
         """None if it had no row."""
-        batches, codes, tasks = self._batches, self._codes, self._tasks
-        self._start_range()
-        if not batches:
+        if not (batches := self._batches):
             return None
         columns = {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
-        return Packed(columns, {name: list(own) for name, own in codes.items()}, tasks)
+        columns["output"] = self._digests(columns["goal"], columns["verdict"])
+        packed = Packed(columns, {name: list(codes) for name, codes in self._codes.items()}, self._tasks)
+        self._start_range()
+        return packed

@@ -107,9 +107,22 @@ class _Compiled(BytecodeCache):
 _COMPILED: defaultdict[object, _Compiled] = defaultdict(_Compiled)
 
 
+class _Environment(Environment):
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        # What Jinja would find, without first failing to find it as an attribute.
+        if (
+            type(obj) is Figure
+            and attribute not in Figure.__slots__
+            and type(obj.value) is dict
+            and attribute in obj.value
+        ):
+            return obj[attribute]
+        return super().getattr(obj, attribute)
+
+
 def new_environment(finalize: Callable[[Any], Any], *, autoescape: bool) -> Environment:
     ours, theirs = FileSystemLoader(templates_folder()), FileSystemLoader(_OVERRIDES.get(), "utf-8-sig")
-    environment = Environment(
+    environment = _Environment(
         # Under the prefix, an override can extend the template whose place it takes.
         loader=ChoiceLoader([theirs, ours, PrefixLoader({"ledgerpress": ours})]),
         undefined=StrictUndefined,

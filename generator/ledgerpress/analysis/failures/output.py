@@ -7,8 +7,8 @@ LINE_LIMIT = 1_000
 
 _EXIT = re.compile(r"\s*exit=(-?[0-9]{1,18})(?!\w|\.[0-9])[:;,]?", re.ASCII)
 # The openings that the first seven characters settle. Looking one up is quicker than any regex.
-_USUAL_CODES = {f"exit={code}{after}": code for code in range(10) for after in ("", " ", "\n")}
-_USUAL_DIGITS = {opening: str(code) for opening, code in _USUAL_CODES.items()}
+USUAL_CODES = {f"exit={code}{after}": code for code in range(10) for after in ("", " ", "\n")}
+_USUAL_DIGITS = {opening: str(code) for opening, code in USUAL_CODES.items()}
 _LEADING_CONTROLS = re.compile(r"\A[\s\x00-\x20\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufeff]*+")
 
 # ECMA-48. No body may hold ESC, so an unterminated sequence is scanned once.
@@ -30,7 +30,7 @@ def strip_colour(text: str) -> str:
 
 def exit_code(why: str) -> int | None:
     """The N of the `exit=N` that opens `why`."""
-    if (code := _USUAL_CODES.get(why[:7])) is not None:
+    if (code := USUAL_CODES.get(why[:7])) is not None:
         return code
     opening = _EXIT.match(why)
     return int(opening[1]) if opening else None
