@@ -118,6 +118,7 @@ def test_working_a_part_at_a_time_changes_no_figure(tmp_path, monkeypatch):
     assert json.loads(whole["figures.json"])["findings"]["flaky"]
     monkeypatch.setattr("ledgerpress.analysis.rows._PART_ROWS", 50)
     monkeypatch.setattr("ledgerpress.analysis.rows._FEW_CODES", 0)
+    monkeypatch.setattr("ledgerpress.analysis.rows._MOST_PAIRS_TABLED", 0)
     monkeypatch.setattr("ledgerpress.analysis.scan._PACKED_BYTES", 500)
     monkeypatch.setattr("ledgerpress.export.crossed_tables._BLOCK_RECORDS", 7)
     run("render", "1.jsonl", cwd=tmp_path)

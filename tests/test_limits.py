@@ -121,7 +121,10 @@ def test_a_huge_output_and_absurd_times_build_within_a_gigabyte(tmp_path):
 
 def test_endless_numbers_in_a_note_are_refused_by_line(tmp_path):
     write_ledger(tmp_path / "content/ledger.jsonl", [row(False)])
-    for prose, code in (("&#%s;", 2), ("[1](https://example.org/figures.json#/failures/fix_first/%s/rows)", 1)):
+    for prose, code in (
+        ("&#%s;", 2),
+        ("[1](https://example.org/figures.json#/failures/fix_first/%s/rows)", 1),
+    ):
         (tmp_path / "notes.md").write_text("\n" + prose % ("1" * 5000))
         assert "notes.md:2" in run("check", "notes.md", cwd=tmp_path, expect=code).err
 

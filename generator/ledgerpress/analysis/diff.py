@@ -28,7 +28,7 @@ def _listing(rows: Rows, column: str, is_chosen: Column, describe: Callable[[int
 
 def _is_present(rows: Rows, column: str) -> Column:
     """By code."""
-    is_present = np.zeros(len(getattr(rows.names, column)) + 1, bool)
+    is_present = np.zeros(rows.names.size(column), bool)
     is_present[rows[column]] = True
     return is_present
 
@@ -68,7 +68,7 @@ def _standing(rows: Rows) -> dict[str, Column]:
     """By code, the verdict of each task's latest tested row. A goal fails if one of its tasks does."""
     latest, standing = rows.tested().latest_by("task"), {}
     for column in ("goal", "task"):
-        verdicts = standing[column] = np.full(len(getattr(rows.names, column)) + 1, UNTESTED, np.uint8)
+        verdicts = standing[column] = np.full(rows.names.size(column), UNTESTED, np.uint8)
         verdicts[latest[column]] = PASSED
         verdicts[latest.failed()[column]] = FAILED
     return standing

@@ -63,6 +63,10 @@ class Names:
         self.first_line.close()
         self.signature.close()
 
+    def size(self, column: str) -> int:
+        """Of an array with a place for each code, and for 0."""
+        return len(getattr(self, column)) + 1
+
     def namer(self, column: str) -> Callable[[int], str]:
         """What figures call a code: a task's own name, a signature's or first line's id, else the name."""
         if column == "task":

@@ -17,6 +17,7 @@ from ledgerpress.model.tally import Tally
 _PART_ROWS = 1 << 16
 _MOST_PARTS = 32
 _FEW_CODES = 400
+_MOST_PAIRS_TABLED = 1 << 21
 
 
 class Rows:
@@ -113,7 +114,7 @@ class Rows:
 
     def counts_by_code(self, column: str) -> Column:
         """The passed, failed and untested rows here of every code that the ledger has."""
-        return self._dense_counts(self[column], len(getattr(self.names, column)) + 1)
+        return self._dense_counts(self[column], self.names.size(column))
 
     def verdict_counts(self, keys: Column) -> tuple[Column, Column]:
         """The distinct keys in order, and for each its passed, failed and untested rows."""
@@ -152,14 +153,24 @@ class Rows:
 
     def distinct_by(self, column: str, counted: str) -> Column:
         """By code."""
-        found = np.zeros(len(getattr(self.names, column)) + 1, np.intp)
+        size, others = self.names.size(column), self.names.size(counted)
+        if size * others <= _MOST_PAIRS_TABLED:
+            seen = np.zeros((size, others), bool)
+            seen[self[column], self[counted]] = True
+            return np.asarray(np.count_nonzero(seen, axis=1))
+        if (column, counted) == ("goal", "task"):
+            # A task belongs to one goal.
+            goals = np.zeros(others, self["goal"].dtype)
+            goals[self["task"]] = self["goal"]
+            return np.bincount(goals[goals > 0], minlength=size)
+        found = np.zeros(size, np.intp)
         for part in self.apart(column):
             np.add.at(found, distinct_values(part.pair(column, counted)) >> 32, 1)
         return found
 
     def spans(self, column: str, measured: str) -> Column:
         """By code, the least and greatest value of `measured` other than 0, or two zeros."""
-        least, greatest = np.zeros((2, len(getattr(self.names, column)) + 1), np.uint32)
+        least, greatest = np.zeros((2, self.names.size(column)), np.uint32)
         least -= 1
         for block in self.in_blocks():
             values = block[measured].astype(np.uint32)
