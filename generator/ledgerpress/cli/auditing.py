@@ -4,10 +4,10 @@ from pathlib import Path
 
 import click
 
+from ledgerpress.cli.options import FILE
 from ledgerpress.cli.output import say
 from ledgerpress.errors import InputError
 
-_FILE = click.Path(dir_okay=False, path_type=Path)
 _raw_file_option = click.option(
     "--raw-file",
     metavar="FILE_OR_URL",
@@ -19,7 +19,7 @@ _raw_file_option = click.option(
 @click.argument("site", metavar="SITE_OR_URL")
 @click.option(
     "--since",
-    type=_FILE,
+    type=FILE,
     metavar="SNAPSHOT_FILE",
     help="A snapshot.json that you saved from the site earlier.",
 )
@@ -94,7 +94,7 @@ def keygen(name: str | None) -> None:
 @click.command()
 @click.argument("line", type=click.IntRange(min=1))
 @click.argument("site", metavar="[SITE_OR_URL]", default="site")
-@click.option("--out", type=_FILE, metavar="FILE", help="Write the proof to FILE instead of printing it.")
+@click.option("--out", type=FILE, metavar="FILE", help="Write the proof to FILE instead of printing it.")
 @_raw_file_option
 def prove(line: int, site: str, out: Path | None, raw_file: str | None) -> None:
     """Prove that one line is in a signed site's ledger.

@@ -5,13 +5,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ledgerpress.cli.options import reads_project, strict_option
+from ledgerpress.cli.options import FILE, reads_project, strict_option
 from ledgerpress.cli.output import say, say_json
 
 if TYPE_CHECKING:
     from ledgerpress.evidence.project import Source
-
-_FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command()
@@ -20,9 +18,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
     "--lines", type=click.IntRange(min=1), metavar="N", help="Freeze the first N lines, as recorded later."
 )
 @click.option("--from-git", is_flag=True, help="Freeze the ledger as of each commit that changed it.")
-@click.option(
-    "--adopt", type=_FILE, help="Check a file of totals against the ledger, and freeze that prefix."
-)
+@click.option("--adopt", type=FILE, help="Check a file of totals against the ledger, and freeze that prefix.")
 @click.option(
     "--amend", metavar="REASON", help="Declare a rewrite of history. The reason is published for good."
 )
@@ -72,7 +68,7 @@ def diff(source: "Source", earlier: str, later: str, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("files", metavar="[FILE]...", nargs=-1, type=_FILE)
+@click.argument("files", metavar="[FILE]...", nargs=-1, type=FILE)
 @reads_project
 @click.option(
     "--fix", is_flag=True, help="Rewrite stale claims on today's figures. Pinned ones are never changed."

@@ -9,6 +9,8 @@ import click
 
 Command = Callable[..., None]
 
+FILE = click.Path(dir_okay=False, path_type=Path)
+
 
 def pairs(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
     found: dict[str, str] = {}

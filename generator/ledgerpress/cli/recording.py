@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ledgerpress.cli.output import say
-from ledgerpress.errors import EvidenceError
 
 if TYPE_CHECKING:
     from ledgerpress.record.recorder import Recorded
@@ -153,35 +152,9 @@ def redact(ledger: tuple[str, ...], check: bool, home_paths: bool) -> None:
     Example:
       ledgerpress redact --check content/ledger.jsonl
     """
-    from ledgerpress.config.load import load_settings
-    from ledgerpress.leaks.sightings import REVOKE, counted_lines
-    from ledgerpress.leaks.text import checked_allowances
-    from ledgerpress.ledger.segments import find_segments
-    from ledgerpress.record.coverage import needs_amendment
-    from ledgerpress.record.redaction import Redaction
+    from ledgerpress.record.redacting import redact_ledger
 
-    settings = load_settings(Path())
-    found = Redaction(checked_allowances(settings.allowed_secrets, settings.source), home_paths=home_paths)
-    (found.inspect if check else found.apply)(find_segments(ledger or settings.ledger))
-    again = " ".join(["ledgerpress redact", *["--home-paths"] * home_paths, *["FILE"] * bool(ledger)])
-    if check and found.secrets.lines:
-        raise EvidenceError(found.secrets.refusal(found.place, "", f"Then remove it with '{again}'."))
-    if check and found.lines_with_user_names:
-        first = next(f"{each.path}:{each.changed[0]}" for each in found.segments if each.changed)
-        lines = counted_lines(found.lines_with_user_names)
-        raise EvidenceError(f"A home path names its user in {lines}, from {first}. Run '{again}'.")
-    if found.secrets.lines:
-        heading = f"Removed secrets from {counted_lines(found.secrets.lines)}:"
-        say("\n".join([heading, *found.secrets.listing(found.place), REVOKE]))
-    else:
-        say(f"No known pattern of a secret found in {counted_lines(found.lines)}.")
-    if found.lines_with_user_names:
-        say(f"Replaced user names in {counted_lines(found.lines_with_user_names)}.")
-    if needs_amendment(found.segments, settings, Path()):
-        say(
-            "A snapshot covers a changed line, so 'build' and 'check' will fail until you declare it:\n"
-            '  ledgerpress snapshot --amend "REASON"'
-        )
+    say("\n".join(redact_ledger(ledger, check=check, home_paths=home_paths)))
 
 
 COMMANDS = [record, redact]

@@ -91,8 +91,7 @@ class History:
             if snapshot.superseded_by:
                 raise InputError(
                     f"Snapshot {snapshot.record.id} was superseded by amendment {snapshot.superseded_by}, "
-                    "so its "
-                    "rows are no longer in the ledger. Choose another."
+                    "so its rows are no longer in the ledger. Choose another."
                 )
         first, second = earlier.record, later.record
         if first.lines > second.lines:

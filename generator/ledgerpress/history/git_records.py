@@ -57,9 +57,8 @@ class GitPast:
             if data.startswith(b"version https://git-lfs"):
                 raise InputError(
                     f"The ledger of commit {version.commit[:12]} is in Git LFS and is no prefix of "
-                    "today's, so "
-                    'it cannot be read. Remove history = "git", and keep history with \'ledgerpress '
-                    "snapshot'."
+                    'today\'s, so it cannot be read. Remove history = "git", and keep history with '
+                    "'ledgerpress snapshot'."
                 )
             path.write_bytes(data)
         rules, raw_file = self._today.scan.rules, folder / "ledger"

@@ -13,9 +13,10 @@ from ledgerpress.evidence.project import Project
 from ledgerpress.history.adoption import adopted_prefix
 from ledgerpress.history.documents import with_about
 from ledgerpress.history.git import Repository
+from ledgerpress.history.losses import Losses, described, losses
 from ledgerpress.history.opening import read_timeline
-from ledgerpress.history.rewrite import described, losses, refuse_if_rewritten
-from ledgerpress.history.store import Store
+from ledgerpress.history.rewrite import refuse_if_rewritten
+from ledgerpress.history.store import Store, cannot_write
 from ledgerpress.history.timeline import Timeline
 from ledgerpress.leaks import holds_secret
 from ledgerpress.model.snapshot import Amendment, Record, stored_hash
@@ -55,9 +56,7 @@ def _only_writer(project: Project) -> Iterator[None]:
         try:
             stack.enter_context(work_folder(folder))
         except OSError as error:
-            raise InputError(
-                f"Cannot write {folder}: {error.strerror}. Mend that and run the command again."
-            ) from None
+            raise cannot_write(folder, error) from None
         Store(project.folder).clear_leftovers()
         yield
 
@@ -129,6 +128,5 @@ def _told(amendment: Amendment, timeline: Timeline) -> Iterator[str]:
     listed = ", ".join(names) if len(names) <= 5 else f"{len(names):,} snapshots, {names[0]} to {names[-1]}"
     yield f"Wrote {timeline.store.amendment_path(amendment.number)}, which supersedes {listed}."
     if amendment.removed and amendment.replaced_by:
-        removed, replaced_by = described(amendment.removed), described(amendment.replaced_by)
-        yield f"Lines gone or changed: {removed}. In their place: {replaced_by}."
+        yield Losses(amendment.removed, amendment.replaced_by).sentence()
     yield "Commit it with the ledger. The site's Corrections page will show it."

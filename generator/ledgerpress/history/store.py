@@ -31,6 +31,10 @@ def parse_json(path: Path, data: bytes) -> Any:
         raise InputError(f"{path} is not valid JSON. Restore it as it was written.") from None
 
 
+def cannot_write(path: Path, error: OSError) -> InputError:
+    return InputError(f"Cannot write {path}: {error.strerror}. Mend that and run the command again.")
+
+
 class Store:
     def __init__(self, project_folder: Path) -> None:
         self._snapshots = project_folder / "content" / "snapshots"
@@ -63,8 +67,8 @@ class Store:
         data = read_bytes(path).replace(b"\r\n", b"\n")
         if stored_hash(data) != record.figures_sha256:
             raise EvidenceError(
-                f"{path} has changed since snapshot {record.id} was frozen. Restore it, as with 'git "
-                "restore'."
+                f"{path} has changed since snapshot {record.id} was frozen. "
+                "Restore it, as with 'git restore'."
             )
         return data
 
@@ -97,7 +101,7 @@ class Store:
             return record
         return replace(record, amendment_sha256=stored_hash(self.amendment_bytes(record.epoch - 1)))
 
-    def freeze(self, record: Record, figures: Json) -> Record:
+    def freeze(self, record: Record, figures: Json) -> None:
         data = stored_bytes(figures)
         frozen = replace(self.bound(record), figures_sha256=stored_hash(data))
         # The record goes last: without it the figures are not a snapshot.
@@ -107,7 +111,6 @@ class Store:
                 self.record_path(record.id): stored_bytes(frozen.to_json()),
             }
         )
-        return frozen
 
     def amend(self, amendment: Amendment) -> None:
         _write_whole({self.amendment_path(amendment.number): stored_bytes(amendment.to_json())})
@@ -141,6 +144,4 @@ def _write_whole(files: dict[Path, bytes]) -> None:
         for partial in partials.values():
             with suppress(OSError):
                 partial.unlink()
-        raise InputError(
-            f"Cannot write {path}: {error.strerror}. Mend that and run the command again."
-        ) from None
+        raise cannot_write(path, error) from None

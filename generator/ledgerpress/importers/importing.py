@@ -59,8 +59,8 @@ def import_files(
     fields: Mapping[str, str],
     verdicts: Mapping[str, str],
     dry_run: bool = False,
-    folder: Path = Path(),
 ) -> Outcome:
+    folder = Path()
     settings = load_settings(folder)
     target = ledger_to_append_to(ledger, folder)
     # The settings' fields describe the ledger, and not what is imported into it.

@@ -23,7 +23,7 @@ def needs_amendment(segments: Sequence[Segment], settings: Settings, folder: Pat
             return True
         if not first_changes:
             break
-        lines_before += sum(chunk.count(b"\n") for chunk in read_chunks(path, lambda size: None))
+        lines_before += sum(chunk.count(b"\n") for chunk in read_chunks(path))
     return False
 
 

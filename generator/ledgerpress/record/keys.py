@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ledgerpress.ledger.segments import read_chunks
 from ledgerpress.model.entries import Control, Intent, Row
 from ledgerpress.model.rules import FieldMapping
+from ledgerpress.record.request import top_level_keys
 
 
 class KeyState(NamedTuple):
@@ -28,7 +29,7 @@ def _lines_with(segment: Path, needle: bytes, field_names: list[bytes]) -> Itera
         return [line for line in lines if any(name in line for name in field_names)]
 
     unfinished: list[bytes] = []
-    for chunk in read_chunks(segment, lambda size: None):
+    for chunk in read_chunks(segment):
         whole, newline, rest = chunk.rpartition(b"\n")
         if newline:
             yield from matching(b"".join([*unfinished, whole]))
@@ -39,8 +40,7 @@ def _lines_with(segment: Path, needle: bytes, field_names: list[bytes]) -> Itera
 
 def key_state(key: str, segments: Sequence[Path], mapping: FieldMapping) -> KeyState:
     """Only lines that hold the key are parsed, and those by the grammar that the site uses."""
-    paths = "|".join(mapping.fields.get(name, name) for name in ("intent", "receipt"))
-    field_names = [_plain_part(path.strip().split(".")[0]) for path in paths.split("|")]
+    field_names = [_plain_part(name) for name in top_level_keys(mapping, ("intent", "receipt"))]
     state, mapper = KeyState(), None
     for segment in segments:
         for line in _lines_with(segment, _plain_part(key), field_names):

@@ -64,7 +64,7 @@ class Redaction:
                 ) from None
 
     def _refuse_other_formats(self, path: Path) -> None:
-        opening = next(read_chunks(path, lambda size: None), b"") if path.is_file() else b"[]"
+        opening = next(read_chunks(path), b"") if path.is_file() else b"[]"
         if not opens_json_lines(opening.removeprefix(codecs.BOM_UTF8)):
             raise InputError(
                 f"{path} is not a JSON Lines file, so it is left alone. "
@@ -96,7 +96,7 @@ class Redaction:
 def _blocks(path: Path) -> Iterator[tuple[list[bytes], bytes]]:
     """Lines with any CRs, and what ends the last of them: nothing, where the file stops short of a LF."""
     pieces: list[bytes] = []
-    for chunk in read_chunks(path, lambda size: None):
+    for chunk in read_chunks(path):
         pieces.append(chunk)
         if b"\n" in chunk:
             *lines, rest = b"".join(pieces).split(b"\n")

@@ -57,13 +57,7 @@ class Request(NamedTuple):
             raise InputError("A timeout can end a command, but not a function. Leave it out.")
 
     def _validate_extra(self, mapping: FieldMapping) -> None:
-        mapped = "|".join(mapping.fields.get(name, name) for name in _DECISIVE_FIELDS)
-        taken = {
-            *FIELD_NAMES,
-            "seconds",
-            "command_output",
-            *(path.strip().split(".")[0] for path in mapped.split("|")),
-        }
+        taken = {*FIELD_NAMES, "seconds", "command_output", *top_level_keys(mapping, _DECISIVE_FIELDS)}
         for name, value in self.extra.items():
             if name in self.names:
                 raise InputError(f"'{name}' is no extra field. Give it with --{name}.")
@@ -75,6 +69,12 @@ class Request(NamedTuple):
                 json.dumps({name: value}, allow_nan=False)
             except (TypeError, ValueError, RecursionError) as error:
                 raise InputError(f"The extra field '{name}' cannot be written as JSON: {error}.") from None
+
+
+def top_level_keys(mapping: FieldMapping, fields: Collection[str]) -> list[str]:
+    """The keys of a line's object under which these fields are looked for."""
+    paths = "|".join(mapping.fields.get(name, name) for name in fields)
+    return [path.strip().split(".")[0] for path in paths.split("|")]
 
 
 def _is_text(value: object) -> bool:

@@ -8,13 +8,11 @@ from pathlib import Path
 from ledgerpress.config.load import load_settings, with_mapping
 from ledgerpress.config.settings import Settings
 from ledgerpress.errors import InputError
-from ledgerpress.formats.detect import Kind, kind_of
+from ledgerpress.formats.detect import LINES_SUFFIXES, Kind, kind_of
 from ledgerpress.formats.inference import effective_mapping
 from ledgerpress.ledger.reader import LedgerReader
 from ledgerpress.ledger.segments import find_segments, matches
 from ledgerpress.scaffold.surroundings import Surroundings
-
-_JSON_LINES = (".jsonl", ".ndjson")
 
 
 def _as_setting(place: Surroundings, given: str) -> str:
@@ -34,7 +32,7 @@ def _refuse_unreadable(place: Surroundings, settings: Settings) -> None:
     # The project's folder may not exist yet, and then no path through it does.
     pattern = os.path.normpath(Path(place.from_top(), name))
     if not matches(pattern, place.top):
-        if name.endswith(_JSON_LINES) and "*" not in name:
+        if name.endswith(LINES_SUFFIXES) and "*" not in name:
             return
         raise InputError(f"No ledger matches {name}. Check the name. A new ledger's ends in .jsonl.")
     segments = find_segments([pattern], place.top)
