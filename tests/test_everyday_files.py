@@ -93,6 +93,14 @@ def test_tables(tmp_path, name):
     assert seen(report(tmp_path, "r.csv", TABLES[name])) == RIGHT
 
 
+def test_a_line_that_is_left_out_is_counted_once(tmp_path):
+    """Finding the verdict and settling the dates each read the file again."""
+    text = "date,test,ok\nA remark\n01/02/2026,a,1\n14/02/2026,b,0\nTotal,,1\n"
+    warned = report(tmp_path, "r.csv", text).err
+    assert "and left out (line 2)." in warned
+    assert "the row of totals is left out (line 5)." in warned
+
+
 def test_day_and_month_are_not_guessed(tmp_path):
     outcome = report(tmp_path, "r.csv", "date,time,test,ok\n01/02/2026,13:05,a,yes\n")
     assert (seen(outcome), "day and month" in outcome.err) == (({"a": (1, 1)}, "", ""), True)

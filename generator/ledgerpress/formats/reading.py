@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,15 @@ class Reading:
         """Something true of one record, to be said once for all that it is true of."""
         count, first = self._notes.get(sentence, (0, place))
         self._notes[sentence] = count + 1, first
+
+    @contextmanager
+    def unnoted(self) -> Iterator[None]:
+        """For a look through the records beside the main pass, which notices the same things itself."""
+        before = list(self.warnings), self.partial_scores, self.retried, dict(self._notes)
+        try:
+            yield
+        finally:
+            self.warnings, self.partial_scores, self.retried, self._notes = before
 
     def all_warnings(self) -> list[str]:
         found = list(self.warnings)

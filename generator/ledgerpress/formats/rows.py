@@ -68,7 +68,8 @@ class Shaper:
     def rows(self, fallback_verdict: str | None = None) -> Iterator[tuple[str, Record, Record]]:
         """Each record, between its place and its row."""
         if not self._contents.is_named:
-            self.verdict = self._find_verdict(fallback_verdict)
+            with self._reading.unnoted():
+                self.verdict = self._find_verdict(fallback_verdict)
         for place, record in self._contents.records():
             if (row := self._row(place, record)) is not None:
                 yield place, record, row
@@ -102,7 +103,9 @@ class Shaper:
         return self._layouts[keys]
 
     def _every_time(self) -> Iterator[Any]:
-        return (self._layout(record).values(record).get("ts") for _, record in self._contents.records())
+        with self._reading.unnoted():
+            for _, record in self._contents.records():
+                yield self._layout(record).values(record).get("ts")
 
     def _row(self, place: str, record: Record) -> Record | None:
         layout = self._layout(record)
