@@ -15,7 +15,7 @@ TARGET = Path(__file__).with_name("reference.md")
 
 # A key that the code accepts and this lacks is a KeyError.
 MEANINGS = {
-    "ledger": "a file, a glob or a list of [segments](ledger.md)",
+    "ledger": "a file, a glob or a list of [segments](ledger.md#segments)",
     "history": '`"git"` makes each commit of the ledger a [snapshot](snapshots.md)',
     "title": "the site's name",
     "description": "a sentence for the overview and search engines",
@@ -23,16 +23,16 @@ MEANINGS = {
     "raw_file_url": "where the raw file is [hosted](publishing.md#hosting-the-raw-file-elsewhere), if not in "
     "the site",
     "synthetic": "marks every page as synthetic data",
-    "fields": "a table of [where each field is read from](ledger.md)",
+    "fields": "a table of [where each field is read from](ledger.md#other-field-names-and-words)",
     "verdicts": "a table of verdict words, each `pass`, `fail` or `untested`",
     "thresholds": "a table: see below",
     "causes": "a list of [rules for failure causes](failures.md#add-your-own-rules)",
     "finding_notes": "a list of [public notes on findings](figures.md#findings)",
-    "study": "a table of [how runs are compared](studies.md)",
+    "study": "a table of [how runs are compared](studies.md#settings)",
     "known_gaps": "sentences for the Method page, on what the ledger does not cover",
-    "allowed_secrets": "fingerprints of [false alarms](secrets.md)",
+    "allowed_secrets": "fingerprints of [false alarms](secrets.md#false-alarms)",
     "gates": "a table of [results that fail `check`](publishing.md#gates): see below",
-    "templates": "a folder of [your own templates](publishing.md)",
+    "templates": "a folder of [your own templates](publishing.md#overriding-a-template)",
     "thresholds.never_fails_rows": "tested rows from which a goal that always passes is a suspect",
     "thresholds.never_passes_rows": "tested rows from which a goal that always fails is a finding",
     "thresholds.dominates_share": "a task dominates with this share of the rows,",

@@ -49,6 +49,8 @@ def build(source: "Source", out: Path, strict: bool) -> None:
 def render(source: "Source", out: Path, strict: bool) -> None:
     """Write the site's Markdown and data, for MkDocs to build.
 
+    LEDGER is as for 'build'. Without it, the project's own ledger is read.
+
     \b
     Example:
       ledgerpress render && mkdocs build --strict
@@ -68,6 +70,8 @@ def render(source: "Source", out: Path, strict: bool) -> None:
 def serve(source: "Source", port: int) -> None:
     """Preview the site on 127.0.0.1, rebuilding on each change.
 
+    LEDGER is as for 'build'. Without it, the project's own ledger is read.
+
     \b
     Example:
       ledgerpress serve results.jsonl --port 8080
@@ -85,6 +89,8 @@ def serve(source: "Source", port: int) -> None:
 @strict_option
 def report(source: "Source", as_json: bool, strict: bool) -> None:
     """Print the audit in the terminal.
+
+    LEDGER is as for 'build'. Without it, the project's own ledger is read.
 
     \b
     Example:

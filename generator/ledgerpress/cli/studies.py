@@ -20,6 +20,7 @@ def compare(source: "Source", run_a: str, run_b: str, as_json: bool) -> None:
     """Compare two runs on the cells that both tested.
 
     A cell is one agent on one task of one goal. It is gained if it did better in RUN_B than in RUN_A.
+    LEDGER is as for 'build'. Without it, the project's own ledger is read.
 
     \b
     Example:
