@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from hostile import NAMES
+from ledgerpress.workers import started
 from support import row, run, tree, write_ledger
 from test_grammar import KINDS
 
@@ -148,3 +149,19 @@ def test_workers_refuse_what_the_ordinary_reader_does(tmp_path, monkeypatch):
     write_ledger(tmp_path / "content" / "ledger.jsonl", [row(), b"x", b"y"])
     assert report(tmp_path, monkeypatch, 2, expect=2) == report(tmp_path, monkeypatch, 0, expect=2)
     assert "LEDGERPRESS_WORKERS" in report(tmp_path, monkeypatch, "many", expect=2).err
+
+
+def test_a_workers_pipes_are_apart_from_its_standard_streams(tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("print('at start-up', end='', flush=True)")
+    (tmp_path / "noisy.py").write_text(
+        "import os\n"
+        "def work(data):\n"
+        "    os.write(1, b'from a library')\n"
+        "    return data, os.path.sameopenfile(0, os.open(os.devnull, os.O_RDONLY))"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    requests = [bytes([n]) * 3_000_000 for n in (10, 13, 26)]
+    with started(1, "noisy") as pool:
+        for data in requests:
+            pool.submit(data)
+        assert list(pool.answers()) == [(data, True) for data in requests]

@@ -11,6 +11,7 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from queue import SimpleQueue
 from typing import IO, Any, NoReturn
 
@@ -20,6 +21,7 @@ from ledgerpress.errors import InputError
 _VARIABLE = "LEDGERPRESS_WORKERS"
 _MOST_WORKERS = 8
 _START = "import sys; from ledgerpress.workers import serve; serve(sys.argv[1])"
+_READY = b"\0ready\n"
 
 
 def chosen_workers() -> int | None:
@@ -46,25 +48,37 @@ def _read(pipe: IO[bytes]) -> bytes | None:
     return message if 0 < size == len(message) else None
 
 
+def _private_pipes() -> tuple[IO[bytes], IO[bytes]]:
+    """Takes the pipes away from the standard streams, where no library can then get at them.
+
+    On Windows, importing NumPy would otherwise wait for ever on the thread that reads standard input.
+    """
+    pipes = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    os.dup2(2, 1)
+    return pipes
+
+
 def serve(module: str) -> None:
     """A worker's life: it answers each request with the module's `work`, until its parent goes."""
     collect_less_often()
     # The parent answers for Ctrl+C.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     requests, answers = SimpleQueue[bytes](), SimpleQueue[bytes]()
-    answer_pipe, sys.stdout = sys.stdout.buffer, sys.stderr
+    request_pipe, answer_pipe = _private_pipes()
 
     # With a thread at each pipe, neither process ever waits for the other to be ready to read.
     def receive() -> None:
         try:
-            with open(0, "rb") as request_pipe:
-                while message := _read(request_pipe):
-                    requests.put(message)
+            while message := _read(request_pipe):
+                requests.put(message)
         finally:
             os._exit(0)
 
     def send() -> None:
         try:
+            answer_pipe.write(_READY)
             while True:
                 _write(answer_pipe, answers.get())
         finally:
@@ -94,6 +108,7 @@ class _Process:
         assert self._process.stdout is not None
         self._requests: IO[bytes] = self._process.stdin
         self._answers: IO[bytes] = self._process.stdout
+        self._is_ready = False
 
     def _stop(self) -> None:
         self._process.kill()
@@ -118,6 +133,9 @@ class _Process:
             self._died()
 
     def answer(self) -> Any:
+        # Python's start-up may have printed something first, as a sitecustomize module can.
+        while not self._is_ready:
+            self._is_ready = (self._answers.readline() or self._died()).endswith(_READY)
         return pickle.loads(_read(self._answers) or self._died())
 
 
