@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 
+import yaml
+
 from ledgerpress.errors import InputError
 from ledgerpress.model.figures import Json
 from ledgerpress.render.theme import CONFIG_FILE
@@ -29,7 +31,18 @@ def has_own_processing(project: Path) -> bool:
     if inherited_docs_dir(project) is None:
         return False
     text = (project / "mkdocs.yml").read_text("utf-8-sig", "replace")
-    return any(key in text for key in ("plugins", "hooks", "markdown_extensions", "use_directory_urls"))
+    keys = ("plugins", "hooks", "markdown_extensions", "use_directory_urls", "custom_dir")
+    return any(key in text for key in keys) or _theme_name(text) != "material"
+
+
+def _theme_name(config: str) -> object:
+    """Another theme brings another search plugin, which indexes the whole of a page."""
+    try:
+        # This loader passes over MkDocs' own tags.
+        theme = yaml.load(config, yaml.BaseLoader).get("theme", {})
+    except (yaml.YAMLError, AttributeError):
+        return None
+    return theme.get("name", "material") if isinstance(theme, dict) else theme
 
 
 @contextmanager
