@@ -9,6 +9,7 @@ from urllib.request import Request, urlopen
 import pytest
 
 from hostile import hostile_rows
+from ledgerpress.build.mkdocs_run import has_own_processing
 from support import (
     COMMAND,
     read_page,
@@ -55,6 +56,27 @@ def test_render_then_plain_mkdocs_gives_the_same_site(tmp_path):
     del plain["sitemap.xml.gz"], ours["sitemap.xml.gz"]
     assert ours == plain
     assert b"The project's own" in ours["index.html"]
+
+
+def test_another_theme_is_given_the_whole_pages(tmp_path):
+    for setting, expected in (
+        ("theme: mkdocs", True),
+        ("theme: {name: readthedocs}", True),
+        ("theme: {custom_dir: ours}", True),
+        ("theme: {name: material, logo: !ENV LOGO}", False),
+        ("extra: {name: ours}", False),
+    ):
+        (tmp_path / "mkdocs.yml").write_text(f"INHERIT: build/.mkdocs.yml\n{setting}\n")
+        assert has_own_processing(tmp_path) == expected, setting
+
+
+def test_a_template_that_charts_nothing_is_named_with_its_line(tmp_path):
+    write_ledger(tmp_path / "content" / "ledger.jsonl", [row(None)])
+    (tmp_path / "ledgerpress.toml").write_text("templates = 'own'")
+    (tmp_path / "own" / "pages").mkdir(parents=True)
+    for call in ("trend_chart(f.value)", "run_chart(f.value)", "size_chart(f.value, 'goals')"):
+        (tmp_path / "own" / "pages" / "overview.md").write_text("\n{{ " + call + " }}")
+        assert "overview.md:2: this template failed" in run("render", cwd=tmp_path, expect=2).err
 
 
 def test_someone_elses_mkdocs_file_is_left_alone_and_unused(tmp_path):

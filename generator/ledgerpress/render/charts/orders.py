@@ -16,6 +16,12 @@ _TOKEN = "\0chart {}\0"
 _TOKENS = re.compile(_TOKEN.format("([0-9]+)"))
 
 
+def _require(data: object, what: str) -> None:
+    """Here, a maintainer's template is still running, so the error can name its line."""
+    if not data:
+        raise ValueError(f"there is no {what} to chart")
+
+
 class Charts:
     def __init__(self, pool: Pool | None) -> None:
         self._pool = pool
@@ -30,19 +36,25 @@ class Charts:
         return Markup(_TOKEN.format(self._orders.index(order)))
 
     def trend(self, figures: Json) -> Markup:
+        _require(figures["trend"]["periods"], "dated row")
         return self._order("trend", figures["trend"], bool(figures["without_suspects"]["suspects"]))
 
     def sizes(self, figures: Json, kind: str) -> Markup:
         """For `goals` or `agents`."""
+        _require(figures["totals"]["tested"], "tested row")
         groups = figures[kind]
         points = [(name, one["tested"], one["passed"]) for name, one in groups.items() if one["tested"]]
         if kind == "goals":
-            suspect, hopeless = (set(figures["findings"].get(c, ())) for c in ("never-fails", "never-passes"))
+            suspect, hopeless = (
+                {name for name, goal in groups.items() if flag in goal["flags"]}
+                for flag in ("never-fails", "never-passes")
+            )
         else:
             suspect, hopeless = {name for name, agent in groups.items() if agent["mostly_suspect"]}, set()
         return self._order(kind, points, suspect, hopeless, figures["totals"]["pass_rate"])
 
     def runs(self, figures: Json) -> Markup:
+        _require(figures["runs"], "run")
         study = figures["study"]
         latest = dict(list(figures["runs"].items())[-study["limits"]["runs"] :])
         common = (study["common_to_latest"] or study["common"])["by_run"]

@@ -68,7 +68,8 @@ def draw(
 ) -> None:
     points = [_Point(*group) for group in groups]
     axes = placed_axes(figure, canvas, top=26, bottom=canvas.height - 48)
-    largest = max(point.tested for point in points)
+    # There is none where only groups past the limit on names have tested rows.
+    largest = max((point.tested for point in points), default=1)
     axes.set_xscale("log")
     axes.set_xlim(0.8, max(largest * 1.35, 6))
     steps = (1, 2, 5) if math.log10(largest + 1) * 3 * 36 < canvas.width - LEFT_MARGIN else (1,)
