@@ -9,6 +9,9 @@ from collections import Counter
 
 import pytest
 
+from ledgerpress.build.gates import gate_verdicts
+from ledgerpress.config.settings import Gates
+from ledgerpress.render.charts.drawing import work
 from support import (
     COMMAND,
     figures_of,
@@ -49,6 +52,7 @@ def test_names_past_the_limit_are_summed_and_still_verify(tmp_path):
         assert sum(int(record["rows"]) for record in records(site / f"data/{kind}.csv")) == len(lines)
         assert len(list((site / kind).iterdir())) == 3
         assert f'data-figure="/other_{kind}/count">51<' in (site / kind / "index.html").read_text("utf-8")
+    assert "All 10,030" not in read_page(site / "audit/index.html").text
     assert figures["goals"]["zz-suspect"]["flags"] == ["never-fails"]
     assert figures["finding_kinds"]["unexplained-failures"]["findings"] == NAMED + 30
     assert len(figures["findings"]["unexplained-failures"]) == NAMED
@@ -69,6 +73,29 @@ def test_the_latest_runs_are_named_and_a_finding_past_the_limit_does_not_reopen(
     assert (figures["other_runs"]["count"], figures["other_runs"]["failed"]) == (5, 5)
     assert figures["study"]["runs"] == NAMED + 5
     assert figures["study"]["earlier_runs"]["rows"] == figures["study"]["earlier_runs"]["count"] == NAMED - 25
+    assert "0 of 1 row" in run("compare", "r0", "r1", cwd=tmp_path).out
+
+
+def test_gates_and_notes_allow_for_findings_that_are_not_listed(tmp_path):
+    keys = [f"k{n:05}" for n in range(NAMED + 2)]
+    write_ledger(tmp_path / "content/ledger.jsonl", [row(), *({"intent": key} for key in keys)])
+    (tmp_path / "ledgerpress.toml").write_text(
+        "gates.findings = ['missing-receipt']\n"
+        f"finding_notes = [{{finding = 'missing-receipt', subject = '{keys[-1]}', text = 'Known.'}}]"
+    )
+    said = run("check", cwd=tmp_path, expect=1).err
+    assert "'k00004' and 9,997 more" in said
+    assert "10,000 of 10,002 missing-receipt findings are listed" in said
+    listed = {"flaky": dict.fromkeys("ab")}
+    figures = {"findings": listed, "finding_kinds": {"flaky": {"findings": 3}}}
+    [verdict] = gate_verdicts(
+        Gates(findings=("flaky",), except_noted=True), figures | {"about": {"finding_notes": listed}}, None
+    )
+    assert verdict == (True, "Gate failed: flaky, for 1 past the 2 that are listed.")
+
+
+def test_the_chart_of_sizes_is_drawn_when_no_listed_goal_was_tested():
+    assert "<svg" in work("goals", [], set(), set(), 0.5)
 
 
 @pytest.mark.parametrize("workers", [0, 2])

@@ -26,10 +26,17 @@ def _finding(code: str, gates: Gates, figures: Json) -> Verdict:
     found = figures["findings"].get(code, {})
     noted = figures["about"]["finding_notes"].get(code, {}) if gates.except_noted else {}
     subjects = [subject for subject in found if subject not in noted]
+    # A finding past the limit is on no page, so it has no public note.
+    unlisted = figures["finding_kinds"][code]["findings"] - len(found) if found else 0
+    if not subjects and unlisted:
+        return Verdict(
+            True, f"Gate failed: {code}, for {unlisted:,} past the {len(found):,} that are listed."
+        )
     if not subjects:
         return Verdict(False, f"Gate passed: no {code} finding{' without a note' if found else ''}.")
     named = ", ".join(f"'{one_line(shortened(subject, 60))}'" for subject in subjects[:_SUBJECTS_NAMED])
-    more = f" and {len(subjects) - _SUBJECTS_NAMED:,} more" if subjects[_SUBJECTS_NAMED:] else ""
+    unnamed = len(subjects[_SUBJECTS_NAMED:]) + unlisted
+    more = f" and {unnamed:,} more" if unnamed else ""
     return Verdict(True, f"Gate failed: {code}, for {named}{more}.")
 
 

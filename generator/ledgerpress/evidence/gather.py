@@ -84,7 +84,7 @@ def gather(project: Project, listener: Listener, *, strict: bool, raw_file: Path
         reader.problems.refuse_if_any_unreadable()
     figures = all_figures(scan)
     figures["about"] = _about(project.settings.about) | {"input": project.provenance}
-    unattached = _unattached_notes(project, figures["findings"])
+    unattached = _unattached_notes(project, figures)
     for warning in [*reader.problems.warnings(), *_folded_names(figures), *unattached]:
         listener.warn(warning)
     return Evidence(scan, figures, reader.problems.has_unfinished_line)
@@ -114,10 +114,17 @@ def _folded_names(figures: Json) -> Iterator[str]:
             )
 
 
-def _unattached_notes(project: Project, findings: Json) -> Iterator[str]:
+def _unattached_notes(project: Project, figures: Json) -> Iterator[str]:
     for note in project.settings.about.finding_notes:
-        subjects = findings.get(note.finding, {})
-        if note.subject not in subjects:
+        subjects = figures["findings"].get(note.finding, {})
+        if note.subject in subjects:
+            continue
+        if subjects and (total := figures["finding_kinds"][note.finding]["findings"]) > len(subjects):
+            yield one_line(
+                f"{project.settings.source}: {len(subjects):,} of {total:,} {note.finding} findings are "
+                f"listed, and none of those is for '{note.subject}', so its note is on no page."
+            )
+        else:
             remedy = (
                 suggestion(note.subject, list(subjects)[:20]) if subjects else "Remove it if it has closed."
             )

@@ -101,10 +101,8 @@ def _audit_tables(figures: Json, scan: Scan) -> Iterator[Table]:
         for code, subjects in figures["findings"].items()
         for subject, finding in subjects.items()
     )
-    is_whole = all(
-        len(figures["findings"][c]) == own["findings"] for c, own in figures["finding_kinds"].items()
-    )
-    description = "Every finding" if is_whole else f"The findings, up to {MOST_NAMED:,} of a kind"
+    cut = [c for c, own in figures["finding_kinds"].items() if len(figures["findings"][c]) < own["findings"]]
+    description = f"The findings, up to {MOST_NAMED:,} of a kind" if cut else "Every finding"
     yield Table("findings", description, ("code", "subject", *keys), findings)
     cell_keys = ("task", "agent", "changes", *TALLY_KEYS)
     cells = (
@@ -112,7 +110,8 @@ def _audit_tables(figures: Json, scan: Scan) -> Iterator[Table]:
         for goal, finding in figures["findings"].get("flaky", {}).items()
         for cell in finding["worst_cells"]
     )
-    yield Table("flaky", "The flakiest tasks of each flaky goal", ("goal", *cell_keys), cells)
+    goals = f"{MOST_NAMED:,} of the flaky goals" if "flaky" in cut else "each flaky goal"
+    yield Table("flaky", f"The flakiest tasks of {goals}", ("goal", *cell_keys), cells)
     unreadable = ((line.line, line.reason) for line in scan.others.unreadable)
     yield Table("unreadable_lines", "Every unreadable line", ("line", "reason"), unreadable)
     rules = figures["rules"]["causes"]

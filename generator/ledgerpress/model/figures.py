@@ -95,10 +95,12 @@ class Figures:
 
     @property
     def goals(self) -> dict[str, Tally]:
+        """Up to 10,000. The sum of any others is at /other_goals."""
         return {name: tally_of(goal) for name, goal in self._document["goals"].items()}
 
     @property
     def agents(self) -> dict[str, Tally]:
+        """Up to 10,000. The sum of any others is at /other_agents."""
         return {name: tally_of(agent) for name, agent in self._document["agents"].items()}
 
     def to_json(self) -> str:

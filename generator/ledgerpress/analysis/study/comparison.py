@@ -11,7 +11,7 @@ from ledgerpress.analysis.study.funnel import walls
 from ledgerpress.analysis.study.paired import Paired
 from ledgerpress.errors import InputError
 from ledgerpress.model.display import one_line, shortened
-from ledgerpress.model.figures import Json
+from ledgerpress.model.figures import Json, tally_figures
 from ledgerpress.model.table import suggestion
 from ledgerpress.model.tally import fraction
 
@@ -93,5 +93,7 @@ def compare_runs(scan: Scan, before: str, after: str, listed: int | None) -> Jso
             raise InputError(one_line(f"The ledger has no run '{name}'. {remedy}"))
     if before == after:
         raise InputError(one_line(f"Both runs are '{before}'. Name two different runs."))
-    sides = (rows.having("run", runs[before]), rows.having("run", runs[after]))
-    return comparison_figures(*sides, Columns(rows.names, scan.rules.study), listed)
+    own = {name: rows.having("run", runs[name]) for name in (before, after)}
+    figures = comparison_figures(own[before], own[after], Columns(rows.names, scan.rules.study), listed)
+    # Past the limit on names, /runs may lack either.
+    return figures | {"runs": {name: tally_figures(side.tally()) for name, side in own.items()}}
