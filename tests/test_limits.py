@@ -94,6 +94,13 @@ def test_gates_and_notes_allow_for_findings_that_are_not_listed(tmp_path):
     assert verdict == (True, "Gate failed: flaky, for 1 past the 2 that are listed.")
 
 
+def test_a_diff_says_how_much_of_a_long_list_its_json_has(tmp_path):
+    write_ledger(tmp_path / "content/ledger.jsonl", [row(goal=f"g{n}") for n in range(102)])
+    for first, words in ((1, "more. --json lists the first 100"), (2, "more, which --json lists")):
+        run("snapshot", "--lines", first, cwd=tmp_path)
+        assert words in run("diff", first, "latest", cwd=tmp_path).out
+
+
 def test_the_chart_of_sizes_is_drawn_when_no_listed_goal_was_tested():
     assert "<svg" in work("goals", [], set(), set(), 0.5)
 
