@@ -4,6 +4,7 @@ import csv
 import json
 import random
 import re
+import signal
 import sys
 from collections import Counter
 
@@ -163,8 +164,15 @@ def test_endless_numbers_in_a_note_are_refused_by_line(tmp_path):
         assert "notes.md:2" in run("check", "notes.md", cwd=tmp_path, expect=code).err
 
 
-def test_running_out_of_memory_is_said_plainly_and_keeps_the_site(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("fault", "code", "said"),
+    [
+        (lambda: bytes(1 << 60), 2, "not enough memory"),
+        (lambda: signal.default_int_handler(signal.SIGINT, None), 130, "Interrupted"),
+    ],
+)
+def test_running_out_of_memory_or_patience_is_no_failed_check(tmp_path, monkeypatch, fault, code, said):
     before = tree(site_of(tmp_path, [row()]))
-    monkeypatch.setattr("ledgerpress.build.staging.write_data", lambda *_: bytes(1 << 60))
-    assert "not enough memory" in run("build", "ledger.jsonl", cwd=tmp_path, expect=2).err
+    monkeypatch.setattr("ledgerpress.build.staging.write_data", lambda *_: fault())
+    assert said in run("build", "ledger.jsonl", cwd=tmp_path, expect=code).err
     assert tree(tmp_path / "site") == before

@@ -7,6 +7,8 @@ from ledgerpress.cli.output import say
 from ledgerpress.errors import LedgerpressError
 from ledgerpress.version import __version__
 
+# As shells report Ctrl+C.
+_INTERRUPTED = 130
 _OUT_OF_MEMORY = (
     "There is not enough memory, so the command did not finish. Each distinct goal, task, agent, run and "
     "failure takes some. Allow more, or if one of those fields holds each row's own id, name another with "
@@ -25,6 +27,10 @@ class _Commands(click.Group):
         except LedgerpressError as error:
             say(f"Error: {error}", err=True)
             ctx.exit(error.exit_code)
+        except KeyboardInterrupt:
+            # Click would exit 1, which says that the evidence failed a check.
+            say("\nInterrupted.", err=True)
+            ctx.exit(_INTERRUPTED)
         except MemoryError:
             pass
         # Outside the handler, whose traceback would still hold the memory.

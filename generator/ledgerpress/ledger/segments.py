@@ -43,8 +43,8 @@ def find_segments(patterns: Iterable[str | Path], base: Path = Path()) -> list[P
 
 def _no_ledger(path: Path) -> NoReturn:
     raise InputError(
-        f"No ledger at {path}. Name one, as in 'ledgerpress report results.jsonl', "
-        "or set 'ledger' in ledgerpress.toml."
+        f"No ledger at {path}. Start a project with 'ledgerpress init', set 'ledger' in ledgerpress.toml, or "
+        "name a file where the command takes one, as in 'ledgerpress report results.jsonl'."
     )
 
 

@@ -112,7 +112,11 @@ def value_at(document: Document, pointer: str) -> Any:
                 f"'ledgerpress snapshot --lines {snapshot.record.lines}' freezes all its figures."
             ) from None
         nearest = quote(_nearest(document.figures, pointer), safe="/~", errors="surrogatepass")
-        raise InputError(f"{document.path} has no figure at '{pointer}'. The nearest is {nearest}") from None
+        group = pointer.strip("/").partition("/")[0]
+        folded = f" Not all {group} are listed by name." if f"other_{group}" in document.figures else ""
+        raise InputError(
+            f"{document.path} has no figure at '{pointer}'.{folded} The nearest is {nearest}"
+        ) from None
 
 
 def _likeness(first: str, second: str) -> float:

@@ -123,7 +123,8 @@ def _verify(raw: RawFile, published: Json, documents: Documents, expected: Expec
         report.limits.append(
             "Whether history was rewritten. Save a snapshot.json now, and give it to --since later."
         )
-    if source.is_remote:
+    # A site that agrees with itself is from one build.
+    if source.is_remote and any(part.mismatches for part in report.parts if part.title != "Since"):
         report.advice.append(
             "A cache can mix two builds for some minutes. If the site was just updated, try again."
         )
