@@ -70,6 +70,10 @@ def overriding(folder: Path) -> Iterator[None]:
         _OVERRIDES.reset(token)
 
 
+def has_overrides() -> bool:
+    return bool(_OVERRIDES.get())
+
+
 def _head(items: Iterable[Any], count: int) -> list[Any]:
     return list(islice(items, count))
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import yaml
 
 from ledgerpress.model.figures import Json
-from ledgerpress.render.environment import templates_folder
+from ledgerpress.render.environment import has_overrides, templates_folder
 from ledgerpress.render.escaping import for_material
 from ledgerpress.render.pages import SiteContent, sections
 
@@ -26,6 +26,11 @@ def mkdocs_config(content: SiteContent, docs_dir: str, dataset_markup: str) -> J
         "docs_dir": docs_dir,
         "nav": [{section.label: f"{section.folder}/index.md".lstrip("/")} for section in sections(content)],
     }
+    if not (content.writeups or has_overrides()):
+        # MkDocs sets every extension up anew for each page, and only prose has fences and footnotes.
+        config["markdown_extensions"] = [
+            one for one in config["markdown_extensions"] if one == "attr_list" or "toc" in one
+        ]
     if about["description"]:
         config["site_description"] = for_material(about["description"])
     if about["site_url"]:

@@ -2,7 +2,10 @@
 
 import math
 
+import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 
 from ledgerpress.model.figures import Json
@@ -43,10 +46,18 @@ def draw(figure: Figure, canvas: Canvas, trend: Json, has_suspects: bool) -> Non
     filled = [(x, period) for x, period in enumerate(periods) if period["rows"]]
     base = [0] * len(filled)
     for verdict in ("passed", "failed", "untested"):
-        heights = [period[verdict] for _, period in filled]
-        if any(heights):
-            volume.bar([x for x, _ in filled], heights, 0.72, base, color=COLOUR[verdict])
-            base = [below + height for below, height in zip(base, heights, strict=True)]
+        tops = [below + period[verdict] for below, (_, period) in zip(base, filled, strict=True)]
+        columns = [
+            [(x - 0.36, low), (x + 0.36, low), (x + 0.36, high), (x - 0.36, high)]
+            for (x, _), low, high in zip(filled, base, tops, strict=True)
+            if high > low
+        ]
+        if columns:
+            # As one shape, since `bar` takes a millisecond for each.
+            shape = Path.make_compound_path_from_polys(np.array(columns))
+            volume.add_artist(PathPatch(shape, facecolor=COLOUR[verdict], linewidth=0))
+        base = tops
+    volume.set_ylim(0, max(base) * 1.05)
     caption(volume, f"Rows per {trend['unit']}")
     volume.yaxis.set_major_locator(MaxNLocator(3, integer=True))
     volume.yaxis.set_major_formatter(lambda value, _: compact(int(value)))
