@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from hashlib import sha256
 from typing import NamedTuple
 
 FIGURES_FILE = "figures.json"
@@ -30,6 +29,9 @@ def slug(name: str) -> str:
     """
     if len(name) <= _LONGEST_PLAIN and _PLAIN.fullmatch(name) and not _WINDOWS_DEVICE.fullmatch(name):
         return name
+    # Slow to load, and `record` imports this module for the addresses alone.
+    from hashlib import sha256
+
     # The frozen Unicode tables, so that no Python upgrade moves a page.
     letters = unicodedata.ucd_3_2_0.normalize("NFKD", name[:200]).encode("ascii", "ignore").decode().lower()
     hint = "-".join(re.findall("[a-z0-9]+", letters))[:40].rstrip("-")

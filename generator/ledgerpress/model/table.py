@@ -1,6 +1,5 @@
 """Typed access to a table of settings, from TOML or JSON, with errors that name the key."""
 
-import difflib
 from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import Any, NoReturn, TypeVar, cast
@@ -12,6 +11,9 @@ Choice = TypeVar("Choice", bound=str)
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
+    # Only a mistake needs it, and `record` reads its settings through this module.
+    import difflib
+
     choices = list(choices)
     nearest = difflib.get_close_matches(word.lower(), choices, n=1, cutoff=0.5)
     return f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(choices)}."
