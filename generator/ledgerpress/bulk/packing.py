@@ -16,7 +16,6 @@ from ledgerpress.bulk.batches import Batch
 from ledgerpress.model.entries import NO_NAME
 from ledgerpress.model.rules import Rules
 
-_BY_OPENING = {"": UNTESTED} | {opening: FAILED if code else PASSED for opening, code in USUAL_CODES.items()}
 _UNSETTLED = 255
 # Knowing that a goal has failed only spares hashing its outputs.
 _MOST_GOALS_KNOWN = 100_000
@@ -34,12 +33,19 @@ def _verdicts(values: Sequence[bool | None]) -> Column:
     return np.frombuffer(bytes(map(VERDICT_CODE.__getitem__, values)), np.uint8)
 
 
+def _verdict_by_exit(why: str) -> int:
+    code = exit_code(why)
+    return UNTESTED if code is None else FAILED if code else PASSED
+
+
+_BY_OPENING = {opening: _verdict_by_exit(opening) for opening in ("", *USUAL_CODES)}
+
+
 def _verdicts_by_exit(outputs: Sequence[str]) -> Column:
     found = bytearray(map(_BY_OPENING.get, [why[:7] for why in outputs], repeat(_UNSETTLED)))
     place = -1
     while (place := found.find(_UNSETTLED, place + 1)) >= 0:
-        code = exit_code(outputs[place])
-        found[place] = UNTESTED if code is None else FAILED if code else PASSED
+        found[place] = _verdict_by_exit(outputs[place])
     return np.frombuffer(found, np.uint8)
 
 
