@@ -7,9 +7,9 @@ from pathlib import Path
 import click
 
 from ledgerpress.cli import main
-from ledgerpress.config.load import TOP_LEVEL_KEYS
-from ledgerpress.config.settings import Gates, Settings
 from ledgerpress.model.rules import Thresholds
+from ledgerpress.settings.load import TOP_LEVEL_KEYS
+from ledgerpress.settings.values import Gates, Settings
 
 TARGET = Path(__file__).with_name("reference.md")
 

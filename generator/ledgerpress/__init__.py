@@ -8,11 +8,11 @@ from ledgerpress.version import __version__
 
 if TYPE_CHECKING:
     from ledgerpress.api import read_figures, read_rows
+    from ledgerpress.append.record.api import record_check
+    from ledgerpress.append.record.recorder import Recorded
     from ledgerpress.model.entries import Row
     from ledgerpress.model.figures import Figures
     from ledgerpress.model.tally import Tally
-    from ledgerpress.record.api import record_check
-    from ledgerpress.record.recorder import Recorded
 
 __all__ = [
     "EvidenceError",
@@ -31,12 +31,12 @@ __all__ = [
 
 _LOADED_ON_USE = {
     "Figures": "model.figures",
-    "Recorded": "record.recorder",
+    "Recorded": "append.record.recorder",
     "Row": "model.entries",
     "Tally": "model.tally",
     "read_figures": "api",
     "read_rows": "api",
-    "record_check": "record.api",
+    "record_check": "append.record.api",
 }
 
 if not TYPE_CHECKING:

@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 
-from ledgerpress.collector import collect_less_often
+from ledgerpress.system.garbage_collection import collect_less_often
 
 
 def run() -> None:

@@ -7,11 +7,11 @@ from os import PathLike
 from pathlib import Path
 
 from ledgerpress.errors import LedgerWarning
-from ledgerpress.evidence.gather import Listener, gather
-from ledgerpress.evidence.project import Project, Source
 from ledgerpress.ledger.reader import LedgerReader
 from ledgerpress.model.entries import Row
 from ledgerpress.model.figures import Figures
+from ledgerpress.project.evidence import Listener, gather
+from ledgerpress.project.opening import Project, Source
 
 PathName = str | PathLike[str]
 

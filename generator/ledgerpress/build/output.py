@@ -14,7 +14,7 @@ from pathlib import Path
 
 from ledgerpress.errors import InputError
 from ledgerpress.model.site import FILES_OF_EVERY_SITE
-from ledgerpress.work_folder import work_folder
+from ledgerpress.system.work_folder import work_folder
 
 _HOST_FILES = ("CNAME",)
 

@@ -14,9 +14,9 @@ from typing import Any
 
 from ledgerpress.build.site import build_site
 from ledgerpress.errors import InputError, LedgerpressError
-from ledgerpress.evidence.gather import Listener
-from ledgerpress.evidence.project import Project, Source
 from ledgerpress.notes.content import CONTENT
+from ledgerpress.project.evidence import Listener
+from ledgerpress.project.opening import Project, Source
 
 _POLL_SECONDS = 0.4
 _VERSION_PATH = "/.preview-version"

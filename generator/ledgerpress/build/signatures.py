@@ -4,12 +4,12 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from ledgerpress.evidence.gather import Listener
-from ledgerpress.evidence.project import Project
 from ledgerpress.model.snapshot import Record, stored_hash
-from ledgerpress.signing.checkpoints import KEY_FILE, Statement, bound_paths, checkpoint_path, origin_of
-from ledgerpress.signing.keys import KEY_VARIABLE, SigningKey
-from ledgerpress.signing.notes import sign_note
+from ledgerpress.project.evidence import Listener
+from ledgerpress.project.opening import Project
+from ledgerpress.tlog.checkpoints import KEY_FILE, Statement, bound_paths, checkpoint_path, origin_of
+from ledgerpress.tlog.keys import KEY_VARIABLE, SigningKey
+from ledgerpress.tlog.notes import sign_note
 
 
 def write_signatures(pages: Path, project: Project, records: Sequence[Record], listener: Listener) -> None:

@@ -13,10 +13,10 @@ from ledgerpress.build.sizes import size_warnings
 from ledgerpress.build.staging import stage
 from ledgerpress.build.upload import raw_file_kept_out, upload_files
 from ledgerpress.errors import InputError
-from ledgerpress.evidence.gather import Listener
-from ledgerpress.evidence.project import Project
 from ledgerpress.model.figures import Json
 from ledgerpress.notes.content import CONTENT
+from ledgerpress.project.evidence import Listener
+from ledgerpress.project.opening import Project
 from ledgerpress.render.charts.orders import chart_drawer
 from ledgerpress.render.environment import idle_overrides, overriding
 from ledgerpress.render.theme import CONFIG_FILE

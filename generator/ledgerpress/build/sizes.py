@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ledgerpress.evidence.project import Project
 from ledgerpress.model.display import file_size
 from ledgerpress.model.site import RAW_FILE
+from ledgerpress.project.opening import Project
 
 _GIT_FILE_BYTES = 100 << 20
 _PAGES_SITE_BYTES = 10**9

@@ -6,8 +6,6 @@ from pathlib import Path
 
 from ledgerpress.build.signatures import write_signatures
 from ledgerpress.errors import InputError
-from ledgerpress.evidence.gather import Listener
-from ledgerpress.evidence.project import Project
 from ledgerpress.export.descriptions import dataset_markup
 from ledgerpress.export.files import write_data
 from ledgerpress.history.opening import read_timeline, sound_history
@@ -17,6 +15,8 @@ from ledgerpress.model.site import RAW_FILE
 from ledgerpress.model.snapshot import snapshot_file
 from ledgerpress.notes.content import CONTENT, INTRODUCTION
 from ledgerpress.notes.writeups import read_content, refuse_wrong_claims
+from ledgerpress.project.evidence import Listener
+from ledgerpress.project.opening import Project
 from ledgerpress.render.charts.orders import Charts
 from ledgerpress.render.pages import SiteContent, example_lines, rendered_pages
 from ledgerpress.render.theme import mkdocs_config, write_theme

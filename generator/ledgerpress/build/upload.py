@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ledgerpress.errors import InputError
-from ledgerpress.evidence.gather import Listener
-from ledgerpress.evidence.project import Project
 from ledgerpress.model.display import file_size
 from ledgerpress.model.figures import Json
 from ledgerpress.model.site import RAW_FILE
+from ledgerpress.project.evidence import Listener
+from ledgerpress.project.opening import Project
 
 # In the project and not beside the output, which may itself be within a larger site.
 UPLOAD_FILE = "ledgerpress-upload/ledger.jsonl"

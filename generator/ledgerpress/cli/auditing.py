@@ -45,7 +45,7 @@ def verify(
     Example:
       ledgerpress verify https://example.org/evidence/ --since saved-snapshot.json
     """
-    from ledgerpress.signing.keys import VerifierKey
+    from ledgerpress.tlog.keys import VerifierKey
     from ledgerpress.verify.proofs import check_proof, is_proof
     from ledgerpress.verify.since import read_saved
     from ledgerpress.verify.site import Expectations, verify_site
@@ -77,8 +77,8 @@ def keygen(name: str | None) -> None:
     Example:
       ledgerpress keygen example.org/evidence | gh secret set LEDGERPRESS_SIGNING_KEY
     """
-    from ledgerpress.config.load import load_settings
-    from ledgerpress.signing.keys import KEY_VARIABLE, new_key
+    from ledgerpress.settings.load import load_settings
+    from ledgerpress.tlog.keys import KEY_VARIABLE, new_key
 
     if name is None and (url := load_settings(Path()).about.site_url):
         name = url.partition("://")[2].rstrip("/").replace("+", "%2B")

@@ -9,7 +9,7 @@ from ledgerpress.cli.options import FILE, reads_project, strict_option
 from ledgerpress.cli.output import say, say_json
 
 if TYPE_CHECKING:
-    from ledgerpress.evidence.project import Source
+    from ledgerpress.project.opening import Source
 
 
 @click.command()
@@ -85,8 +85,8 @@ def check(source: "Source", files: tuple[Path, ...], fix: bool, base: str | None
     Example:
       ledgerpress check README.md --fix
     """
-    from ledgerpress.build.annotations import annotations
-    from ledgerpress.build.checks import Check
+    from ledgerpress.check.annotations import annotations
+    from ledgerpress.check.checks import Check
     from ledgerpress.cli.listener import TerminalListener
 
     run = Check(source, files, TerminalListener(), fix=fix, strict=strict, base=base)

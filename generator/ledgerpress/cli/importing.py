@@ -63,8 +63,8 @@ def import_(
     Example:
       ledgerpress import 'reports/*.xml' --agent linux --dry-run
     """
-    from ledgerpress.formats.convert import Options
-    from ledgerpress.importers.importing import import_files
+    from ledgerpress.append.importing.importing import import_files
+    from ledgerpress.convert.conversion import Options
 
     options = Options(
         names={name: value for name, value in sorted(names.items()) if value},

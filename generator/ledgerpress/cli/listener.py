@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import click
 
 from ledgerpress.cli.output import say
-from ledgerpress.evidence.gather import Listener
+from ledgerpress.project.evidence import Listener
 
 _LONG_WORK_BYTES = 4_000_000
 

@@ -51,7 +51,7 @@ def reads_project(command: Command) -> Command:
     def with_source(
         fields: dict[str, str], verdicts: dict[str, str], ledger: tuple[str, ...] = (), **rest: Any
     ) -> None:
-        from ledgerpress.evidence.project import Source
+        from ledgerpress.project.opening import Source
 
         command(source=Source(Path(), ledger, fields, verdicts), **rest)
 

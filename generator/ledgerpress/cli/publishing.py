@@ -10,7 +10,7 @@ from ledgerpress.cli.options import reads_rows, strict_option
 from ledgerpress.cli.output import say, say_json
 
 if TYPE_CHECKING:
-    from ledgerpress.evidence.project import Source
+    from ledgerpress.project.opening import Source
 
 _FOLDER = click.Path(path_type=Path)
 
@@ -97,8 +97,8 @@ def report(source: "Source", as_json: bool, strict: bool) -> None:
       ledgerpress report results.jsonl --json
     """
     from ledgerpress.cli.listener import TerminalListener
-    from ledgerpress.evidence.gather import gather
     from ledgerpress.model.figures import figures_json
+    from ledgerpress.project.evidence import gather
 
     figures = gather(source.open(), TerminalListener(), strict=strict).figures
     if as_json:

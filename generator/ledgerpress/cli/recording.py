@@ -9,7 +9,7 @@ import click
 from ledgerpress.cli.output import say
 
 if TYPE_CHECKING:
-    from ledgerpress.record.recorder import Recorded
+    from ledgerpress.append.record.recorder import Recorded
 
 
 def _extra_fields(
@@ -90,10 +90,10 @@ def record(
 
     Exits with 0 on a pass or a caught control, 1 on any other result, and 2 if no row could be written.
     """
-    from ledgerpress.record.api import show_on_stdout
-    from ledgerpress.record.command_line import split_command
-    from ledgerpress.record.recorder import Recorder
-    from ledgerpress.record.request import Request
+    from ledgerpress.append.record.api import show_on_stdout
+    from ledgerpress.append.record.command_line import split_command
+    from ledgerpress.append.record.recorder import Recorder
+    from ledgerpress.append.record.request import Request
 
     request = Request(
         check=command or None,
@@ -123,7 +123,7 @@ _CONTROL_RESULTS = {
 
 
 def _account(recorded: "Recorded", settle: bool) -> list[str]:
-    from ledgerpress.record.recorder import VERDICT_NAMES
+    from ledgerpress.append.record.recorder import VERDICT_NAMES
 
     result = (_CONTROL_RESULTS if recorded.control else VERDICT_NAMES)[recorded.passed]
     if not recorded.ran:
@@ -152,7 +152,7 @@ def redact(ledger: tuple[str, ...], check: bool, home_paths: bool) -> None:
     Example:
       ledgerpress redact --check content/ledger.jsonl
     """
-    from ledgerpress.record.redacting import redact_ledger
+    from ledgerpress.append.redact.redacting import redact_ledger
 
     say("\n".join(redact_ledger(ledger, check=check, home_paths=home_paths)))
 

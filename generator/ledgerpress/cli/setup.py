@@ -65,7 +65,7 @@ def init(
     """
     from ledgerpress.build.site import build_site
     from ledgerpress.cli.listener import TerminalListener
-    from ledgerpress.evidence.project import Source
+    from ledgerpress.project.opening import Source
     from ledgerpress.render.terminal import terminal_text
     from ledgerpress.scaffold.project import Request, set_up
 

@@ -8,7 +8,7 @@ from ledgerpress.cli.options import reads_rows
 from ledgerpress.cli.output import say, say_json
 
 if TYPE_CHECKING:
-    from ledgerpress.evidence.project import Source
+    from ledgerpress.project.opening import Source
 
 
 @click.command()
@@ -26,10 +26,10 @@ def compare(source: "Source", run_a: str, run_b: str, as_json: bool) -> None:
     Example:
       ledgerpress compare baseline rerun-1 results.jsonl
     """
-    from ledgerpress.analysis.study.comparison import CELLS_LISTED, compare_runs
     from ledgerpress.cli.listener import TerminalListener
-    from ledgerpress.evidence.gather import gather
+    from ledgerpress.figures.study.comparison import CELLS_LISTED, compare_runs
     from ledgerpress.model.figures import figures_json
+    from ledgerpress.project.evidence import gather
 
     evidence = gather(source.open(), TerminalListener(), strict=False)
     comparison = compare_runs(evidence.scan, run_a, run_b, None if as_json else CELLS_LISTED)

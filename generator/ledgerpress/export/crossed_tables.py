@@ -5,11 +5,11 @@ from operator import itemgetter
 
 import numpy as np
 
-from ledgerpress.analysis.columns import Column
-from ledgerpress.analysis.rows import Rows, sizes_of
-from ledgerpress.analysis.trend import Trends
 from ledgerpress.export.csv_text import Coded, CodedRecords, Record, Table
+from ledgerpress.figures.trend import Trends
 from ledgerpress.model.figures import TALLY_KEYS, counted_figures
+from ledgerpress.scan.columns import Column
+from ledgerpress.scan.rows import Rows, sizes_of
 
 _BLOCK_RECORDS = 30_000
 

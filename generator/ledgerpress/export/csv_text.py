@@ -7,8 +7,8 @@ from itertools import islice
 from types import SimpleNamespace
 from typing import NamedTuple, TextIO
 
-from ledgerpress.analysis.columns import Column
 from ledgerpress.model.display import one_line
+from ledgerpress.scan.columns import Column
 
 Cell = str | int | float | None
 Record = Sequence[Cell]

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 
-from ledgerpress.evidence.gather import Evidence
 from ledgerpress.export.csv_text import Table, write_csv
 from ledgerpress.export.data_package import column_type, data_package, resource
 from ledgerpress.export.descriptions import llms_text
@@ -19,6 +18,7 @@ from ledgerpress.model.figures import Json
 from ledgerpress.model.site import FIGURES_FILE, Download
 from ledgerpress.model.snapshot import stored_bytes
 from ledgerpress.notes.content import Page
+from ledgerpress.project.evidence import Evidence
 
 
 def _write_tables(tables: Iterable[Table], figures: Json, folder: Path) -> list[Download]:

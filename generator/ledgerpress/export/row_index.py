@@ -10,15 +10,15 @@ from pathlib import Path
 
 import numpy as np
 
-from ledgerpress.analysis.columns import UNTESTED, Column
-from ledgerpress.analysis.messages import Messages
-from ledgerpress.analysis.rows import Rows
-from ledgerpress.analysis.scan import Scan
-from ledgerpress.analysis.study.extras import Columns
-from ledgerpress.analysis.taxonomy import failure_figures, listed_messages
+from ledgerpress.figures.taxonomy import failure_figures, listed_messages
 from ledgerpress.model.figures import OTHER, Json
 from ledgerpress.model.rules import rules_to_json
 from ledgerpress.model.verdicts import BUILT_IN_WORDS
+from ledgerpress.scan.columns import UNTESTED, Column
+from ledgerpress.scan.extras import Columns
+from ledgerpress.scan.messages import Messages
+from ledgerpress.scan.rows import Rows
+from ledgerpress.scan.single_process import Scan
 
 ROW_INDEX_FILE = "rows/row-index.js"
 

@@ -5,16 +5,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from ledgerpress.analysis.columns import UNTESTED
-from ledgerpress.analysis.rows import Rows
-from ledgerpress.analysis.scan import Scan
-from ledgerpress.analysis.study.cells import cell_keys, cell_name
-from ledgerpress.analysis.study.common import latest_stretch, on_cells
-from ledgerpress.analysis.study.extras import Columns
-from ledgerpress.analysis.study.paired import Paired
-from ledgerpress.analysis.study.run_detail import UntestedRow, untested_rows
 from ledgerpress.export.csv_text import Cell, Table
+from ledgerpress.figures.study.cells import cell_keys, cell_name
+from ledgerpress.figures.study.common import latest_stretch, on_cells
+from ledgerpress.figures.study.paired import Paired
+from ledgerpress.figures.study.run_detail import UntestedRow, untested_rows
 from ledgerpress.model.figures import MOST_NAMED, TALLY_KEYS, Json, tally_figures
+from ledgerpress.scan.columns import UNTESTED
+from ledgerpress.scan.extras import Columns
+from ledgerpress.scan.rows import Rows
+from ledgerpress.scan.single_process import Scan
 
 Records = Iterator[Sequence[Cell]]
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from ledgerpress.analysis.scan import Scan
 from ledgerpress.export.crossed_tables import goal_table, signature_table, trend_table
 from ledgerpress.export.csv_text import Cell, Table
 from ledgerpress.export.study_tables import study_tables
 from ledgerpress.model.figures import MOST_NAMED, TALLY_KEYS, Json
 from ledgerpress.model.rules import BLAMES
+from ledgerpress.scan.single_process import Scan
 
 
 def _cells(figures: Json, keys: Sequence[str]) -> list[Cell]:

@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from ledgerpress.analysis.rows import Rows
 from ledgerpress.errors import EvidenceError, InputError
 from ledgerpress.history.store import parse_json, read_bytes
 from ledgerpress.ledger.times import epoch_seconds
 from ledgerpress.model.figures import Json
 from ledgerpress.model.snapshot import stored_hash
+from ledgerpress.scan.rows import Rows
 
 _NAMES = {
     "rows": ("rows", "outcomes", "total", "count"),

@@ -3,20 +3,20 @@
 import json
 from dataclasses import replace
 
-from ledgerpress.analysis.diff import diff_figures
-from ledgerpress.analysis.figures import all_figures
-from ledgerpress.analysis.findings import findings_of
-from ledgerpress.analysis.history_index import index_figures
-from ledgerpress.analysis.rows import sizes_of
-from ledgerpress.analysis.scan import Scan
-from ledgerpress.analysis.taxonomy import failure_figures
 from ledgerpress.errors import InputError
+from ledgerpress.figures.diff import diff_figures
+from ledgerpress.figures.document import all_figures
+from ledgerpress.figures.findings import findings_of
+from ledgerpress.figures.history_index import index_figures
+from ledgerpress.figures.taxonomy import failure_figures
 from ledgerpress.history.timeline import Timeline
 from ledgerpress.leaks import holds_secret
 from ledgerpress.model.display import one_line
 from ledgerpress.model.figures import Json
 from ledgerpress.model.snapshot import Snapshot, stored_bytes
 from ledgerpress.model.table import suggestion
+from ledgerpress.scan.rows import sizes_of
+from ledgerpress.scan.single_process import Scan
 
 NEWEST_IN_FULL = 10
 

@@ -10,11 +10,11 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
-from ledgerpress.config.load import SETTINGS_FILES, past_settings
-from ledgerpress.config.settings import Settings
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.segments import natural_order
 from ledgerpress.model.rules import FieldMapping
+from ledgerpress.settings.load import SETTINGS_FILES, past_settings
+from ledgerpress.settings.values import Settings
 
 _CHANGE = re.compile(rb"\n?:[0-7]+ ([0-7]+) [0-9a-f]+ ([0-9a-f]+) [A-Z]")
 _AMENDMENTS = "content/amendments/[0-9]*.json"

@@ -7,18 +7,18 @@ from functools import cache
 from itertools import chain
 from pathlib import Path
 
-from ledgerpress.analysis.prefixes import record_of
-from ledgerpress.analysis.scan import scan_lines
+from ledgerpress.convert import effective_mapping
 from ledgerpress.errors import InputError
-from ledgerpress.evidence.project import Project
-from ledgerpress.formats import effective_mapping
+from ledgerpress.figures.prefixes import record_of
 from ledgerpress.history.git import Repository, Version
 from ledgerpress.history.raw_ledger import RawLedger, lines_however_unreadable
 from ledgerpress.ledger.reader import LedgerReader
 from ledgerpress.model.entries import Line
 from ledgerpress.model.rules import FieldMapping
 from ledgerpress.model.snapshot import Record
-from ledgerpress.workers import usable_cores
+from ledgerpress.project.opening import Project
+from ledgerpress.scan.single_process import scan_lines
+from ledgerpress.system.workers import usable_cores
 
 
 class GitPast:

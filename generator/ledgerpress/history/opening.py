@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from ledgerpress.evidence.gather import Evidence, Listener, gather
-from ledgerpress.evidence.project import Project
 from ledgerpress.history.documents import History
 from ledgerpress.history.raw_ledger import RawLedger
 from ledgerpress.history.rewrite import refuse_if_rewritten
 from ledgerpress.history.timeline import Timeline
 from ledgerpress.model.figures import Json
-from ledgerpress.work_folder import scratch_folder
+from ledgerpress.project.evidence import Evidence, Listener, gather
+from ledgerpress.project.opening import Project
+from ledgerpress.system.work_folder import scratch_folder
 
 
 def read_timeline(

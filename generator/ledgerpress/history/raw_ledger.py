@@ -7,15 +7,15 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ledgerpress.analysis.prefixes import prefix_of
-from ledgerpress.analysis.scan import Scan, scan_lines
 from ledgerpress.errors import InputError
+from ledgerpress.figures.prefixes import prefix_of
 from ledgerpress.history.git import Blob
 from ledgerpress.ledger.decode import Blank, NotJson, decode_line
 from ledgerpress.ledger.reader import LedgerReader
 from ledgerpress.model.entries import Line
 from ledgerpress.model.rules import FieldMapping
-from ledgerpress.tlog import Checkpoint, LogHasher
+from ledgerpress.scan.single_process import Scan, scan_lines
+from ledgerpress.tlog.tree import Checkpoint, LogHasher
 
 _CHUNK_BYTES = 1 << 20
 _LFS_POINTER = re.compile(rb"version https://git-lfs.*\noid sha256:([0-9a-f]{64})\nsize ([0-9]+)\n")

@@ -5,11 +5,9 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ledgerpress.analysis.figures import all_figures
-from ledgerpress.analysis.prefixes import record_of
 from ledgerpress.errors import InputError
-from ledgerpress.evidence.gather import Evidence, Listener
-from ledgerpress.evidence.project import Project
+from ledgerpress.figures.document import all_figures
+from ledgerpress.figures.prefixes import record_of
 from ledgerpress.history.adoption import adopted_prefix
 from ledgerpress.history.documents import with_about
 from ledgerpress.history.git import Repository
@@ -20,7 +18,9 @@ from ledgerpress.history.store import Store, cannot_write
 from ledgerpress.history.timeline import Timeline
 from ledgerpress.leaks import holds_secret
 from ledgerpress.model.snapshot import Amendment, Record, stored_hash
-from ledgerpress.work_folder import scratch_folder, work_folder
+from ledgerpress.project.evidence import Evidence, Listener
+from ledgerpress.project.opening import Project
+from ledgerpress.system.work_folder import scratch_folder, work_folder
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ledgerpress.analysis.prefixes import counts_of, record_of
 from ledgerpress.errors import EvidenceError, InputError
-from ledgerpress.evidence.project import Project
+from ledgerpress.figures.prefixes import counts_of, record_of
 from ledgerpress.history.git_records import GitPast
 from ledgerpress.history.raw_ledger import RawLedger
 from ledgerpress.history.store import Store, read_bytes
 from ledgerpress.model.snapshot import Amendment, Counts, Origin, Record, Snapshot, snapshot_id, stored_hash
+from ledgerpress.project.opening import Project
 
 
 @dataclass(frozen=True)

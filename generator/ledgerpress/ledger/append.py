@@ -9,7 +9,7 @@ from io import FileIO
 from pathlib import Path
 
 from ledgerpress.errors import InputError
-from ledgerpress.locking import locked_path
+from ledgerpress.system.locking import locked_path
 
 _OPENING_BYTES = 1 << 16
 _WRITE_BYTES = 1 << 20

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ledgerpress.errors import EvidenceError, InputError
-from ledgerpress.evidence.project import Project
 from ledgerpress.history.documents import History
 from ledgerpress.model.display import one_line
 from ledgerpress.notes.addresses import Address, Document, document_at
 from ledgerpress.notes.checking import Checked, Checker, Fault, Remark
 from ledgerpress.notes.content import Page, content_files, read_page
+from ledgerpress.project.opening import Project
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-from ledgerpress.analysis.failures import strip_colour
+from ledgerpress.failures import strip_colour
 from ledgerpress.model import display
 from ledgerpress.render.columns import Block
 from ledgerpress.render.escaping import for_material, literal, literal_block, literal_text, pointer_attribute

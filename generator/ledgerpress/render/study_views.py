@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ledgerpress.analysis.study.extras import reason_in
 from ledgerpress.model.figures import Json
 from ledgerpress.render.figure import Figure
+from ledgerpress.scan.extras import reason_in
 
 
 def study_pages(f: Figure) -> Iterator[tuple[str, str, dict[str, Any]]]:

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from ledgerpress.config.load import load_settings, with_mapping
-from ledgerpress.config.settings import Settings
+from ledgerpress.convert.detect import LINES_SUFFIXES, Kind, kind_of
+from ledgerpress.convert.inference import effective_mapping
 from ledgerpress.errors import InputError
-from ledgerpress.formats.detect import LINES_SUFFIXES, Kind, kind_of
-from ledgerpress.formats.inference import effective_mapping
 from ledgerpress.ledger.reader import LedgerReader
 from ledgerpress.ledger.segments import find_segments, matches
 from ledgerpress.scaffold.surroundings import Surroundings
+from ledgerpress.settings.load import load_settings, with_mapping
+from ledgerpress.settings.values import Settings
 
 
 def _as_setting(place: Surroundings, given: str) -> str:

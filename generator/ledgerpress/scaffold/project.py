@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ledgerpress.config.settings import Settings
 from ledgerpress.errors import InputError
 from ledgerpress.history.git_questions import git_answer
 from ledgerpress.ledger.segments import matches
@@ -16,6 +15,7 @@ from ledgerpress.scaffold.git_rules import addition, attribute_lines, ignore_lin
 from ledgerpress.scaffold.install_source import EXAMPLE, Remote, given_source, own_source
 from ledgerpress.scaffold.ledger_choice import chosen_settings, is_to_be_created
 from ledgerpress.scaffold.surroundings import WORKFLOWS, Surroundings
+from ledgerpress.settings.values import Settings
 
 _NO_SOURCE = b'LEDGERPRESS_SOURCE: ""'
 

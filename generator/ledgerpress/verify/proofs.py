@@ -5,10 +5,10 @@ from pathlib import Path
 
 from ledgerpress.errors import EvidenceError, InputError
 from ledgerpress.model.site import FIGURES_FILE, RAW_FILE
-from ledgerpress.signing.checkpoints import CHECKPOINT_FILE, PROOF_HEADER, Proof, Statement, is_origin_of
-from ledgerpress.signing.keys import KEY_VARIABLE, VerifierKey
-from ledgerpress.signing.notes import NoteError, open_note, split_note
-from ledgerpress.tlog import check_inclusion, prove_inclusion
+from ledgerpress.tlog.checkpoints import CHECKPOINT_FILE, PROOF_HEADER, Proof, Statement, is_origin_of
+from ledgerpress.tlog.keys import KEY_VARIABLE, VerifierKey
+from ledgerpress.tlog.notes import NoteError, open_note, split_note
+from ledgerpress.tlog.tree import check_inclusion, prove_inclusion
 from ledgerpress.verify.documents import Documents
 from ledgerpress.verify.opening import fetch_raw_file, hosted_at, open_source
 from ledgerpress.verify.raw_file import RawFile

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
-from ledgerpress.analysis.scan import Scan, scan_lines
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.decode import decode_block
 from ledgerpress.ledger.fields import RowMapper
@@ -13,7 +12,8 @@ from ledgerpress.model.display import file_size
 from ledgerpress.model.entries import Line
 from ledgerpress.model.rules import Rules
 from ledgerpress.model.verdicts import Words
-from ledgerpress.tlog import Checkpoint, LogHasher
+from ledgerpress.scan.single_process import Scan, scan_lines
+from ledgerpress.tlog.tree import Checkpoint, LogHasher
 from ledgerpress.verify.source import LARGEST_FILE
 
 _BLOCK_BYTES = 1 << 18

@@ -3,13 +3,13 @@
 import json
 from dataclasses import dataclass, replace
 
-from ledgerpress.analysis.figures import all_figures
-from ledgerpress.analysis.scan import Scan
 from ledgerpress.errors import InputError
+from ledgerpress.figures.document import all_figures
 from ledgerpress.model.figures import Json
 from ledgerpress.model.rule_reading import rules_from_json
 from ledgerpress.model.rules import Rules, rules_to_json
 from ledgerpress.model.verdicts import BUILT_IN_WORDS, Words
+from ledgerpress.scan.single_process import Scan
 from ledgerpress.verify.comparison import Allowance, Comparison
 from ledgerpress.verify.raw_file import RawFile
 from ledgerpress.verify.rehearsal import finishes

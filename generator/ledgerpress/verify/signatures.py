@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from ledgerpress.errors import InputError
 from ledgerpress.model.snapshot import Record
-from ledgerpress.signing.checkpoints import KEY_FILE, Statement, bound_paths, checkpoint_path, origin_of
-from ledgerpress.signing.keys import VerifierKey
-from ledgerpress.signing.notes import NoteError, open_note
+from ledgerpress.tlog.checkpoints import KEY_FILE, Statement, bound_paths, checkpoint_path, origin_of
+from ledgerpress.tlog.keys import VerifierKey
+from ledgerpress.tlog.notes import NoteError, open_note
 from ledgerpress.verify.documents import Documents
 from ledgerpress.verify.history import PublishedHistory
 from ledgerpress.verify.report import Report, counted

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from ledgerpress.analysis.prefixes import counts_of, prefix_of
-from ledgerpress.analysis.scan import Scan
 from ledgerpress.errors import InputError
+from ledgerpress.figures.prefixes import counts_of, prefix_of
 from ledgerpress.model.snapshot import Amendment, Record, amendment_file
-from ledgerpress.tlog import Checkpoint
+from ledgerpress.scan.single_process import Scan
+from ledgerpress.tlog.tree import Checkpoint
 from ledgerpress.verify.documents import parse_object, refuse_newer_format
 from ledgerpress.verify.history import PublishedHistory
 from ledgerpress.verify.report import Part, counted

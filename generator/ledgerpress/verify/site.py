@@ -12,9 +12,9 @@ from ledgerpress.model.display import one_line, percent
 from ledgerpress.model.figures import Json
 from ledgerpress.model.site import FIGURES_FILE, RAW_FILE
 from ledgerpress.model.snapshot import Record
-from ledgerpress.signing.checkpoints import CHECKPOINT_FILE, KEY_FILE
-from ledgerpress.signing.keys import VerifierKey
-from ledgerpress.tlog import Checkpoint
+from ledgerpress.tlog.checkpoints import CHECKPOINT_FILE, KEY_FILE
+from ledgerpress.tlog.keys import VerifierKey
+from ledgerpress.tlog.tree import Checkpoint
 from ledgerpress.verify.data_package import check_data_package
 from ledgerpress.verify.documents import Documents, refuse_newer_format
 from ledgerpress.verify.history import PublishedHistory, read_history

@@ -3,16 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ledgerpress.analysis.diff import diff_figures
-from ledgerpress.analysis.history_index import index_figures
-from ledgerpress.analysis.prefixes import counts_of, prefix_of, record_of
 from ledgerpress.export.csv_text import Table
 from ledgerpress.export.history_tables import history_tables
+from ledgerpress.figures.diff import diff_figures
+from ledgerpress.figures.history_index import index_figures
+from ledgerpress.figures.prefixes import counts_of, prefix_of, record_of
 from ledgerpress.model.figures import Json
 from ledgerpress.model.rules import Rules, rules_to_json
 from ledgerpress.model.site import FIGURES_FILE
 from ledgerpress.model.snapshot import INDEX_FILE, Counts, Record, Snapshot, diff_file, snapshot_file
-from ledgerpress.tlog import Checkpoint
+from ledgerpress.tlog.tree import Checkpoint
 from ledgerpress.verify.comparison import Comparison
 from ledgerpress.verify.documents import Documents
 from ledgerpress.verify.history import PublishedHistory

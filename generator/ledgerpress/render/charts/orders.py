@@ -9,7 +9,7 @@ from typing import Any
 from markupsafe import Markup
 
 from ledgerpress.model.figures import Json
-from ledgerpress.workers import Pool, chosen_workers, started, usable_cores
+from ledgerpress.system.workers import Pool, chosen_workers, started, usable_cores
 
 # Escaping spells out a NUL in a ledger's text, so none can pass for a token.
 _TOKEN = "\0chart {}\0"

@@ -1,0 +1,60 @@
+"""What a ledger already says of a key."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ledgerpress.append.record.request import top_level_keys
+from ledgerpress.ledger.segments import read_chunks
+from ledgerpress.model.entries import Control, Intent, Row
+from ledgerpress.model.rules import FieldMapping
+
+
+class KeyState(NamedTuple):
+    intent_in: Path | None = None
+    receipt: Row | Control | None = None
+
+
+def _plain_part(text: str) -> bytes:
+    """The longest run of characters that no JSON writer escapes."""
+    return max(re.findall(r"[A-Za-z0-9_.: -]+", text), key=len, default="").encode()
+
+
+def _lines_with(segment: Path, needle: bytes, field_names: list[bytes]) -> Iterator[bytes]:
+    def matching(block: bytes) -> list[bytes]:
+        if needle not in block or not any(name in block for name in field_names):
+            return []
+        lines = (line for line in block.split(b"\n") if needle in line)
+        return [line for line in lines if any(name in line for name in field_names)]
+
+    unfinished: list[bytes] = []
+    for chunk in read_chunks(segment):
+        whole, newline, rest = chunk.rpartition(b"\n")
+        if newline:
+            yield from matching(b"".join([*unfinished, whole]))
+            unfinished.clear()
+        unfinished.append(rest)
+    yield from matching(b"".join(unfinished))
+
+
+def key_state(key: str, segments: Sequence[Path], mapping: FieldMapping) -> KeyState:
+    """Only lines that hold the key are parsed, and those by the grammar that the site uses."""
+    field_names = [_plain_part(name) for name in top_level_keys(mapping, ("intent", "receipt"))]
+    state, mapper = KeyState(), None
+    for segment in segments:
+        for line in _lines_with(segment, _plain_part(key), field_names):
+            # Slow to load, and a new key seldom gets this far.
+            from ledgerpress.ledger.decode import decode_line
+            from ledgerpress.ledger.fields import RowMapper
+
+            mapper = mapper or RowMapper(mapping)
+            value = decode_line(line)
+            entry = mapper.entry(0, value) if isinstance(value, dict) else None
+            if isinstance(entry, Intent) and entry.key == key:
+                state = KeyState(segment)
+            elif isinstance(entry, Row | Control):
+                result = entry.result if isinstance(entry, Control) else entry
+                if result.receipt == key:
+                    return state._replace(receipt=entry)
+    return state

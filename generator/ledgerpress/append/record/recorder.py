@@ -1,0 +1,148 @@
+"""Running a check and appending its row."""
+
+import json
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ledgerpress.append.record.interruption import Interruption
+from ledgerpress.append.record.request import Request
+from ledgerpress.append.record.running import Echo, Outcome, run
+from ledgerpress.append.record.transcript import on_new_line
+from ledgerpress.append.target import ledger_to_append_to, segments_with
+from ledgerpress.errors import EvidenceError, InputError
+from ledgerpress.leaks import redact_value
+from ledgerpress.leaks.text import checked_allowances, find_secrets, home_path_edits
+from ledgerpress.leaks.views import Edit
+from ledgerpress.ledger.append import appending
+from ledgerpress.model.display import one_line
+from ledgerpress.settings.load import load_settings
+
+VERDICT_NAMES = {True: "a pass", False: "a failure", None: "an untested row"}
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """A row that is on disk. It is true in an `if` when `record` would exit 0."""
+
+    passed: bool | None
+    """The check's own verdict, also for a control. None when untested."""
+    control: bool
+    ran: bool
+    """False when the key already had a receipt, which this then describes."""
+    fields: Mapping[str, Any]
+    """The line's whole JSON object."""
+    ledger: Path
+
+    def __bool__(self) -> bool:
+        return self.passed is (not self.control)
+
+
+class Recorder:
+    def __init__(self, request: Request, echo: Echo | None) -> None:
+        settings = load_settings(request.folder)
+        self._request, self._echo, self._mapping = request, echo, settings.rules.mapping
+        self._allowed = checked_allowances(settings.allowed_secrets, settings.source)
+        request.validate(self._mapping, self._allowed)
+        self._ledger = ledger_to_append_to(request.ledger, request.folder)
+        # A function may change the working folder, or the objects that it was described by.
+        self._file = self._ledger.absolute()
+        self._extra = json.loads(json.dumps(dict(request.extra)))
+        self.interruption = Interruption()
+        self.remarks: list[str] = []
+        """What the row says that the check's own output did not."""
+
+    def record(self) -> Recorded:
+        if (earlier := self._begin()) is not None:
+            return earlier
+        with self.interruption.held():
+            fields = self._run()
+            try:
+                with appending(self._file) as ledger:
+                    ledger.write([_line(fields)])
+            except InputError as error:
+                verdict = VERDICT_NAMES[fields["passed"]]
+                raise InputError(
+                    f"The check ran and gave {verdict}, which is NOT recorded. {error}"
+                ) from None
+        return Recorded(fields["passed"], self._request.control, True, fields, self._ledger)
+
+    def _begin(self) -> Recorded | None:
+        """Finds out that the ledger can be written while there is still no result to lose."""
+        key, settle = self._request.key, self._request.settle
+        with appending(self._ledger) as ledger:
+            if key is None:
+                return None
+            from ledgerpress.append.record.keys import key_state
+            from ledgerpress.model.entries import Control
+
+            # One hold of the lock covers the search and the intent, so only one racer finds the key unused.
+            state = key_state(key, segments_with(self._ledger, self._request.folder), self._mapping)
+            if receipt := state.receipt:
+                row = receipt.result if isinstance(receipt, Control) else receipt
+                return Recorded(row.passed, isinstance(receipt, Control), False, row.fields, self._ledger)
+            if state.intent_in and not settle:
+                raise EvidenceError(
+                    f"{state.intent_in}: key '{one_line(key)}' has an intent and no receipt, so its effect "
+                    "may have landed, and it is not run again. Unless it is still running, settle it: repeat "
+                    "this with --settle and --observe CMD, where CMD exits 0 if the effect is there."
+                )
+            if settle and not state.intent_in:
+                raise InputError(
+                    f"{self._ledger} has no intent for key '{one_line(key)}', so there is nothing to settle. "
+                    "Check the key's spelling."
+                )
+            if not settle:
+                ledger.write([_line(self._described({}) | {"intent": key})])
+        return None
+
+    def _run(self) -> dict[str, Any]:
+        request, started = self._request, time.monotonic()
+        steps = [None if request.settle else request.check, request.observer]
+        outcomes = [run(s, request.timeout, self._echo, self.interruption) for s in steps if s is not None]
+        self.remarks = self._redacted(list(dict.fromkeys(each.remark for each in outcomes if each.remark)))
+        verdict = outcomes[-1]
+        # A check that broke has not shown that it can tell bad input from good, nor what became of an effect.
+        is_void = (request.control or request.settle) and not verdict.judged
+        result: dict[str, Any] = {"passed": None if is_void else verdict.passed, "why": self._why(verdict)}
+        if len(outcomes) == 2:
+            # Apart from `why`, or the command's own account would decide how its failure is classified.
+            result |= {"claimed": outcomes[0].passed, "command_output": self._why(outcomes[0])}
+        if request.control:
+            result["control"] = True
+        fields = self._described(result | {"seconds": round(time.monotonic() - started, 3)})
+        # A key is written as given: two that were redacted alike would pass for one.
+        return fields | ({"receipt": request.key} if request.key and not (request.settle and is_void) else {})
+
+    def _why(self, outcome: Outcome) -> str:
+        text = on_new_line(outcome.output.text(self._removals), outcome.remark)
+        if outcome.exit_code is None:
+            return text
+        return f"exit={outcome.exit_code} {text}" if text else f"exit={outcome.exit_code}"
+
+    def _removals(self, text: str) -> list[Edit]:
+        edits = [secret.removal() for secret in find_secrets(text, self._allowed)]
+        names = [] if self._request.keep_home_paths else home_path_edits(text)
+        apart: list[Edit] = []
+        for edit in sorted(edits + names, key=lambda edit: (edit.start, -edit.end)):
+            if apart and edit.start < apart[-1].end:
+                apart[-1] = apart[-1]._replace(end=max(edit.end, apart[-1].end))
+            else:
+                apart.append(edit)
+        return apart
+
+    def _described(self, result: dict[str, Any]) -> dict[str, Any]:
+        names = {name: value for name, value in self._request.names.items() if value is not None}
+        now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        fields: dict[str, Any] = self._redacted({"ts": now} | names | result | self._extra)
+        return fields
+
+    def _redacted(self, value: Any) -> Any:
+        return redact_value(value, keep_home_paths=self._request.keep_home_paths, allowed=self._allowed)
+
+
+def _line(fields: Mapping[str, Any]) -> bytes:
+    # A lone surrogate, from an argument that is not UTF-8, becomes its own JSON escape.
+    return json.dumps(fields, ensure_ascii=False).encode(errors="backslashreplace")

@@ -1,0 +1,81 @@
+"""What to record. All of it is checked before anything runs, so that no result is lost to a bad argument."""
+
+import json
+import math
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ledgerpress.append.record.running import Check
+from ledgerpress.errors import InputError
+from ledgerpress.leaks import holds_secret
+from ledgerpress.model.rules import FIELD_NAMES, FieldMapping
+
+_DECISIVE_FIELDS = ("passed", "claimed", "control", "intent", "receipt", "why")
+
+
+class Request(NamedTuple):
+    check: Check | None
+    names: Mapping[str, str | None]
+    """goal, task, agent, run and stage."""
+    extra: Mapping[str, Any]
+    observer: Check | None
+    control: bool
+    key: str | None
+    settle: bool
+    timeout: float | None
+    keep_home_paths: bool
+    ledger: Path | None
+    folder: Path
+
+    def validate(self, mapping: FieldMapping, allowed_secrets: Collection[str]) -> None:
+        for name, value in self.names.items():
+            if (value is not None or name in ("goal", "task")) and not _is_text(value):
+                raise InputError(f"--{name} must be text, and not empty.")
+        self._validate_steps()
+        self._validate_extra(mapping)
+        if self.key is not None and not _is_text(self.key):
+            raise InputError("--key must be text, and not empty. Name the effect, such as invoice-1042.")
+        if self.key and holds_secret(self.key, allowed_secrets):
+            raise InputError("--key looks like a secret, and keys are published as they are. Choose another.")
+
+    def _validate_steps(self) -> None:
+        if self.settle and not (self.key and self.observer is not None):
+            raise InputError(
+                "--settle needs --key, and --observe with a check of whether the effect landed. "
+                "The command itself is not run again."
+            )
+        if self.check is None and not self.settle:
+            raise InputError("There is no command to run. Put it last, after --, as in: -- pytest -q")
+        steps = [step for step in (self.check, self.observer) if step is not None]
+        commands = [step for step in steps if not callable(step)]
+        if not all(command and command[0] and "\0" not in "".join(command) for command in commands):
+            raise InputError("A command is empty, or holds a NUL. Give a program and its arguments.")
+        if self.timeout is not None and not (self.timeout > 0 and math.isfinite(self.timeout)):
+            raise InputError("--timeout must be a number of seconds above 0.")
+        if self.timeout is not None and not commands:
+            raise InputError("A timeout can end a command, but not a function. Leave it out.")
+
+    def _validate_extra(self, mapping: FieldMapping) -> None:
+        taken = {*FIELD_NAMES, "seconds", "command_output", *top_level_keys(mapping, _DECISIVE_FIELDS)}
+        for name, value in self.extra.items():
+            if name in self.names:
+                raise InputError(f"'{name}' is no extra field. Give it with --{name}.")
+            if name in taken:
+                raise InputError(
+                    f"'{name}' cannot be set: it comes from running the check. Choose another name."
+                )
+            try:
+                json.dumps({name: value}, allow_nan=False)
+            except (TypeError, ValueError, RecursionError) as error:
+                raise InputError(f"The extra field '{name}' cannot be written as JSON: {error}.") from None
+
+
+def top_level_keys(mapping: FieldMapping, fields: Collection[str]) -> list[str]:
+    """The keys of a line's object under which these fields are looked for."""
+    paths = "|".join(mapping.fields.get(name, name) for name in fields)
+    return [path.strip().split(".")[0] for path in paths.split("|")]
+
+
+def _is_text(value: object) -> bool:
+    return isinstance(value, str) and bool(value.strip())

@@ -1,0 +1,1 @@
+"""Finding and removing secrets in a ledger that is already written."""

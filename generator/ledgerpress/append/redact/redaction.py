@@ -1,0 +1,146 @@
+"""Finding and removing secrets in a ledger that is already written."""
+
+import codecs
+import gzip
+import os
+import shutil
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from ledgerpress.errors import InputError
+from ledgerpress.leaks.lines import secrets_in_line, suspects, without_secrets, without_user_names
+from ledgerpress.leaks.sightings import Sightings
+from ledgerpress.ledger.append import opens_json_lines, sync_folder
+from ledgerpress.ledger.segments import read_chunks
+from ledgerpress.system.locking import locked_path
+
+_UTF16_OPENINGS = {
+    codecs.BOM_UTF16_LE: ("\ufeff", "utf-16-le"),
+    codecs.BOM_UTF16_BE: ("\ufeff", "utf-16-be"),
+    b'{\0"\0': ("", "utf-16-le"),
+    b'\0{\0"': ("", "utf-16-be"),
+}
+
+
+class Segment(NamedTuple):
+    path: Path
+    lines_before: int
+    changed: list[int]
+    """Numbered from 1 within this file."""
+
+
+class Redaction:
+    def __init__(self, allowed: Collection[str], *, home_paths: bool) -> None:
+        self._allowed, self._home_paths = allowed, home_paths
+        self.segments: list[Segment] = []
+        self.secrets = Sightings()
+        self.lines = 0
+        self.lines_with_user_names = 0
+
+    def place(self, line: int) -> str:
+        segment = next(each for each in reversed(self.segments) if each.lines_before < line)
+        return f"{segment.path}:{line - segment.lines_before}"
+
+    def inspect(self, paths: Sequence[Path]) -> None:
+        for path in paths:
+            self._inspect(path)
+
+    def apply(self, paths: Sequence[Path]) -> None:
+        for path in paths:
+            self._refuse_other_formats(path)
+        for path in paths:
+            try:
+                # A first look needs no lock, so a clean segment may be read-only and holds up no writer.
+                segment = self._inspect(path)
+                if segment.changed:
+                    with locked_path(path):
+                        _rewrite(path.resolve(), self)
+            except OSError as error:
+                raise InputError(
+                    f"Cannot redact {path}: {error.strerror or error}. It is unchanged. The file and its "
+                    "folder must be writable, with space for a copy. On Windows, no program may hold it open."
+                ) from None
+
+    def _refuse_other_formats(self, path: Path) -> None:
+        opening = next(read_chunks(path), b"") if path.is_file() else b"[]"
+        if not opens_json_lines(opening.removeprefix(codecs.BOM_UTF8)):
+            raise InputError(
+                f"{path} is not a JSON Lines file, so it is left alone. "
+                "'ledgerpress import' makes a ledger of it, with its secrets removed."
+            )
+
+    def _inspect(self, path: Path) -> Segment:
+        segment = Segment(path, self.lines, [])
+        self.segments.append(segment)
+        for lines, _ in _blocks(path):
+            suspected = set(suspects(lines))
+            for index in range(len(lines)) if self._home_paths else sorted(suspected):
+                line = lines[index]
+                secrets = secrets_in_line(line, self._allowed) if index in suspected else []
+                self.secrets.add(self.lines + index + 1, secrets)
+                has_name = self._home_paths and without_user_names(line) != line
+                self.lines_with_user_names += has_name
+                if secrets or has_name:
+                    segment.changed.append(self.lines + index + 1 - segment.lines_before)
+            self.lines += len(lines)
+        return segment
+
+    def cleaned(self, lines: list[bytes]) -> list[bytes]:
+        for index in suspects(lines):
+            lines[index] = without_secrets(lines[index], self._allowed)
+        return [without_user_names(line) for line in lines] if self._home_paths else lines
+
+
+def _blocks(path: Path) -> Iterator[tuple[list[bytes], bytes]]:
+    """Lines with any CRs, and what ends the last of them: nothing, where the file stops short of a LF."""
+    pieces: list[bytes] = []
+    for chunk in read_chunks(path):
+        pieces.append(chunk)
+        if b"\n" in chunk:
+            *lines, rest = b"".join(pieces).split(b"\n")
+            pieces = [rest]
+            yield lines, b"\n"
+    if any(pieces):
+        yield [b"".join(pieces)], b""
+
+
+def _rewrite(path: Path, redaction: Redaction) -> None:
+    """In the file's own encoding and compression. The old file stays until the new one is on disk."""
+    before = path.stat()
+    with path.open("rb") as file:
+        is_gzip = file.peek(2).startswith(b"\x1f\x8b")
+        opening = (gzip.GzipFile(fileobj=file) if is_gzip else file).read(4)
+    mark, encoding = _UTF16_OPENINGS.get(opening[:2]) or _UTF16_OPENINGS.get(opening) or ("", "")
+    draft = path.with_name(f".{path.name}.redacting")
+    try:
+        draft.unlink(missing_ok=True)
+        with draft.open("xb") as file:
+            shutil.copymode(path, draft)
+            _keep_owner(draft, before)
+            with ExitStack() as stack:
+                out = stack.enter_context(gzip.GzipFile("", "wb", fileobj=file, mtime=0)) if is_gzip else file
+                out.write(mark.encode(encoding or "utf-8"))
+                for lines, ending in _blocks(path):
+                    block = b"\n".join(redaction.cleaned(lines)) + ending
+                    out.write(block.decode().encode(encoding) if encoding else block)
+            file.flush()
+            os.fsync(file.fileno())
+        if path.stat().st_size != before.st_size:
+            raise InputError(
+                f"{path} grew while it was being redacted, so it is unchanged. "
+                "Stop the program that writes to it, and run this again."
+            )
+        draft.replace(path)
+    except BaseException:
+        with suppress(OSError):
+            draft.unlink()
+        raise
+    sync_folder(path.parent)
+
+
+def _keep_owner(draft: Path, before: os.stat_result) -> None:
+    if hasattr(os, "chown"):
+        with suppress(OSError):
+            os.chown(draft, before.st_uid, before.st_gid)

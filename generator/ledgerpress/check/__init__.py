@@ -1,0 +1,1 @@
+"""The `check` command: everything that would stop a build, and the gates."""

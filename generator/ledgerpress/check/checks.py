@@ -1,0 +1,98 @@
+"""The `check` command's work: everything that would stop a build, and the gates, without building."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ledgerpress.check.annotations import placed_rewrite
+from ledgerpress.check.displaced import refuse_if_displaced
+from ledgerpress.check.gates import GateError, gate_verdicts
+from ledgerpress.check.new_rows import base_in_actions, new_rows
+from ledgerpress.check.prose_files import fix_claims, prose_files, tally_of_claims
+from ledgerpress.errors import EvidenceError, LedgerpressError
+from ledgerpress.history.documents import History
+from ledgerpress.history.opening import read_timeline, sound_history
+from ledgerpress.model.figures import Json
+from ledgerpress.notes.writeups import refuse_wrong_claims
+from ledgerpress.project.evidence import Listener
+from ledgerpress.project.opening import Project, Source
+from ledgerpress.settings.values import Gates
+from ledgerpress.system.work_folder import scratch_folder
+
+
+@dataclass
+class Check:
+    """One run of `check`. What it has found stays readable after it fails."""
+
+    source: Source
+    outside: Sequence[Path]
+    listener: Listener
+    fix: bool
+    strict: bool
+    base: str | None
+    is_in_actions: bool = field(default_factory=lambda: os.environ.get("GITHUB_ACTIONS") == "true")
+    errors: list[LedgerpressError] = field(default_factory=list)
+    _figures: Json | None = None
+    _diff: Json | None = None
+    _gates_passed: list[str] = field(default_factory=list)
+
+    def lines(self) -> Iterator[str]:
+        """Yields what was checked, a line at a time. Whatever failed is then in `errors`."""
+        try:
+            yield from self._check(self.source.open())
+        except LedgerpressError as error:
+            self.errors.append(error)
+        if self.is_in_actions and (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
+            self._write_summary(Path(summary))
+
+    def _check(self, project: Project) -> Iterator[str]:
+        with scratch_folder() as scratch:
+            evidence, timeline = read_timeline(project, self.listener, scratch, strict=self.strict)
+            try:
+                history = sound_history(evidence, timeline)
+            except EvidenceError as error:
+                raise placed_rewrite(error, timeline) from None
+            refuse_if_displaced(timeline, self.base or self._likely_base())
+            earlier = sum(snapshot.origin != "current" for snapshot in history.live)
+            agreed = f"Snapshots that the ledger agrees with: {earlier:,}."
+            yield agreed if earlier else "No snapshot to compare with yet."
+            yield "Secrets: no known pattern found."
+            yield from self._gates(project.settings.gates, history)
+            all_prose = prose_files(project, history, self.outside)
+            if self.fix:
+                for prose in all_prose:
+                    yield from fix_claims(prose)
+                all_prose = prose_files(project, history, self.outside)
+        for prose in all_prose:
+            yield from tally_of_claims(prose)
+        refuse_wrong_claims(prose.checked for prose in all_prose)
+
+    def _likely_base(self) -> str | None:
+        return base_in_actions() if self.is_in_actions else None
+
+    def _gates(self, gates: Gates, history: History) -> Iterator[str]:
+        self._figures = history.today
+        if self.is_in_actions or self.base is not None or gates.max_fall_points is not None:
+            self._diff = new_rows(history, self.listener, base=self.base, likely_base=self._likely_base())
+            added, start = self._diff["added"], self._diff["from"]["id"]
+            counts = ", ".join(
+                f"{added[verdict]:,} {verdict}" for verdict in ("passed", "failed", "untested")
+            )
+            yield f"New rows, since {f'snapshot {start}' if start else 'the start'}: {counts}."
+        verdicts = gate_verdicts(gates, history.today, self._diff)
+        self._gates_passed = [verdict.text for verdict in verdicts if not verdict.has_failed]
+        yield from self._gates_passed
+        if failed := [verdict.text for verdict in verdicts if verdict.has_failed]:
+            self.errors.append(GateError(failed))
+
+    def _write_summary(self, path: Path) -> None:
+        # Jinja takes time to load, and a check elsewhere needs none.
+        from ledgerpress.render.job_summary import job_summary
+
+        text = job_summary(self._figures, self._diff, self._gates_passed, [str(e) for e in self.errors])
+        try:
+            with path.open("ab") as file:
+                file.write(text.encode())
+        except OSError as error:
+            self.listener.warn(f"Cannot write the job summary to {path}: {error.strerror}.")

@@ -1,0 +1,64 @@
+"""The rows that a change adds: those since a commit, or else since the snapshot before the newest."""
+
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from ledgerpress.errors import InputError
+from ledgerpress.figures.diff import diff_figures
+from ledgerpress.history.documents import History
+from ledgerpress.history.git_questions import commits_up_to, git_answer
+from ledgerpress.model.display import one_line
+from ledgerpress.model.figures import MOST_NAMED, Json, counted_figures
+from ledgerpress.model.snapshot import Record
+from ledgerpress.project.evidence import Listener
+from ledgerpress.scan.single_process import Scan
+
+
+def base_in_actions() -> str | None:
+    """A pull request's base, or what the branch was before a push."""
+    if branch := os.environ.get("GITHUB_BASE_REF"):
+        return f"refs/remotes/origin/{branch}"
+    with suppress(OSError, ValueError, LookupError, TypeError):
+        before = str(json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())["before"])
+        # A branch's first push is from a commit of zeros.
+        return before if before.strip("0") else None
+    return None
+
+
+def _records_up_to(history: History, base: str) -> list[Record]:
+    timeline = history.timeline
+    folder = timeline.project.folder
+    if git_answer(folder, "rev-parse", "--is-shallow-repository") == "true":
+        raise InputError(f"This clone is shallow, so it lacks {base}. Set 'fetch-depth: 0' on the checkout.")
+    if (commits := commits_up_to(folder, base)) is None:
+        raise InputError(one_line(f"Git has no commit '{base}' here. Fetch it, or name another with --base."))
+    return [r for r in timeline.git_records() if r.commit in commits and timeline.fault_in(r) is None]
+
+
+def _goals(earlier: Scan, later: Scan, suspects: Json) -> list[Json]:
+    before, added = earlier.rows.counts_by_code("goal"), later.rows.where(slice(len(earlier.rows), None))
+    codes, counts = added.largest_first("goal", MOST_NAMED)
+    tallies = counted_figures(counts.tolist()), counted_figures(before[codes].tolist())
+    return [
+        {"goal": name, "is_suspect": name in suspects, "added": new, "before": old if old["rows"] else None}
+        for name, new, old in zip(map(added.names.goal.key, codes), *tallies, strict=True)
+    ]
+
+
+def new_rows(history: History, listener: Listener, *, base: str | None, likely_base: str | None) -> Json:
+    """A diff, with `by_goal` added. `likely_base` may be gone, as after a force-push; `base` may not."""
+    today, latest = history.timeline.today, history.live[-1].record
+    records = [snapshot.record for snapshot in history.live if snapshot.record.lines < latest.lines]
+    if base is not None:
+        records = _records_up_to(history, base)
+    elif likely_base:
+        try:
+            records = _records_up_to(history, likely_base)
+        except InputError as error:
+            listener.warn(f"New rows are counted from the snapshot before the newest. {error}")
+    start = max(records, key=lambda record: record.lines, default=None)
+    earlier = today.prefix(start.lines if start else 0)
+    diff = diff_figures(earlier, today.scan, from_id=start.id if start else "", to_id=latest.id)
+    return diff | {"by_goal": _goals(earlier, today.scan, history.today["findings"].get("never-fails", {}))}

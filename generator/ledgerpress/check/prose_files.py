@@ -1,0 +1,69 @@
+"""The prose that `check` reads, and with --fix rewrites."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ledgerpress.errors import InputError
+from ledgerpress.history.documents import History
+from ledgerpress.model.display import one_line
+from ledgerpress.notes.checking import Checked, Checker
+from ledgerpress.notes.content import TextFile
+from ledgerpress.notes.markdown_source import spliced
+from ledgerpress.notes.writeups import read_content
+from ledgerpress.project.opening import Project
+
+
+class ProseFile(NamedTuple):
+    file: TextFile
+    body_start: int
+    checked: Checked
+    is_published: bool
+
+
+def prose_files(project: Project, history: History, outside: Sequence[Path]) -> list[ProseFile]:
+    writeups = read_content(project, history).writeups
+    found = {
+        w.page.file.path.resolve(): ProseFile(w.page.file, w.page.body_start, w.checked, True)
+        for w in writeups
+    }
+    for path in outside:
+        if path.resolve() not in found:
+            file = TextFile.read(path)
+            found[path.resolve()] = ProseFile(file, 0, Checker(history, path, file.text).check(), False)
+    return list(found.values())
+
+
+def fix_claims(prose: ProseFile) -> Iterator[str]:
+    file, offset = prose.file, prose.body_start
+    edits = []
+    for fault in prose.checked.faults:
+        if fault.fix:
+            start, end, text = fault.fix[0] + offset, fault.fix[1] + offset, fault.fix[2]
+            edits.append((start, end, text))
+            yield one_line(f"{file.path}:{fault.remark.line}: changed '{file.text[start:end]}' to '{text}'.")
+    if edits:
+        _replace(file.path.resolve(), file.encoded(spliced(file.text, edits)))
+
+
+def _replace(path: Path, data: bytes) -> None:
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        partial.write_bytes(data)
+        shutil.copymode(path, partial)
+        partial.replace(path)
+    except OSError as error:
+        partial.unlink(missing_ok=True)
+        raise InputError(f"Cannot rewrite {path}: {error.strerror}. It is unchanged.") from None
+
+
+def tally_of_claims(prose: ProseFile) -> Iterator[str]:
+    file, _, checked, is_published = prose
+    held = sum(claim.document is not None for claim in checked.claims)
+    if held or not (is_published or checked.faults):
+        yield one_line(f"{file.path}: {held:,} {'claim holds' if held == 1 else 'claims hold'}.")
+    if lost := len(checked.claims) - held:
+        yield one_line(f"{file.path}: {lost:,} cannot be checked, as an amendment superseded the snapshot.")
+    if is_published:
+        yield from (one_line(str(remark)) for remark in checked.untied)

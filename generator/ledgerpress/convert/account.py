@@ -1,0 +1,153 @@
+"""What a conversion read, in words for the terminal and in figures for the site."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from ledgerpress.convert.inputs import InputFile
+from ledgerpress.convert.rows import Shaper
+from ledgerpress.model.display import one_line
+from ledgerpress.model.figures import Json
+from ledgerpress.model.rules import FIELD_NAMES
+from ledgerpress.model.tally import Tally
+
+_LISTED = 20
+_MEANINGS = {True: "pass", False: "fail", None: "untested"}
+
+
+def counted(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'' if number == 1 else 's'}"
+
+
+def tally_text(tally: Tally) -> str:
+    return (
+        f"{counted(tally.rows, 'row')} ({tally.passed:,} passed, {tally.failed:,} failed, "
+        f"{tally.untested:,} untested)"
+    )
+
+
+def mapping_text(paths: Mapping[str, str]) -> str:
+    return one_line(", ".join(f"{name}={paths[name]}" for name in FIELD_NAMES if name in paths))
+
+
+@dataclass(eq=False)
+class FileAccount:
+    input: InputFile
+    label: str
+    format: str
+    is_named: bool
+    tally: Tally = field(default_factory=Tally)
+    other_lines: int = 0
+    paths: dict[str, list[str]] = field(default_factory=dict)
+    words: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    has_clock_times: bool = False
+
+    def close(
+        self, verdicts: Counter[Any], shaper: Shaper, warnings: list[str], clean: Callable[[Any], Any]
+    ) -> None:
+        self.tally = Tally(verdicts[True], verdicts[False], verdicts[None])
+        self.other_lines = verdicts["other"]
+        self.paths = clean({name: list(paths) for name, paths in shaper.paths.items()})
+        self.words = {word: _MEANINGS[passed] for word, passed in shaper.verdicts.seen.items()}
+        self.warnings = warnings if verdicts or warnings else ["it holds no result."]
+        self.has_clock_times = shaper.times.has_clock_times
+
+
+@dataclass
+class Account:
+    given: Mapping[str, str]
+    files: list[FileAccount] = field(default_factory=list)
+    passed_over: list[str] = field(default_factory=list)
+
+    @property
+    def tally(self) -> Tally:
+        return sum((file.tally for file in self.files), Tally())
+
+    def by_format(self) -> dict[str, list[FileAccount]]:
+        formats: dict[str, list[FileAccount]] = {}
+        for file in self.files:
+            formats.setdefault(file.format, []).append(file)
+        return formats
+
+    def own_paths(self) -> dict[str, str]:
+        """Where the fields were found, in files of no tool's format, and wherever the user said."""
+        found: dict[str, dict[str, None]] = {}
+        for file in self.files:
+            for name, paths in file.paths.items():
+                if not file.is_named or name in self.given.keys() - {"passed"}:
+                    chosen = [path for path in paths if not (file.is_named and path == name)]
+                    found.setdefault(name, {}).update(dict.fromkeys(chosen))
+        return {name: "|".join(found[name]) for name in FIELD_NAMES if found.get(name)}
+
+    def words(self) -> dict[str, str]:
+        seen = {word: meaning for file in self.files for word, meaning in file.words.items()}
+        return {
+            word: meaning
+            for word, meaning in sorted(seen.items())
+            if word not in ("true", "false", "passed", "failed") or not _is_plain(word, meaning)
+        }
+
+    def summary(self) -> list[str]:
+        lines = [
+            f"Read {one_line(files[0].label) if len(files) == 1 else counted(len(files), 'file')} as {name}: "
+            + tally_text(sum((file.tally for file in files), Tally()))
+            + (
+                f", and {others:,} controls and intents."
+                if (others := sum(f.other_lines for f in files))
+                else "."
+            )
+            for name, files in self.by_format().items()
+        ]
+        if paths := self.own_paths():
+            lines.append(f"Fields: {mapping_text(paths)}")
+        if words := self.words():
+            lines.append(one_line("Verdicts: " + ", ".join(f"{word}={words[word]}" for word in words)))
+        return lines
+
+    def warnings(self) -> list[str]:
+        """One for each thing that was noticed, with the files that it was noticed in."""
+        labels: dict[str, list[str]] = {}
+        for file in self.files:
+            for warning in file.warnings:
+                labels.setdefault(warning, []).append(file.label)
+        found = [
+            f"{'Each of ' * (len(names) > 1)}{_some(names, 3)}: {warning}"
+            for warning, names in labels.items()
+        ]
+        if len(found) > _LISTED:
+            found[_LISTED:] = [f"And {len(found) - _LISTED:,} more remarks on other files."]
+        if self.passed_over:
+            found.append(
+                f"No results were found in {_some(self.passed_over, _LISTED)}. Name a file to learn why."
+            )
+        paths = self.own_paths()
+        found += [
+            f"No record has '{path}'. Check the path in --field {name}=..."
+            for name, path in self.given.items()
+            if name != "passed" and name not in paths and self.tally.rows
+        ]
+        return [one_line(warning) for warning in found]
+
+    def figures(self) -> Json:
+        return {
+            "files": len(self.files),
+            "names": [file.label for file in self.files[:3]],
+            "formats": {
+                name: {"files": len(files), "rows": sum(file.tally.rows for file in files)}
+                for name, files in self.by_format().items()
+            },
+            "fields": self.own_paths(),
+            "verdicts": self.words(),
+            "remarks": self.warnings(),
+        }
+
+
+def _is_plain(word: str, meaning: str) -> bool:
+    return meaning == ("pass" if word in ("true", "passed") else "fail")
+
+
+def _some(names: list[str], most: int) -> str:
+    more = len(names) - most
+    return ", ".join(names[:most]) + (f" and {counted(more, 'more file')}" if more > 0 else "")

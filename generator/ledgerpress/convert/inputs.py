@@ -1,0 +1,146 @@
+"""From what a user names (files, folders, globs, `-`) to files."""
+
+import os
+import shutil
+import sys
+import tempfile
+import weakref
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ledgerpress.convert import limits
+from ledgerpress.convert.detect import LINES_SUFFIXES, TABLE_SUFFIXES, suffix_of
+from ledgerpress.errors import InputError
+from ledgerpress.leaks import redact_value
+from ledgerpress.ledger.segments import matches, natural_order
+from ledgerpress.model.site import FILES_OF_EVERY_SITE
+
+STDIN = "-"
+_SUFFIXES = (*LINES_SUFFIXES, *TABLE_SUFFIXES, ".json", ".xml", ".eval")
+_OTHERS_FOLDERS = ("node_modules", "__pycache__", "__MACOSX")
+
+
+class Scratch:
+    """A temporary folder, made when first needed, that lasts as long as this object."""
+
+    def __init__(self) -> None:
+        self._folder: Path | None = None
+
+    def path(self, name: str) -> Path:
+        if self._folder is None:
+            self._folder = Path(tempfile.mkdtemp(prefix="ledgerpress-"))
+            weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+        return self._folder / name
+
+
+@dataclass(frozen=True)
+class InputFile:
+    path: Path
+    label: str
+    """Its path below what all the files share, so that it is the same from any folder."""
+    is_in_folder: bool = False
+    is_stream: bool = False
+
+
+def find_inputs(
+    names: Sequence[str | Path], scratch: Scratch, leave_out: Collection[Path] = ()
+) -> list[InputFile]:
+    """`leave_out` is passed over where a folder or a glob holds it."""
+    unwanted = {path.resolve() for path in leave_out}
+    found: dict[Path, tuple[Path, bool]] = {}
+    streams: dict[Path, str] = {}
+    for name in map(str, names):
+        if name == STDIN or _is_pipe(Path(name)):
+            label = f"stdin-{len(streams) + 1}" if streams else "stdin"
+            copy = _copy_of_stream(name, scratch.path(label))
+            found[copy], streams[copy] = (copy, False), label
+            continue
+        files = [
+            (path, is_in_folder)
+            for path, is_in_folder in named_files(name)
+            if path.resolve() not in unwanted or path == Path(name)
+        ]
+        if not files:
+            raise InputError(_nothing_at(name))
+        if len(found) + len(files) > limits.MOST_FILES:
+            raise limits.too_many_files(name)
+        for path, is_in_folder in files:
+            earlier = found.get(path.resolve())
+            if earlier and not (is_in_folder or earlier[1]):
+                raise InputError(f"{path} is named twice, which would count its rows twice. Name it once.")
+            found.setdefault(path.resolve(), (path, is_in_folder))
+    labels = _labels([path for path, _ in found.values() if path not in streams]) | streams
+    return [InputFile(path, labels[path], in_folder, path in streams) for path, in_folder in found.values()]
+
+
+def named_files(name: str) -> Iterator[tuple[Path, bool]]:
+    """Each file, and whether it was found by searching a folder."""
+    paths = matches(name)
+    for path in paths:
+        if path.is_dir():
+            yield from ((each, True) for each in _search(path))
+        else:
+            yield path, False
+
+
+def _search(folder: Path) -> list[Path]:
+    def refuse(error: OSError) -> None:
+        raise InputError(f"Cannot read {error.filename}: {error.strerror}. Check its permissions.")
+
+    found = []
+    for parent, folders, files in os.walk(folder, onerror=refuse):
+        folders[:] = [name for name in folders if _may_hold_results(Path(parent, name))]
+        found += [
+            str(Path(parent, name))
+            for name in files
+            if suffix_of(Path(name)) in _SUFFIXES
+            and not name.startswith(".")
+            and not _is_pipe(Path(parent, name))
+        ]
+    return [Path(path) for path in sorted(found, key=natural_order)]
+
+
+def _may_hold_results(folder: Path) -> bool:
+    is_our_site = all((folder / name).is_file() for name in FILES_OF_EVERY_SITE)
+    return not (folder.name.startswith(".") or folder.name in _OTHERS_FOLDERS or is_our_site)
+
+
+def _nothing_at(name: str) -> str:
+    if os.path.isdir(name):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+        return f"{name} holds no file of results ({', '.join(_SUFFIXES)}). Name the file itself."
+    return f"No ledger at {name}. Name a file, a folder, or a glob in quotes such as 'results/*.jsonl'."
+
+
+def _is_pipe(path: Path) -> bool:
+    try:
+        return path.is_fifo() or path.is_char_device()
+    except OSError:
+        return False
+
+
+def _copy_of_stream(name: str, copy: Path) -> Path:
+    """Detection reads a file more than once, and a pipe can be read only once."""
+    try:
+        with copy.open("wb") as target:
+            if name == STDIN:
+                shutil.copyfileobj(sys.stdin.buffer, target)
+            else:
+                with Path(name).open("rb") as pipe:
+                    shutil.copyfileobj(pipe, target)
+    except OSError as error:
+        raise InputError(f"Cannot read {name}: {error.strerror}. Save it to a file, and name that.") from None
+    return copy
+
+
+def _labels(paths: list[Path]) -> dict[Path, str]:
+    # Cut from its path, a user's name would no longer be recognised as one.
+    folders_of = {
+        folder: Path(redact_value(str(folder.resolve()))).parts for folder in {p.parent for p in paths}
+    }
+    parts = [folders_of[path.parent] for path in paths]
+    shared = len(os.path.commonprefix(parts)) if parts else 0  # noqa: RUF071
+    return {
+        path: "/".join([*folders[max(shared, 1) :], path.name])
+        for path, folders in zip(paths, parts, strict=True)
+    }

@@ -1,0 +1,189 @@
+"""From one file's records to rows in our own shape."""
+
+import shlex
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from ledgerpress.convert.cells import CELL_WORDS, Times, Verdicts
+from ledgerpress.convert.dates import DateOrder
+from ledgerpress.convert.inference import (
+    LINES_SEARCHED,
+    OWN_INTENT,
+    other_paths,
+    verdict_candidates,
+    verdict_path,
+)
+from ledgerpress.convert.readers import JSON_LINES
+from ledgerpress.convert.reading import Contents, NoResults, Reading, Record
+from ledgerpress.errors import InputError
+from ledgerpress.ledger.fields import output_text
+from ledgerpress.model.display import one_line, shortened
+from ledgerpress.model.field_paths import MISSING, as_name, getter, is_empty
+from ledgerpress.model.rules import FIELD_NAMES, FieldMapping
+
+_NAMES = ("goal", "task", "agent", "run", "stage")
+_ORDER = tuple(dict.fromkeys(("ts", "goal", "task", "agent", "passed", "why", *FIELD_NAMES)))
+_ALWAYS_WRITTEN = ("goal", "task", "passed", "why")
+_RESERVED = frozenset((*FIELD_NAMES, "source"))
+_LAYOUTS_KEPT = 256
+
+
+class NoVerdicts(NoResults):
+    """Records, none of which has a field that looks like a verdict."""
+
+
+class _Layout:
+    """Where records with one set of keys keep our fields."""
+
+    def __init__(self, record: Record, settled: dict[str, str]) -> None:
+        own = {name: name for name in FIELD_NAMES if name in record}
+        self.paths = own | other_paths(record, settled) | settled
+        self._getters = [(name, getter(path)) for name, path in self.paths.items()]
+        self.keys = [
+            (name, key) for name, path in self.paths.items() for key in path.split("|") if key in record
+        ]
+
+    def values(self, record: Record) -> Record:
+        """Of the fields that the record has; None where one is empty."""
+        return {name: value for name, get in self._getters if (value := get(record)) is not MISSING}
+
+
+class Shaper:
+    def __init__(
+        self, contents: Contents, reading: Reading, order: DateOrder | None, *, must_date: bool
+    ) -> None:
+        self._contents, self._reading = contents, reading
+        self._given = dict(reading.mapping.fields)
+        if contents.is_named:
+            self._given = {name: f"{path}|{name}" for name, path in self._given.items() if name != "passed"}
+        self._layouts: dict[Any, _Layout] = {}
+        self.verdict = "passed"
+        self.verdicts = Verdicts(reading)
+        self.times = Times(reading, self._every_time, order, must_settle=must_date)
+        self.paths: dict[str, dict[str, None]] = {}
+        """For each of our fields, the paths at which a record had it."""
+
+    def rows(self, fallback_verdict: str | None = None) -> Iterator[tuple[str, Record, Record]]:
+        """Each record, between its place and its row."""
+        if not self._contents.is_named:
+            with self._reading.unnoted():
+                self.verdict = self._find_verdict(fallback_verdict)
+        for place, record in self._contents.records():
+            if (row := self._row(place, record)) is not None:
+                yield place, record, row
+        self.verdicts.refuse_unknown(self.verdict)
+
+    def _find_verdict(self, fallback: str | None) -> str:
+        keys: dict[str, None] = {}
+        mapping = FieldMapping(self._given, {**CELL_WORDS, **self._reading.mapping.verdicts})
+        for place, record in islice(self._contents.records(), LINES_SEARCHED):
+            if path := verdict_path(record, mapping, f"{self._reading.path}{place}"):
+                return path
+            keys |= dict.fromkeys(record)
+        if fallback or not keys or keys.keys() >= OWN_INTENT:
+            return fallback or "passed"
+        wanted = self._given.get("passed")
+        raise NoVerdicts(
+            f"{self._reading.path} has no field named {repr(wanted) if wanted else 'like a verdict'}. "
+            f"Keys seen: {one_line(', '.join(shortened(key, 40) for key in list(keys)[:30]))}.\n"
+            "Name the key that holds the verdict with --field passed=KEY."
+        )
+
+    def _layout(self, record: Record) -> _Layout:
+        keys = tuple([(key, *value) if isinstance(value, dict) else key for key, value in record.items()])
+        if keys not in self._layouts:
+            if len(self._layouts) >= _LAYOUTS_KEPT:
+                self._layouts.clear()
+            layout = self._layouts[keys] = _Layout(record, self._given | {"passed": self.verdict})
+            for name, paths in layout.paths.items():
+                found = [path for path in paths.split("|") if getter(path)(record) is not MISSING]
+                self.paths.setdefault(name, {}).update(dict.fromkeys(found))
+        return self._layouts[keys]
+
+    def _every_time(self) -> Iterator[Any]:
+        with self._reading.unnoted():
+            for _, record in self._contents.records():
+                yield self._layout(record).values(record).get("ts")
+
+    def _row(self, place: str, record: Record) -> Record | None:
+        layout = self._layout(record)
+        written = layout.values(record)
+        # With no verdict beside it, someone else's `intent` would make the row a write-ahead line.
+        is_own = "intent" in self._given or (self.verdict, self._contents.format) == ("passed", JSON_LINES)
+        intent = written.get("intent") if is_own else None
+        if "passed" not in written and intent is None and not self._is_result(place, record, written):
+            return None
+        if self._is_remark(written):
+            self._reading.note("a row with no verdict, name or time is left out", place)
+            return None
+        values = written | {
+            name: (as_name(written[name]) or "").strip() or None for name in _NAMES if name in written
+        }
+        values["passed"] = self.verdicts.of(place, written.get("passed"))
+        values["why"] = output_text(written.get("why"))
+        values["ts"] = self.times.of(place, written.get("ts"), record)
+        values["intent"] = intent
+        row = {
+            name: value
+            for name in _ORDER
+            if (value := values.get(name)) is not None or name in _ALWAYS_WRITTEN
+        }
+        used = {
+            key
+            for name, key in layout.keys
+            if (name in row and record[key] is written[name]) or is_empty(record[key])
+        }
+        if not self._contents.is_named and str(written.get("passed")).lower() not in (
+            "true",
+            "false",
+            "none",
+        ):
+            # "crash" and "timeout" say more than false does.
+            used -= {key for name, key in layout.keys if name == "passed"}
+        return row | _other_fields(record, used)
+
+    def _is_remark(self, written: Record) -> bool:
+        """Such as a row of units, in a table whose results have names."""
+        is_table = self._contents.format in ("CSV", "TSV")
+        return is_table and "task" in written and all(value in (None, "-") for value in written.values())
+
+    def _is_result(self, place: str, record: Record, written: Record) -> bool:
+        """For a record without the verdict's field."""
+        others = [] if "passed" in self._given else verdict_candidates(record, self._reading.mapping)
+        if others:
+            both = one_line(shlex.quote(f"passed={self.verdict}|{others[0]}"))
+            raise InputError(
+                f"{self._reading.path}{place}: the verdict is in '{one_line(self.verdict)}' until here, and "
+                f"this record has '{one_line(others[0])}' instead. To read both, give --field {both}."
+            )
+        if self._contents.format == JSON_LINES and not (
+            record.keys() & self._keys_of_a_result or "why" in written
+        ):
+            self._reading.note("a line that has none of a result's fields is left out", place)
+            return False
+        self._reading.note(f"a record without '{self.verdict}' is untested", place)
+        return True
+
+    @cached_property
+    def _keys_of_a_result(self) -> set[str]:
+        for _, record in self._contents.records():
+            if "passed" in (layout := self._layout(record)).values(record):
+                return {
+                    *(key for _, key in layout.keys),
+                    *(path.partition(".")[0] for path in layout.paths.values()),
+                }
+        return {path.partition(".")[0] for paths in self.paths.values() for path in paths}
+
+
+def _other_fields(record: Record, used: set[str]) -> Record:
+    """Everything else is kept, under another name where its own means something to a ledger."""
+    kept = {}
+    for key, value in record.items():
+        if key not in used:
+            name = key
+            while name in _RESERVED or (name != key and name in record):
+                name = f"original_{name}"
+            kept[name] = value
+    return kept

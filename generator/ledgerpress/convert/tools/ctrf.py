@@ -1,0 +1,47 @@
+"""The Common Test Report Format."""
+
+from collections import Counter
+
+from ledgerpress.convert.document import Document
+from ledgerpress.convert.reading import Contents, Reading, Records, dig, joined, objects_in, present, result
+
+
+def recognise(document: Document, reading: Reading) -> Contents | None:
+    results = dig(document.outline, "results")
+    has_tests = isinstance(dig(results, "tests"), list)
+    if has_tests and (dig(document.outline, "reportFormat") == "CTRF" or dig(results, "tool", "name")):
+        return Contents("CTRF", lambda: _records(document, reading))
+    return None
+
+
+def _records(document: Document, reading: Reading) -> Records:
+    results = document.outline["results"]
+    statuses: Counter[str] = Counter()
+    for place, test in document.records("results", "tests"):
+        status, suite = test.get("status"), test.get("suite")
+        statuses[str(status)] += 1
+        attempts = objects_in(test.get("retryAttempts"))
+        reading.retried += bool(attempts or test.get("retries"))
+        record = result(
+            None if status == "other" else status,
+            goal=(" > ".join(map(str, suite)) if isinstance(suite, list) else suite)
+            or test.get("filePath")
+            or dig(results, "tool", "name"),
+            task=test.get("name"),
+            why=joined(test.get("message"), test.get("trace")),
+            ts=test.get("start") or dig(results, "summary", "start") or document.outline.get("timestamp"),
+            agent=test.get("browser") or test.get("device"),
+            milliseconds=test.get("duration"),
+            retries=test.get("retries") or None,
+            other_attempts=[
+                {"passed": {"passed": True, "failed": False}.get(str(attempt.get("status")))}
+                | present(why=joined(attempt.get("message"), attempt.get("trace")))
+                for attempt in attempts
+                # Some writers list the final attempt too.
+                if not (attempt is attempts[-1] and attempt.get("status") == status == "passed")
+            ],
+        )
+        yield place, record
+    reading.compare_header("tests", dig(results, "summary", "tests"), statuses.total())
+    for status in ("passed", "failed"):
+        reading.compare_header(f"{status} tests", dig(results, "summary", status), statuses[status])

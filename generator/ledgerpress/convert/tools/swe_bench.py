@@ -1,0 +1,80 @@
+"""The SWE-bench harness's reports: one for each instance, and the summary of a run."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ledgerpress.convert.document import Document
+from ledgerpress.convert.reading import Contents, Reading, Record, Records, dig, name_of_file, result
+
+INSTANCE_FORMAT = "SWE-bench"
+SUMMARY_FORMAT = "SWE-bench summary"
+
+# An instance is in the first of these lists that names it.
+_OUTCOMES = (
+    ("resolved_ids", True, ""),
+    ("empty_patch_ids", False, "The patch is empty."),
+    ("error_ids", False, "The harness reported an error."),
+    ("unresolved_ids", False, ""),
+    ("incomplete_ids", None, "No prediction was submitted."),
+    ("submitted_ids", None, "The prediction was not evaluated."),
+)
+
+
+def recognise(document: Document, reading: Reading) -> Contents | None:
+    outline = document.outline
+    if not isinstance(outline, dict) or not outline:
+        return None
+    if all(
+        isinstance(each, dict) and {"resolved", "patch_exists"} <= each.keys() for each in outline.values()
+    ):
+        return Contents(INSTANCE_FORMAT, lambda: _instances(document.whole(), reading))
+    if all(isinstance(outline.get(name), list) for name in ("resolved_ids", "unresolved_ids")):
+        return Contents(SUMMARY_FORMAT, lambda: _summary(document.whole(), reading))
+    return None
+
+
+def _repository(instance: str) -> str:
+    return re.sub(r"-[0-9]+$", "", instance).replace("__", "/", 1)
+
+
+def _instances(reports: Record, reading: Reading) -> Records:
+    # The harness writes logs/run_evaluation/RUN/MODEL/INSTANCE/report.json.
+    folders = reading.path.resolve().parts[-5:-1]
+    model = folders[2] if folders[0] == "run_evaluation" and len(folders) == 4 else None
+    for instance, report in reports.items():
+        why = "" if report["resolved"] is True else "\n".join(_faults(report))
+        record = result(report["resolved"], goal=_repository(instance), task=instance, why=why, agent=model)
+        yield f", {instance}", record
+
+
+def _faults(report: Record) -> Iterator[str]:
+    if not report["patch_exists"]:
+        yield "The patch is empty."
+    elif report.get("patch_successfully_applied") is False:
+        yield "The patch did not apply."
+    for group, heading in (
+        ("FAIL_TO_PASS", "Tests that the patch should fix still fail:"),
+        ("PASS_TO_PASS", "Tests that passed before the patch now fail:"),
+    ):
+        if tests := _names(dig(report, "tests_status", group, "failure")):
+            yield heading
+            yield from (f"  {test}" for test in tests)
+
+
+def _names(value: Any) -> list[str]:
+    return [str(name) for name in value] if isinstance(value, list) else []
+
+
+def _summary(summary: Record, reading: Reading) -> Records:
+    outcomes: dict[str, tuple[bool | None, str]] = {}
+    for key, passed, why in _OUTCOMES:
+        for instance in _names(summary.get(key)):
+            outcomes.setdefault(instance, (passed, why))
+    # The harness names the file MODEL.RUN.json.
+    model = name_of_file(reading.path).rpartition(".")[0]
+    for instance, (passed, why) in sorted(outcomes.items()):
+        yield f", {instance}", result(passed, goal=_repository(instance), task=instance, why=why, agent=model)
+    resolved = sum(passed is True for passed, _ in outcomes.values())
+    reading.compare_header("instances", summary.get("total_instances"), len(outcomes))
+    reading.compare_header("resolved instances", summary.get("resolved_instances"), resolved)

@@ -1,0 +1,159 @@
+"""The built-in rules, in order. Each reads a masked signature, so a quoted value never decides a cause."""
+
+import re
+
+from ledgerpress.failures.rule import ANYWHERE, LABEL, PRINTED, VERDICT, BuiltInRule
+from ledgerpress.failures.signatures import BARE_DIFF
+from ledgerpress.failures.symptoms import SYMPTOM_RULES
+from ledgerpress.failures.traces import EXCEPTION, Origin
+
+NO_OUTPUT = "(no output)"
+
+_BAD_JSON = (
+    r"^[\w.]*Json(?:Parse|Syntax)Exception|^[\w.]*JSONDecodeError|^SyntaxError: .*\bJSON\b|"
+    rf"{LABEL}(?i:json (?:decode|decoding|parse) error|"
+    r"(?:could not|couldn't|cannot|failed to|unable to) (?:parse|decode) "
+    r"(?:the )?(?:json )?(?:output|stdout))"
+)
+
+# An assertion may quote any other error, so the rules for assertions come before all that excuse the task.
+BUILT_IN_RULES = (
+    BuiltInRule(
+        "no-output",
+        "no output",
+        "unknown",
+        "The output is empty, or holds only white space, colour codes or the exit code.",
+        f"^{re.escape(NO_OUTPUT)}$",
+    ),
+    BuiltInRule(
+        "assertion",
+        "assertion",
+        "task",
+        "The signature names an assertion error or a failed assertion, opens with “assert”, "
+        "“expect” or “expected”, or is a test framework's failed expect(), check_eq() or the like.",
+        rf"{LABEL}(?:[\w.$]*(?:Assertion\w*|ComparisonFailure|TestFailedException|ExpectationNotMet\w*)\b"
+        r"|(?i:assert(?:ion)?\b|expect\(|expected\b(?! (?:'…' (?:before|after)|expression|identifier)))"
+        r"|(?i:check|require|assert|expect)(?:_[A-Za-z]{2,5})?\(|Timed out \S+ waiting for expect\()"
+        r"|\bAssertionError\b|\b[Aa]ssertion(?: '…')? failed",
+        clues=("assert", "expect", "check", "require", "comparisonfailure", "testfailedexception"),
+    ),
+    BuiltInRule(
+        "test-report",
+        "assertion",
+        "task",
+        "The signature is a message that a Go test reported from a line of its _test.go file.",
+        origins=frozenset({Origin.TEST_REPORT}),
+    ),
+    BuiltInRule(
+        "reported-failure",
+        "assertion",
+        "task",
+        "The signature opens with a verdict such as “FAIL:” or “Verification failed:”, "
+        "and what follows does not open with a timeout or an exception's name.",
+        rf"{VERDICT}(?![Tt]ime(?:d )?out\b|(?!Assert){EXCEPTION}:)",
+    ),
+    BuiltInRule(
+        "output-mismatch",
+        "assertion",
+        "task",
+        "The signature says that a regex or pattern was not found or did not match, "
+        "or the output holds a diff and no complaint.",
+        rf"{LABEL}(?i:regexp?|pattern)(?: '…')? (?:not found|did not match|does not match)"
+        rf"|^{re.escape(BARE_DIFF)}$",
+        PRINTED,
+        clues=("regex", "pattern", "diff"),
+    ),
+    BuiltInRule(
+        "expected-and-got",
+        "assertion",
+        "task",
+        "The signature sets what was expected or wanted against what it got, or says what “should” be so, "
+        "and is not an exception or a compiler's or interpreter's error.",
+        rf"^(?!(?!Error\b){EXCEPTION}:|.*(?i:(?:parse|syntax|type|decode|runtime) error|execution failed))"
+        r"(?i:(?>.*?\b(?:expected|wanted|want)\b).*\b(?:got|but|found|actual|received)"
+        r"|(?>.*?\bgot\b).*\b(?:want|expected)|.*\bshould)\b",
+        PRINTED,
+        clues=("expected", "want", "should"),
+    ),
+    BuiltInRule(
+        "missing-module",
+        "missing dependency",
+        "environment",
+        "Python, Node, Go, Ruby, the JVM or the dynamic linker says that a module, package, class "
+        "or shared library cannot be found.",
+        rf"^ModuleNotFoundError\b|(?:{LABEL}|^ImportError: |python[0-9.]*: )No module named "
+        r"|[Cc]annot find (?:module|package) ['\"](?!…)|no required module provides package"
+        r"|cannot load such file -- \w|^java\.lang\.ClassNotFoundException|cannot open shared object file",
+        clues=("module", "cannot find", "cannot load", "classnotfound", "shared object"),
+    ),
+    BuiltInRule(
+        "missing-program",
+        "missing dependency",
+        "environment",
+        "A shell, Windows or Go says that a command was not found or is not recognized.",
+        r": command not found|sh: (?:<n>: )?[\w.+-]+: not found$|executable file not found in"
+        r"|['\"] is not recognized as (?:an internal or external|the name of a cmdlet|a name of a cmdlet)",
+        clues=("not found", "not recognized"),
+    ),
+    BuiltInRule(
+        "missing-check",
+        "missing check script",
+        "environment",
+        "The script to be run does not exist, and it is a check's own file.",
+        origins=frozenset({Origin.NAMES_CHECK}),
+    ),
+    BuiltInRule(
+        "unparsed-output",
+        "malformed output",
+        "checker",
+        "The signature is a JSON decoding error or opens by saying that the output could not be parsed, "
+        "and any stack trace shows that a check's own file did the parsing.",
+        _BAD_JSON,
+        ANYWHERE - {Origin.RAISED_ELSEWHERE},
+        clues=("json", "parse", "decode"),
+    ),
+    BuiltInRule(
+        "rate-limit",
+        "rate limit or billing",
+        "environment",
+        "The signature is a RateLimitError, gives HTTP status 429 or 402, opens with “rate limit exceeded” "
+        "or “reached”, or has a model provider's wording for a spent quota or credit balance, "
+        "and was not raised in a check's own file.",
+        r"^[\w.]*RateLimitError\b"
+        r"|\b(?i:http(?: error|/[0-9.]+)?|status(?: code)?|error code|api error):? (?:429|402)\b"
+        r"|\b429 (?:Too Many|Client Error)|\b402 Payment Required|\b(?:insufficient_quota|rate_limit_error)\b"
+        r"|credit balance is too low|exceeded your current quota"
+        rf"|{LABEL}(?i:rate limit (?:exceeded|reached))",
+        ANYWHERE - {Origin.RAISED_IN_CHECK},
+        clues=("limit", "429", "402", "quota", "credit"),
+    ),
+    BuiltInRule(
+        "timeout-exception",
+        "timeout",
+        "unknown",
+        "The signature is an exception with “Timeout” in its name.",
+        r"^(?:\w*+\.)*+(?=\w*+(?::|$))\w*(?:[a-z]Timeout\b|Timeout\w)",
+    ),
+    BuiltInRule(
+        "crash-in-check",
+        "uncaught exception",
+        "checker",
+        "The innermost frame of an uncaught exception is in a check's own file: one named check*, verify* "
+        "or test_* that is not in an installed package, nor named for a checkout, checksum, checkpoint, "
+        "checkbox or checklist.",
+        r"^(?!KeyboardInterrupt|SystemExit)",
+        frozenset({Origin.RAISED_IN_CHECK}),
+    ),
+    *SYMPTOM_RULES,
+)
+
+_COMPILED = tuple((rule, re.compile(rule.pattern, re.ASCII)) for rule in BUILT_IN_RULES)
+
+
+def first_matching_rule(signature: str, origin: Origin) -> BuiltInRule:
+    has = signature.lower().__contains__
+    return next(
+        rule
+        for rule, pattern in _COMPILED
+        if origin in rule.origins and any(map(has, rule.clues)) and pattern.search(signature)
+    )

@@ -1,0 +1,105 @@
+"""Read an exception, and the file that raised it, out of a stack trace."""
+
+import re
+from enum import IntEnum
+
+from ledgerpress.failures.output import LINE_LIMIT
+
+
+class Origin(IntEnum):
+    """What the lines around a message show about it."""
+
+    MESSAGE = 0  # no stack trace says where it came from
+    RAISED_IN_CHECK = 1  # the innermost frame is a check's own file
+    RAISED_IN_CHECKS_PARSER = 2  # inside a JSON parser that a check's own file called
+    RAISED_ELSEWHERE = 3
+    TEST_REPORT = 4  # written through a test framework's own call for reporting a failure
+    NAMES_CHECK = 5  # a message about a check's own file
+
+
+Evidence = tuple[str, Origin]
+
+# Reading a member off an Enum is slow in Python 3.11, and these two are read for every traceback.
+_IN_CHECK, _ELSEWHERE = Origin.RAISED_IN_CHECK, Origin.RAISED_ELSEWHERE
+
+EXCEPTION = r"(?:[\w$]++\.)*+(?:[A-Z][\w$]*)?(?:Error|Exception|Failure|Interrupt|Expired)"
+
+# A checkout or a checksum is the program under test far more often than it is a check.
+_CHECK_NAME = re.compile(r"(?s:.*/)?+(?s:.*\\)?+(?:check(?!out|sum|point|box|list)|verify|test_)")
+_INSTALLED = re.compile(r"site-packages|dist-packages|node_modules|[/\\][Ll]ib[/\\]python[0-9]")
+_JSON_PARSER = re.compile(r"[/\\](?:json[/\\](?:decoder|__init__)\.py)$|^<anonymous>$")
+
+_PYTHON_FRAME = re.compile(r'File "([^"\n]{1,500}+)", line [0-9]')
+# A traceback indented as a whole is quoted by some other output, and is not that output's verdict.
+_PYTHON_ENDING = re.compile(
+    rf"(?<!   ){_PYTHON_FRAME.pattern}"
+    r"[^\n]*+(?:\n[ \t][^\n]*+|\n(?=\n))*+\n([A-Za-z_][\w.<>]*+(?::[^\n]*+|$))",
+    re.MULTILINE | re.ASCII,
+)
+
+_PYTEST_BLOCK = re.compile(r"^[ \t]*+E [^\n]*+(?:\n[ \t]*+E(?: [^\n]*+)?$)*+", re.MULTILINE)
+_PYTEST_MESSAGE = re.compile(rf"^[ \t]*+E ++((?:assert |Failed: |{EXCEPTION}\b)[^\n]*)", re.M | re.ASCII)
+_PYTEST_FRAME = re.compile(r"^[ \t]*+([^\s:]++|[A-Za-z]:[^\s:]++):[0-9]++: ?(?:in \S++|(\w++))?$", re.M)
+_PYTEST_SECTION_END = re.compile(r"\n(?:_{3,}+ [^_]|-{3,}+ Captured|={3,}+ )")
+
+_AT_FRAME = re.compile(r"\n[ \t]++at ([^\n]*)")
+_AT_FILE = re.compile(r"(?:^|\()([^()]*?)(?::[0-9]++){0,2}\)?$")
+_THROWN = re.compile(
+    rf'^[ \t]*+(?:Uncaught |Exception in thread "[^"\n]*+" )?({EXCEPTION}(?: \[\w++\])?(?::[^\n]*)?)$',
+    re.MULTILINE | re.ASCII,
+)
+_CAUSED_BY = "\nCaused by: "
+
+
+def is_check_file(path: str) -> bool:
+    return _CHECK_NAME.match(path) is not None and not _INSTALLED.search(path)
+
+
+def python_exception(text: str) -> Evidence | None:
+    """The exception that follows the last Python frame."""
+    start = text.rfind('File "')
+    if start < 0 or not (ending := _PYTHON_ENDING.match(text, start)):
+        return None
+    path, line = ending.groups()
+    if "decoder.py" in path and path.endswith("decoder.py"):
+        return line[:LINE_LIMIT], _origin(_PYTHON_FRAME.findall(text)[::-1])
+    return line[:LINE_LIMIT], _IN_CHECK if is_check_file(path) else _ELSEWHERE
+
+
+def pytest_exception(text: str) -> Evidence | None:
+    """The last exception in the report of the first test that failed, from pytest's `E` lines."""
+    first = _PYTEST_MESSAGE.search(text)
+    if not first:
+        return None
+    section_end = _PYTEST_SECTION_END.search(text, first.end())
+    section = text[: section_end.start()] if section_end else text
+    block = list(_PYTEST_BLOCK.finditer(section))[-1]
+    message = _PYTEST_MESSAGE.search(block[0])
+    line = message[1] if message else block[0].strip().partition("\n")[0][1:].strip()
+    if message and (inner := _PYTHON_FRAME.findall(block[0], 0, message.start())):
+        # A syntax error names its file within the block; the frame above it only imported that file.
+        return line[:LINE_LIMIT], _origin(inner[::-1])
+    frames = [frame[1] for frame in _PYTEST_FRAME.finditer(section)]
+    return line[:LINE_LIMIT], _origin(frames[::-1])
+
+
+def thrown_exception(text: str) -> Evidence | None:
+    """The exception above the first run of `at` frames (JVM, JavaScript, .NET), or its root cause."""
+    frame = _AT_FRAME.search(text)
+    headers = _THROWN.findall(text, 0, frame.start()) if frame else []
+    if not frame or not headers:
+        return None
+    line, start = headers[-1], frame.start()
+    cause = text.rfind(_CAUSED_BY)
+    if cause > start and "Assert" not in line:
+        start = cause + len(_CAUSED_BY)
+        line = text[start : start + LINE_LIMIT].partition("\n")[0]
+    files = [_AT_FILE.search(place[:300].rstrip(" {")) for place in _AT_FRAME.findall(text, start)[:3]]
+    return line[:LINE_LIMIT], _origin([file[1] if file else "" for file in files])
+
+
+def _origin(innermost_first: list[str]) -> Origin:
+    if innermost_first and is_check_file(innermost_first[0]):
+        return Origin.RAISED_IN_CHECK
+    caller = next((path for path in innermost_first if not _JSON_PARSER.search(path)), "")
+    return Origin.RAISED_IN_CHECKS_PARSER if is_check_file(caller) else Origin.RAISED_ELSEWHERE

@@ -1,0 +1,94 @@
+"""The whole of figures.json, from a scan."""
+
+from collections import Counter
+from dataclasses import asdict
+
+from ledgerpress.failures import Classifier
+from ledgerpress.figures.findings import findings_of
+from ledgerpress.figures.groups import agent_figures, goal_figures
+from ledgerpress.figures.prefixes import counts_of
+from ledgerpress.figures.progress import progress_figures
+from ledgerpress.figures.rates import by_task_figures, mean_rate
+from ledgerpress.figures.study.figures import study_figures
+from ledgerpress.figures.taxonomy import failure_figures, failures_by_rule, listed_messages
+from ledgerpress.figures.trend import Trends, span_figures, time_span
+from ledgerpress.model.figures import FORMAT, Json, tally_figures
+from ledgerpress.model.rules import Rules, Thresholds, rules_to_json
+from ledgerpress.model.tally import Tally, fraction, points_between
+from ledgerpress.model.verdicts import BUILT_IN_WORDS
+from ledgerpress.scan.rows import Rows
+from ledgerpress.scan.single_process import Scan
+from ledgerpress.version import __version__
+
+
+def _ledger(scan: Scan) -> Json:
+    others, counts = scan.others, counts_of(scan)
+    return scan.checkpoint._asdict() | {
+        "blank": counts.blank,
+        "unreadable": counts.unreadable,
+        "other": counts.other,
+        "redacted": len(others.redacted),
+        "controls": len(others.controls),
+        "intents": len(others.intents),
+    }
+
+
+def _totals(rows: Rows) -> Json:
+    by_goal = mean_rate(rows, "goal")
+    return (
+        tally_figures(rows.tally())
+        | {f"{column}s": rows.distinct(column) for column in ("goal", "task", "agent")}
+        | span_figures(time_span(rows))
+        | by_task_figures(rows)
+        | {"tested_goals": by_goal.groups, "pass_rate_by_goal": by_goal.rate}
+    )
+
+
+def _without_suspects(headline: Tally, remaining: Tally, suspects: int) -> Json:
+    own = headline - remaining
+    return tally_figures(remaining) | {
+        "suspects": suspects,
+        "suspect_rows": own.rows,
+        "points": points_between(headline, remaining),
+        "share_of_rows": fraction(own.rows, headline.rows),
+        "share_of_passes": fraction(own.passed, headline.passed),
+    }
+
+
+def _rules(rules: Rules, matched: Counter[str]) -> Json:
+    thresholds = asdict(rules.thresholds)
+    return rules_to_json(rules) | {
+        "built_in_verdicts": {meaning: list(words) for meaning, words in BUILT_IN_WORDS.items()},
+        # With their defaults, since raising a threshold is a way to make a finding go away.
+        "changed_thresholds": {k: v for k, v in asdict(Thresholds()).items() if v != thresholds[k]},
+        "causes": {
+            rule.id: {"cause": rule.cause, "blame": rule.blame, "description": rule.description}
+            | {"rows": matched[rule.id]}
+            for rule in Classifier(rules.causes).rules
+        },
+    }
+
+
+def all_figures(scan: Scan) -> Json:
+    rows, thresholds = scan.rows, scan.rules.thresholds
+    findings = findings_of(scan)
+    suspects = findings.goals["never-fails"].tolist()
+    remaining = rows.where(~rows.among("goal", suspects))
+    trends, failures = Trends(rows), failure_figures(rows, thresholds)
+    published = listed_messages(rows.names.signature, failures["signatures"])
+    return {
+        "format": FORMAT,
+        "generator": {"name": "ledgerpress", "version": __version__},
+        "ledger": _ledger(scan),
+        "totals": _totals(rows),
+        "without_suspects": _without_suspects(rows.tally(), remaining.tally(), len(suspects)),
+        "finding_kinds": findings.kinds,
+        "findings": findings.listed,
+        "failures": failures,
+        "trend": trends.figures(rows, remaining),
+        "progress": progress_figures(rows, remaining),
+        **goal_figures(rows, findings.goals, trends, published, thresholds.pages),
+        **agent_figures(rows, remaining, trends, published, thresholds.pages),
+        **study_figures(rows, scan.rules, published, suspects),
+        "rules": _rules(scan.rules, failures_by_rule(rows)),
+    }

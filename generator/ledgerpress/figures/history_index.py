@@ -1,0 +1,56 @@
+"""snapshots/index.json: every snapshot's counts, and what each added."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from ledgerpress.model.figures import FORMAT, Json, tally_figures
+from ledgerpress.model.snapshot import Amendment, Snapshot
+from ledgerpress.model.tally import Tally
+from ledgerpress.scan.rows import Rows
+
+
+def index_figures(
+    snapshots: Sequence[Snapshot],
+    amendments: Sequence[Amendment],
+    diffs: Iterable[tuple[str, str]],
+    rows: Rows,
+    suspects: Iterable[str],
+) -> Json:
+    """`snapshots` are oldest first, and end with the ledger as it stands. `suspects` are today's."""
+    sound = rows.where(~rows.among("goal", (rows.names.goal[name] for name in suspects)))
+    sound_lines = np.ascontiguousarray(sound["line"])
+    listed: Json = {}
+    previous: Snapshot | None = None
+    sound_end, sound_tally = 0, Tally()
+    for snapshot in snapshots:
+        record = snapshot.record
+        entry = listed[record.id] = record.to_json() | {
+            "origin": snapshot.origin,
+            "superseded_by": snapshot.superseded_by,
+            "page": "full" if snapshot.is_full else "brief",
+            "previous": None,
+            "totals": tally_figures(record.counts.tally),
+            "without_suspects": None,
+            "added": None,
+        }
+        if snapshot.superseded_by:
+            continue
+        sound_start, sound_end = sound_end, int(np.searchsorted(sound_lines, record.lines, side="right"))
+        sound_added = sound.where(slice(sound_start, sound_end)).tally()
+        sound_tally += sound_added
+        entry["without_suspects"] = tally_figures(sound_tally)
+        if previous:
+            entry["previous"] = previous.record.id
+            entry["added"] = tally_figures(record.counts.tally - previous.record.counts.tally)
+            entry["added"]["without_suspects"] = tally_figures(sound_added)
+        previous = snapshot
+    return {
+        "format": FORMAT,
+        "latest": snapshots[-1].record.id,
+        "epoch": len(amendments) + 1,
+        "count": len(listed),
+        "snapshots": listed,
+        "amendments": [amendment.number for amendment in amendments],
+        "diffs": [list(pair) for pair in sorted(set(diffs))],
+    }

@@ -1,0 +1,48 @@
+"""Any prefix of a scan is a slice of it, so one pass serves every snapshot."""
+
+from bisect import bisect_right
+from dataclasses import replace
+
+import numpy as np
+
+from ledgerpress.figures.trend import span_figures, time_span
+from ledgerpress.model.snapshot import Counts, Record, snapshot_id
+from ledgerpress.scan.rows import Rows
+from ledgerpress.scan.single_process import OtherLines, Scan
+from ledgerpress.tlog.tree import Checkpoint
+
+
+def _first_lines(scan: Scan, lines: int) -> tuple[Rows, OtherLines]:
+    others = scan.others
+    return scan.rows.where(slice(int(np.searchsorted(scan.rows["line"], lines, side="right")))), OtherLines(
+        unreadable=[entry for entry in others.unreadable if entry.line <= lines],
+        controls=[entry for entry in others.controls if entry.line <= lines],
+        intents=[entry for entry in others.intents if entry.line <= lines],
+        receipts={key: line for key, line in others.receipts.items() if line <= lines},
+        redacted=others.redacted[: bisect_right(others.redacted, lines)],
+    )
+
+
+def prefix_of(scan: Scan, checkpoint: Checkpoint) -> Scan:
+    """What a scan of only the checkpoint's lines would have given."""
+    rows, others = _first_lines(scan, checkpoint.lines)
+    return replace(scan, checkpoint=checkpoint, rows=rows, others=others)
+
+
+def counts_of(scan: Scan) -> Counts:
+    tally, others = scan.rows.tally(), scan.others
+    other, unreadable = len(others.controls) + len(others.intents), len(others.unreadable)
+    blank = scan.checkpoint.lines - tally.rows - other - unreadable
+    return Counts(tally.passed, tally.failed, tally.untested, blank, unreadable, other)
+
+
+def record_of(scan: Scan, epoch: int) -> Record:
+    last = span_figures(time_span(scan.rows))["last"]
+    return Record(
+        id=snapshot_id(last, scan.checkpoint.lines, epoch),
+        epoch=epoch,
+        **scan.checkpoint._asdict(),
+        last=last,
+        counts=counts_of(scan),
+        mapping=scan.rules.mapping,
+    )

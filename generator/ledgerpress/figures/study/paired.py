@@ -1,0 +1,74 @@
+"""Two sets of rows, cell against cell."""
+
+import numpy as np
+
+from ledgerpress.figures.study.cells import cell_keys, mean_cell_rate, pooled_figures, trials
+from ledgerpress.figures.study.sign_test import direction, sign_test
+from ledgerpress.model.figures import Json
+from ledgerpress.scan.columns import PASSED, Column
+from ledgerpress.scan.rows import Rows
+
+
+def _count(mask: Column) -> int:
+    return int(np.count_nonzero(mask))
+
+
+class Paired:
+    """Every array has an entry for each cell that has a row on either side."""
+
+    def __init__(self, before: Rows, after: Rows) -> None:
+        sides = [rows.verdict_counts(cell_keys(rows)) for rows in (before, after)]
+        self.keys = np.union1d(sides[0][0], sides[1][0])
+        self.before, self.after = np.zeros((2, len(self.keys), 3), np.int64)
+        for aligned, (keys, counts) in zip((self.before, self.after), sides, strict=True):
+            aligned[np.searchsorted(self.keys, keys)] = counts
+        self.trials_before, self.trials_after = trials(self.before), trials(self.after)
+        self.shared = (self.trials_before > 0) & (self.trials_after > 0)
+        # Cross-multiplied, so that 1 of 3 equals 2 of 6. It is 0 where either side has no trial.
+        change = self.after[:, PASSED] * self.trials_before - self.before[:, PASSED] * self.trials_after
+        self.gained, self.lost = change > 0, change < 0
+
+    def rows_of(self, rows: Rows, cells: Column) -> Rows:
+        """Those of either side's rows that are in these cells."""
+        return rows.where(cells[np.searchsorted(self.keys, cell_keys(rows))])
+
+    def figures(self) -> Json:
+        cells, gained, lost = map(_count, (self.shared, self.gained, self.lost))
+        before, after = self.before[self.shared], self.after[self.shared]
+        was, now = mean_cell_rate(before), mean_cell_rate(after)
+        p_value, even = sign_test(gained, lost), self.trials_before == self.trials_after
+        return {
+            "cells": cells,
+            "gained": gained,
+            "lost": lost,
+            "p_value": p_value,
+            "verdict": self._verdict(direction(gained, lost, p_value), even) if cells else "no shared cells",
+            "unchanged": cells - gained - lost,
+            "left_out": len(self.keys) - cells,
+            "repeated_cells": _count(self.shared & (self.trials_before + self.trials_after > 2)),
+            "uneven_cells": _count(self.shared & ~even),
+            "points": None if was is None or now is None else float(100 * (now - was)),
+            "before": pooled_figures(before),
+            "after": pooled_figures(after),
+        }
+
+    def _verdict(self, apparent: str, even: Column) -> str:
+        """Uneven trials bias the signs: at a steady 90%, one trial beats the rate of ten 59% of the time.
+
+        So a change stands only if it survives without the uneven cells that favour it.
+        """
+        if apparent == "no clear change":
+            return apparent
+        gained = _count(self.gained & even if apparent == "rose" else self.gained)
+        lost = _count(self.lost & even if apparent == "fell" else self.lost)
+        return apparent if direction(gained, lost, sign_test(gained, lost)) == apparent else "uneven repeats"
+
+    def left_out_figures(self) -> Json:
+        """With their results, since dropping the cells that fail is a way to look better."""
+        only_before = (self.trials_before > 0) & ~self.shared
+        only_after = (self.trials_after > 0) & ~self.shared
+        return {
+            "only_before": {"cells": _count(only_before)} | pooled_figures(self.before[only_before]),
+            "only_after": {"cells": _count(only_after)} | pooled_figures(self.after[only_after]),
+            "in_neither": {"cells": _count(self.trials_before + self.trials_after == 0)},
+        }

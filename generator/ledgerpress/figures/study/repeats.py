@@ -1,0 +1,90 @@
+"""pass^k and pass@k: the chance that all of k trials of a cell pass, and that at least one does."""
+
+from collections.abc import Callable, Collection
+from fractions import Fraction
+from math import comb
+
+import numpy as np
+
+from ledgerpress.figures.study.cells import GROUPS_LISTED, Outcome, cell_keys, trials
+from ledgerpress.model.entries import NO_NAME
+from ledgerpress.model.figures import Json
+from ledgerpress.scan.columns import PASSED, Column, distinct_values, unpair
+from ledgerpress.scan.rows import Rows
+
+_LARGEST_K = 10
+
+
+def _chance(found: list[Outcome], k: int, drawn_from: Callable[[Outcome], int]) -> Fraction:
+    """That k of a cell's trials, drawn without replacement, all come from a given part of them."""
+    ways: dict[int, int] = {}
+    for one in found:
+        ways[one.trials] = ways.get(one.trials, 0) + one.cells * comb(drawn_from(one), k)
+    chances = sum((Fraction(favourable, comb(n, k)) for n, favourable in ways.items()), Fraction())
+    return chances / sum(one.cells for one in found)
+
+
+def _by_k(found: list[Outcome], suspect: list[Outcome]) -> Json:
+    by_k = {}
+    for k in range(1, _LARGEST_K + 1):
+        if found := [one for one in found if one.trials >= k]:
+            by_k[str(k)] = {
+                "cells": sum(one.cells for one in found),
+                "suspect_cells": sum(one.cells for one in suspect if one.trials >= k),
+                "pass_rate_every": float(_chance(found, k, lambda one: one.passed)),
+                "pass_rate_any": float(1 - _chance(found, k, lambda one: one.trials - one.passed)),
+                "pass_rate_by_cell": float(_chance(found, 1, lambda one: one.passed)),
+            }
+    return by_k
+
+
+def _cells(rows: Rows) -> tuple[Column, Column]:
+    """The agent and the counts of each cell of each run."""
+    keys = cell_keys(rows)
+    if not rows["run"].any():
+        distinct, counts = rows.verdict_counts(keys)
+        return distinct & 0xFFFFFFFF, counts
+    cells, cell = np.unique(keys, return_inverse=True)
+    distinct, counts = rows.verdict_counts(cell.astype(np.int64) << 32 | rows["run"])
+    return cells[distinct >> 32] & 0xFFFFFFFF, counts
+
+
+def _results(rows: Rows) -> Column:
+    """Lines of an agent, passes, trials, and how many of its tested cells have that result."""
+    lines = [np.zeros((0, 4), np.int64)]
+    for part in rows.apart("task"):
+        agents, counts = _cells(part)
+        results = counts[:, PASSED] << 32 | trials(counts)
+        kinds = distinct_values(results)
+        keys, cells = np.unique(agents << 32 | np.searchsorted(kinds, results), return_counts=True)
+        own = kinds[keys & 0xFFFFFFFF]
+        lines.append(np.column_stack([keys >> 32, own >> 32, own & 0xFFFFFFFF, cells])[own > 0])
+    return np.concatenate(lines)
+
+
+def _outcomes(results: Column, agent: int | None = None) -> list[Outcome]:
+    own = results if agent is None else results[results[:, 0] == agent]
+    keys, place = np.unique(own[:, 1] << 32 | own[:, 2], return_inverse=True)
+    cells = np.bincount(place, own[:, 3]).astype(np.int64)
+    return [Outcome(*unpair(key), n) for key, n in zip(keys.tolist(), cells.tolist(), strict=True)]
+
+
+def repeat_figures(rows: Rows, suspects: Collection[int]) -> Json | None:
+    """Trials are a cell's tested rows within one run: between runs, the thing under test has changed."""
+    # Rows that name neither goal nor task are not known to be trials of the same thing.
+    rows = rows.where(rows["task"] != rows.names.task.get((NO_NAME, NO_NAME), 0))
+    results = _results(rows)
+    repeated = results[results[:, 2] > 1]
+    if not len(repeated):
+        return None
+    suspect = _results(rows.where(rows.among("goal", suspects)))
+    cells = np.bincount(repeated[:, 0], repeated[:, 3])
+    agents = np.argsort(-cells, kind="stable")[: np.count_nonzero(cells)]
+    return {
+        "agents": len(agents),
+        "by_k": _by_k(_outcomes(results), _outcomes(suspect)),
+        "by_agent": {
+            rows.names.agent.key(code): {"by_k": _by_k(_outcomes(results, code), _outcomes(suspect, code))}
+            for code in agents[:GROUPS_LISTED].tolist()
+        },
+    }

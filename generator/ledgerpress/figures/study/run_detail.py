@@ -1,0 +1,113 @@
+"""What one run's page shows."""
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ledgerpress.figures.groups import breakdown, failures_by_signature
+from ledgerpress.figures.rates import by_task_figures
+from ledgerpress.figures.study.cells import (
+    GROUPS_LISTED,
+    by_cell_name,
+    cell_keys,
+    commonest,
+    count_figures,
+)
+from ledgerpress.figures.study.funnel import funnel_figures
+from ledgerpress.figures.study.repeats import repeat_figures
+from ledgerpress.model.figures import Json, tally_figures
+from ledgerpress.model.tally import total
+from ledgerpress.scan.columns import FAILED, PASSED, UNTESTED, Column
+from ledgerpress.scan.extras import Columns, Split
+from ledgerpress.scan.rows import Rows
+
+GRID_TASKS = 50
+GRID_AGENTS = 12
+UNTESTED_LISTED = 50
+_MISREPORTS_LISTED = 20
+
+
+class UntestedRow(NamedTuple):
+    line: int
+    goal: str
+    task: str
+    agent: str
+    reason: str | None
+    """None once the ledger has more distinct reasons than a scan keeps."""
+
+
+def untested_rows(rows: Rows, most: int | None = None) -> Iterator[UntestedRow]:
+    names, untested = rows.names, rows.having("verdict", UNTESTED).where(slice(most))
+    columns = (untested[name].tolist() for name in ("line", "task", "agent", "extra"))
+    for line, task, agent, extra in zip(*columns, strict=True):
+        yield UntestedRow(line, *names.task.key(task), names.agent.key(agent), names.extra.key(extra).reason)
+
+
+def bar_figures(rows: Rows, columns: Columns) -> Json:
+    return {name: tally_figures(own.tally()) for name, own in columns.on_other_bars(rows)}
+
+
+def self_report_figures(rows: Rows) -> Json | None:
+    tested = rows.tested()
+    stated = tested.where(tested["claimed"] != UNTESTED)
+    if not len(stated):
+        return None
+    success, failure = stated.having("claimed", PASSED), stated.having("claimed", FAILED)
+    overclaimed, underclaimed = success.failed(), failure.having("verdict", PASSED)
+    return {
+        "claims": len(stated),
+        "without_claim": len(tested) - len(stated),
+        "misreported": len(overclaimed) + len(underclaimed),
+        "overclaimed": len(overclaimed),
+        "underclaimed": len(underclaimed),
+        "claimed_success": tally_figures(success.tally()),
+        "claimed_failure": tally_figures(failure.tally()),
+        "overclaimed_example_lines": overclaimed.lines()[:_MISREPORTS_LISTED],
+        "underclaimed_example_lines": underclaimed.lines()[:_MISREPORTS_LISTED],
+    }
+
+
+def _by_value(rows: Rows, split: Split) -> tuple[Json, Json | None]:
+    codes = split.codes(rows)
+    ranked = commonest(codes)
+    shown, count = ranked[:GROUPS_LISTED], len(ranked) - GROUPS_LISTED
+    tallies = [rows.where(codes == code).tally() for code in shown]
+    listed = dict(zip(map(split.name, shown), map(tally_figures, tallies), strict=True))
+    return listed, tally_figures(rows.tally() - total(tallies)) | {"count": count} if count > 0 else None
+
+
+def _grid(rows: Rows) -> Json:
+    """Where tasks must be left off, those with the most rows that did not pass stay on."""
+    agents = sorted(commonest(rows["agent"])[:GRID_AGENTS])
+    shown = rows.where(rows.among("agent", agents))
+    tasks, counts = shown.verdict_counts(shown["task"])
+    worst = tasks[np.argsort(-counts[:, FAILED] - counts[:, UNTESTED], kind="stable")[:GRID_TASKS]]
+    shown = shown.where(shown.among("task", worst.tolist()))
+    keys, counts = shown.verdict_counts(cell_keys(shown))
+    return {
+        "tasks": len(worst),
+        "agents": [rows.names.agent.key(code) for code in agents],
+        "rows_left_off": len(rows) - len(shown),
+        "cells": by_cell_name(rows.names, zip(keys.tolist(), map(count_figures, counts), strict=True)),
+    }
+
+
+def run_detail(rows: Rows, columns: Columns, published: Column, suspects: Collection[int]) -> Json:
+    fields = {name: _by_value(rows, split) for name, split in columns.by.items()}
+    return {
+        **by_task_figures(rows),
+        "without_suspects": tally_figures(rows.where(~rows.among("goal", suspects)).tally()),
+        "bars": bar_figures(rows, columns),
+        **breakdown(rows, "goal"),
+        **breakdown(rows, "agent"),
+        "by_field": {name: groups for name, (groups, _) in fields.items()},
+        "other_values": {name: rest for name, (_, rest) in fields.items()},
+        "never_tested": columns.never_tested(rows),
+        **failures_by_signature(rows, published)[0],
+        "untested_rows": {str(row.line): row._asdict() for row in untested_rows(rows, UNTESTED_LISTED)},
+        "funnel": funnel_figures(rows, columns.study.stages),
+        "self_report": self_report_figures(rows),
+        "repeats": repeat_figures(rows, suspects),
+        "grid": _grid(rows),
+    }

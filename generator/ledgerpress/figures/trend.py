@@ -1,0 +1,108 @@
+"""Rows by period of time, on one axis that the whole ledger shares."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+
+from ledgerpress.model.figures import Json, counted_figures
+from ledgerpress.scan.columns import Column
+from ledgerpress.scan.rows import Rows, sizes_of
+
+_MOST_PERIODS = 92
+_DAY = 86_400
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+# NumPy's weeks start on Thursday, as 1970 did; this shift makes them start on Monday.
+_UNITS = {"hour": ("h", 0), "day": ("D", 0), "week": ("W", 3 * _DAY), "month": ("M", 0), "year": ("Y", 0)}
+_LABEL_LENGTH = {"hour": 16, "day": 10, "week": 10, "month": 7, "year": 4}
+
+
+def timestamp(seconds: int) -> str:
+    return f"{(_EPOCH + timedelta(0, seconds)).isoformat()[:19]}Z"
+
+
+def span_figures(span: Sequence[int]) -> Json:
+    """Zeros stand for no time."""
+    first, last = (timestamp(seconds) if seconds else None for seconds in span)
+    return {"first": first, "last": last}
+
+
+def time_span(rows: Rows) -> tuple[int, int]:
+    times = rows["time"]
+    last = int(times.max(initial=0))
+    return int(times.min(initial=last, where=times > 0)), last
+
+
+def _periods(times: Column, unit: str) -> Column:
+    code, shift = _UNITS[unit]
+    return (
+        (times.astype(np.int64) + shift)
+        .astype("datetime64[s]")
+        .astype(f"datetime64[{code}]")
+        .astype(np.int64)
+    )
+
+
+@dataclass(frozen=True)
+class TimeAxis:
+    unit: str
+    first: int
+    length: int
+
+    @classmethod
+    def covering(cls, rows: Rows) -> "TimeAxis":
+        """The finest unit that keeps a chart readable."""
+        span = time_span(rows)
+        if not span[1]:
+            return cls("day", 0, 0)
+        for unit in _UNITS:
+            first, last = _periods(np.array(span), unit).tolist()
+            if last - first < _MOST_PERIODS:
+                break
+        return cls(unit, first, last - first + 1)
+
+    def starts(self) -> Column:
+        """Of each period, in seconds."""
+        code, shift = _UNITS[self.unit]
+        starts = (np.arange(self.length) + self.first).astype(f"datetime64[{code}]").astype("datetime64[s]")
+        return starts.astype(np.int64) - shift
+
+
+class Trends:
+    def __init__(self, rows: Rows) -> None:
+        axis = TimeAxis.covering(rows)
+        self._starts = axis.starts()
+        self.unit = axis.unit
+        self.labels = [
+            timestamp(start)[: _LABEL_LENGTH[self.unit]].replace("T", " ") for start in self._starts.tolist()
+        ]
+
+    def periods(self, rows: Rows) -> Column:
+        """Each row's period, counted from 1. It is 0 for a row with no time."""
+        return np.searchsorted(self._starts, rows["time"], side="right")
+
+    def _counts(self, rows: Rows) -> Column:
+        counts = np.zeros(3 * (len(self.labels) + 1), np.intp)
+        for block in rows.in_blocks():
+            counts += np.bincount(self.periods(block) * 3 + block["verdict"], minlength=len(counts))
+        return counts.reshape(-1, 3)[1:]
+
+    def by_period(self, rows: Rows) -> Json:
+        """The periods that hold any of these rows, in order."""
+        counts = self._counts(rows)
+        filled = np.flatnonzero(sizes_of(counts))
+        labels = [self.labels[place] for place in filled.tolist()]
+        return dict(zip(labels, counted_figures(counts[filled].tolist()), strict=True))
+
+    def figures(self, rows: Rows, without_suspects: Rows) -> Json:
+        """Every period of the axis, empty ones too."""
+        whole, sound = (counted_figures(self._counts(own).tolist()) for own in (rows, without_suspects))
+        return {
+            "unit": self.unit,
+            "undated": int(np.count_nonzero(rows["time"] == 0)),
+            "periods": {
+                label: tally | {"without_suspects": remaining}
+                for label, tally, remaining in zip(self.labels, whole, sound, strict=True)
+            },
+        }

@@ -1,0 +1,93 @@
+"""Which ledger to read, and under which settings."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from ledgerpress.convert.inputs import named_files
+from ledgerpress.convert.ledgers import named_ledger, own_ledger
+from ledgerpress.errors import InputError, LedgerpressError
+from ledgerpress.ledger.segments import find_segments, matches
+from ledgerpress.model.figures import Json
+from ledgerpress.settings.load import SETTINGS_FILES, load_settings, with_mapping
+from ledgerpress.settings.values import About, Settings
+
+
+@dataclass(frozen=True)
+class Project:
+    folder: Path
+    settings: Settings
+    """Its mapping is the one that reads `segments`: what was given, and what was inferred."""
+    segments: Sequence[Path]
+    """JSON Lines. A converted ledger is a temporary file, which lasts as long as this sequence."""
+    notices: Sequence[str] = ()
+    provenance: Json = field(default_factory=dict)
+    """What the ledger was converted from and which fields were inferred. Published as /about/input."""
+    is_own_ledger: bool = False
+    """No LEDGER was named, so the project's snapshots and notes apply."""
+    account: Sequence[str] = ()
+    """Those of `notices` that only say how the input was read, and warn of nothing."""
+    input_files: Sequence[Path] = ()
+    """The files that were read: the segments, or what they were converted from."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """What the caller asked for. It is opened afresh for each build, so that a preview follows changes."""
+
+    folder: Path
+    ledger: Sequence[str | Path]
+    fields: Mapping[str, str]
+    verdicts: Mapping[str, str]
+
+    def open(self) -> Project:
+        settings = load_settings(self.folder)
+        given = with_mapping(settings.rules, self.fields, self.verdicts).mapping
+        if self.ledger:
+            ledger = named_ledger(self.ledger, given, self.fields, settings.allowed_secrets)
+        else:
+            ledger = own_ledger(find_segments(settings.ledger, self.folder), given)
+        settings = replace(settings, rules=replace(settings.rules, mapping=ledger.mapping))
+        notices = [*ledger.account, *ledger.warnings]
+        if (
+            self.ledger
+            and settings.about != About()
+            and self._describes_another_ledger(settings, ledger.files)
+        ):
+            notices.append(
+                f"{settings.source} describes another ledger, so its rules apply here "
+                "but its title, labels and notes do not."
+            )
+            settings = replace(settings, about=About())
+        return Project(
+            self.folder,
+            settings,
+            ledger.segments,
+            notices,
+            ledger.provenance,
+            is_own_ledger=not self.ledger,
+            account=ledger.account,
+            input_files=ledger.files,
+        )
+
+    def watched_files(self) -> list[Path]:
+        """The settings and the files of results, whose change calls for a rebuild. Reads no result."""
+        files = [self.folder / name for name in SETTINGS_FILES]
+        with suppress(LedgerpressError, OSError, ValueError):
+            if templates := load_settings(self.folder).templates:
+                files += (self.folder / templates).rglob("*")
+        for name in self.ledger:
+            with suppress(LedgerpressError, OSError, ValueError):
+                files += [path for path, _ in named_files(str(name))]
+        if not self.ledger:
+            with suppress(LedgerpressError, OSError, ValueError):
+                for pattern in load_settings(self.folder).ledger:
+                    files += matches(pattern, self.folder)
+        return files
+
+    def _describes_another_ledger(self, settings: Settings, files: Sequence[Path]) -> bool:
+        with suppress(InputError):
+            own = find_segments(settings.ledger, self.folder)
+            return [path.resolve() for path in own] != [path.resolve() for path in files]
+        return False

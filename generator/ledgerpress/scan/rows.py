@@ -1,0 +1,231 @@
+"""A ledger's rows as a table of small integers, and the few ways in which figures group them.
+
+Names are held once and a check's output not at all, so a million rows take about 20 MB, and any prefix or
+range of the ledger is a slice. Work that needs wider numbers for each row goes a part at a time.
+"""
+
+import heapq
+from collections.abc import Callable, Iterable, Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from ledgerpress.model.tally import Tally
+from ledgerpress.scan.columns import FAILED, UNTESTED, Column, distinct_values, starts_anew
+from ledgerpress.scan.names import Names
+
+_PART_ROWS = 1 << 16
+_MOST_PARTS = 32
+_FEW_CODES = 400
+_MOST_PAIRS_TABLED = 1 << 21
+
+
+class Rows:
+    """Some of a ledger's rows, in the ledger's order. A column of a selection is gathered when first used."""
+
+    def __init__(self, gather: Callable[[str], Column], names: Names) -> None:
+        self._gather = gather
+        self._gathered: dict[str, Column] = {}
+        self.names = names
+
+    def __len__(self) -> int:
+        return len(self["verdict"])
+
+    def __getitem__(self, column: str) -> Column:
+        if column not in self._gathered:
+            self._gathered[column] = self._gather(column)
+        return self._gathered[column]
+
+    def where(self, selection: Column | slice) -> "Rows":
+        """By a slice, a mask or an array of positions."""
+        if not isinstance(selection, slice) and selection.dtype == bool:
+            chosen = np.count_nonzero(selection)
+            if chosen == len(selection):
+                return self
+            if chosen <= _PART_ROWS * 3 // 2:
+                # Quicker to gather by than a mask, at eight times the size.
+                selection = np.flatnonzero(selection)
+        return Rows(lambda column: self[column][selection], self.names)
+
+    def with_verdicts(self, verdicts: Column) -> "Rows":
+        return Rows(lambda column: verdicts if column == "verdict" else self[column], self.names)
+
+    def having(self, column: str, code: int) -> "Rows":
+        return self.where(self[column] == code)
+
+    def among(self, column: str, codes: Iterable[int]) -> Column:
+        wanted, values = np.fromiter(codes, np.intp), self[column]
+        if not len(wanted):
+            return np.zeros(len(values), bool)
+        is_wanted = np.zeros(max(int(wanted.max()), int(values.max(initial=0))) + 1, bool)
+        is_wanted[wanted] = True
+        found: Column = is_wanted[values]
+        return found
+
+    def tested(self) -> "Rows":
+        return self.where(self["verdict"] != UNTESTED)
+
+    def failed(self) -> "Rows":
+        return self.having("verdict", FAILED)
+
+    def lines(self) -> list[int]:
+        lines: list[int] = self["line"].tolist()
+        return lines
+
+    def last(self, most: int) -> "Rows":
+        return self.where(slice(max(0, len(self) - most), None))
+
+    def _blocks(self) -> list[slice]:
+        size = max(_PART_ROWS, len(self) // _MOST_PARTS + 1)
+        return [slice(start, start + size) for start in range(0, len(self), size)]
+
+    def in_blocks(self) -> Iterator["Rows"]:
+        return map(self.where, self._blocks())
+
+    def apart(self, column: str) -> Iterator["Rows"]:
+        """In parts of a modest size, each with all the rows of a range of codes, in order of code."""
+        if (parts := len(self._blocks())) <= 1:
+            yield self
+            return
+        codes = self[column]
+        # Evenly spaced rows show well enough how the codes are spread.
+        some = np.sort(codes[:: max(1, len(codes) // (64 * parts))])
+        bounds = distinct_values(some[:: len(some) // parts + 1]).tolist()[1:]
+        for low, end in pairwise([0, *bounds, int(codes.max()) + 1]):
+            yield self.where((codes >= low) & (codes < end))
+
+    def tally(self) -> Tally:
+        failed, untested = (int(np.count_nonzero(self["verdict"] == code)) for code in (FAILED, UNTESTED))
+        return Tally(len(self) - failed - untested, failed, untested)
+
+    def distinct(self, column: str) -> int:
+        values = self[column]
+        if not _is_dense(values):
+            return len(distinct_values(values))
+        seen = np.zeros(int(values.max()) + 1, bool)
+        seen[values] = True
+        return int(np.count_nonzero(seen))
+
+    def _dense_counts(self, keys: Column, size: int) -> Column:
+        counts = np.zeros(3 * size, np.intp)
+        for block in self._blocks():
+            np.add.at(counts, keys[block].astype(np.intp) * 3 + self["verdict"][block], 1)
+        return counts.reshape(-1, 3)
+
+    def counts_by_code(self, column: str) -> Column:
+        """The passed, failed and untested rows here of every code that the ledger has."""
+        return self._dense_counts(self[column], self.names.size(column))
+
+    def verdict_counts(self, keys: Column) -> tuple[Column, Column]:
+        """The distinct keys in order, and for each its passed, failed and untested rows."""
+        if _is_dense(keys):
+            counts = self._dense_counts(keys, int(keys.max()) + 1)
+            distinct = np.flatnonzero(sizes_of(counts))
+            return distinct, counts[distinct]
+        in_order = np.sort(keys.astype(np.int64) << 2 | self["verdict"])
+        is_new = starts_anew(in_order >> 2)
+        distinct = in_order[is_new] >> 2
+        counts = np.bincount((np.cumsum(is_new) - 1) * 3 + (in_order & 3), minlength=3 * len(distinct))
+        return distinct, counts.reshape(-1, 3)
+
+    def tallies_by(self, keys: Column) -> dict[int, Tally]:
+        distinct, counts = self.verdict_counts(keys)
+        return {key: Tally(*row) for key, row in zip(distinct.tolist(), counts.tolist(), strict=True)}
+
+    def tallies(self, column: str) -> dict[int, Tally]:
+        return self.tallies_by(self[column])
+
+    def largest_first(self, column: str, most: int | None = None) -> tuple[list[int], Column]:
+        """The codes, and their counts."""
+        codes, counts = self.verdict_counts(self[column])
+        places = greatest_first(sizes_of(counts), codes, self.names.namer(column), most)
+        return codes[places].tolist(), counts[places]
+
+    def commonest(self, column: str, most: int | None = None) -> dict[int, int]:
+        """The rows of each code, the most first."""
+        codes, counts = self.largest_first(column, most)
+        return dict(zip(codes, sizes_of(counts).tolist(), strict=True))
+
+    def pair(self, high: str, low: str) -> Column:
+        """One key for each combination of two columns; `unpair` takes it apart."""
+        keys: Column = self[high].astype(np.int64) << 32 | self[low]
+        return keys
+
+    def distinct_by(self, column: str, counted: str) -> Column:
+        """By code."""
+        size, others = self.names.size(column), self.names.size(counted)
+        if size * others <= _MOST_PAIRS_TABLED:
+            seen = np.zeros((size, others), bool)
+            seen[self[column], self[counted]] = True
+            return np.asarray(np.count_nonzero(seen, axis=1))
+        if (column, counted) == ("goal", "task"):
+            # A task belongs to one goal.
+            goals = np.zeros(others, self["goal"].dtype)
+            goals[self["task"]] = self["goal"]
+            return np.bincount(goals[goals > 0], minlength=size)
+        found = np.zeros(size, np.intp)
+        for part in self.apart(column):
+            np.add.at(found, distinct_values(part.pair(column, counted)) >> 32, 1)
+        return found
+
+    def spans(self, column: str, measured: str) -> Column:
+        """By code, the least and greatest value of `measured` other than 0, or two zeros."""
+        least, greatest = np.zeros((2, self.names.size(column)), np.uint32)
+        least -= 1
+        for block in self.in_blocks():
+            values = block[measured].astype(np.uint32)
+            # Less 1, a zero wraps round to the greatest number, so it is never the least.
+            np.minimum.at(least, block[column], values - 1)
+            np.maximum.at(greatest, block[column], values)
+        return np.column_stack([least + 1, greatest])
+
+    def latest_by(self, column: str) -> "Rows":
+        """The last row for each value."""
+        values = self[column]
+        if not _is_dense(values):
+            values = np.unique(values, return_inverse=True)[1]
+        ends = np.zeros(int(values.max(initial=0)) + 1, np.intp)
+        for block in self._blocks():
+            np.maximum.at(ends, values[block], np.arange(len(values[block])) + block.start + 1)
+        return self.where(np.sort(ends[ends > 0]) - 1)
+
+    def split(self, column: str, codes: Iterable[int]) -> Iterator[tuple[int, "Rows"]]:
+        """The rows of each code given."""
+        wanted = list(codes)
+        chosen = self.where(self.among(column, wanted))
+        if len(wanted) <= _FEW_CODES:
+            yield from ((code, chosen.having(column, code)) for code in wanted)
+            return
+        order = np.argsort(chosen[column], kind="stable")
+        bounds = np.searchsorted(chosen[column][order], np.array([wanted, wanted]) + np.array([[0], [1]]))
+        for code, start, end in zip(wanted, *bounds.tolist(), strict=True):
+            yield code, chosen.where(order[start:end])
+
+
+def _is_dense(keys: Column) -> bool:
+    """Whether to count by a table of every key, which then beats sorting."""
+    return len(keys) > 0 and int(keys.max()) <= 2 * len(keys) + 200
+
+
+def sizes_of(counts: Column) -> Column:
+    sizes: Column = counts[:, 0] + counts[:, 1] + counts[:, 2]
+    return sizes
+
+
+def greatest_first(values: Column, codes: Column, name: Callable[[int], str], most: int | None) -> list[int]:
+    """The places of the greatest values. Ties go by name, so that no order depends on how rows were read."""
+
+    def named(places: Column) -> Iterator[tuple[float, str, int]]:
+        return zip(
+            (-values[places]).tolist(), map(name, codes[places].tolist()), places.tolist(), strict=True
+        )
+
+    if most is None or len(values) <= most:
+        ranked = sorted(named(np.arange(len(values))))
+    else:
+        bar = np.partition(values, -most)[-most]
+        ranked = sorted(named(np.flatnonzero(values > bar)))
+        tied = np.flatnonzero(values == bar)
+        blocks = (tied[start : start + _PART_ROWS] for start in range(0, len(tied), _PART_ROWS))
+        ranked += heapq.nsmallest(most - len(ranked), (one for block in blocks for one in named(block)))
+    return [place for _, _, place in ranked]

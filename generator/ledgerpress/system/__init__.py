@@ -1,0 +1,1 @@
+"""What we ask of the operating system: worker processes, locks, scratch folders and git."""

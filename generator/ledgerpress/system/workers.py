@@ -1,0 +1,164 @@
+"""Worker processes, started afresh on every platform, so that no caller's main module is imported again."""
+
+import importlib
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from queue import SimpleQueue
+from typing import IO, Any, NoReturn
+
+from ledgerpress.errors import InputError
+from ledgerpress.system.garbage_collection import collect_less_often
+
+_VARIABLE = "LEDGERPRESS_WORKERS"
+_MOST_WORKERS = 8
+_START = "import sys; from ledgerpress.system.workers import serve; serve(sys.argv[1])"
+_READY = b"\0ready\n"
+
+
+def chosen_workers() -> int | None:
+    chosen = os.environ.get(_VARIABLE)
+    if chosen and not (chosen.isdecimal() and len(chosen) < 9 and int(chosen) <= 64):
+        raise InputError(f"{_VARIABLE} must be a whole number from 0 to 64. Change it, or unset it.")
+    return int(chosen) if chosen else None
+
+
+def usable_cores() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, _MOST_WORKERS)
+
+
+def _write(pipe: IO[bytes], message: bytes) -> None:
+    pipe.write(len(message).to_bytes(8) + message)
+    pipe.flush()
+
+
+def _read(pipe: IO[bytes]) -> bytes | None:
+    """None once the other end has gone."""
+    size = int.from_bytes(pipe.read(8).ljust(8, b"\0"))
+    message = pipe.read(size)
+    return message if 0 < size == len(message) else None
+
+
+def _private_pipes() -> tuple[IO[bytes], IO[bytes]]:
+    """Takes the pipes away from the standard streams, where no library can then get at them.
+
+    On Windows, importing NumPy would otherwise wait for ever on the thread that reads standard input.
+    """
+    pipes = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    os.dup2(2, 1)
+    return pipes
+
+
+def serve(module: str) -> None:
+    """A worker's life: it answers each request with the module's `work`, until its parent goes."""
+    collect_less_often()
+    # The parent answers for Ctrl+C.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    requests, answers = SimpleQueue[bytes](), SimpleQueue[bytes]()
+    request_pipe, answer_pipe = _private_pipes()
+
+    # With a thread at each pipe, neither process ever waits for the other to be ready to read.
+    def receive() -> None:
+        try:
+            while message := _read(request_pipe):
+                requests.put(message)
+        finally:
+            os._exit(0)
+
+    def send() -> None:
+        try:
+            answer_pipe.write(_READY)
+            while True:
+                _write(answer_pipe, answers.get())
+        finally:
+            os._exit(0)
+
+    for task in (receive, send):
+        threading.Thread(target=task, daemon=True).start()
+    work = importlib.import_module(module).work
+    while True:
+        answers.put(pickle.dumps(work(*pickle.loads(requests.get())), pickle.HIGHEST_PROTOCOL))
+
+
+class _Process:
+    def __init__(self, stack: ExitStack, module: str) -> None:
+        self._log = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", _START, module],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            # Idle BLAS threads would only take memory and start-up time.
+            env=os.environ
+            | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "OPENBLAS_NUM_THREADS": "1"},
+        )
+        stack.callback(self._stop)
+        assert self._process.stdin is not None
+        assert self._process.stdout is not None
+        self._requests: IO[bytes] = self._process.stdin
+        self._answers: IO[bytes] = self._process.stdout
+        self._is_ready = False
+
+    def _stop(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._answers.close()
+        with suppress(OSError):
+            self._requests.close()
+
+    def _died(self) -> NoReturn:
+        code = self._process.wait()
+        self._log.seek(0)
+        last_words = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
+        raise InputError(
+            f"A worker process stopped ({last_words or f'exit {code}'}), so nothing was written. It may have "
+            f"run out of memory. Run the command again, or set {_VARIABLE}=0 to work in one process."
+        )
+
+    def send(self, request: object) -> None:
+        try:
+            _write(self._requests, pickle.dumps(request, pickle.HIGHEST_PROTOCOL))
+        except OSError:
+            self._died()
+
+    def answer(self) -> Any:
+        # Python's start-up may have printed something first, as a sitecustomize module can.
+        while not self._is_ready:
+            self._is_ready = (self._answers.readline() or self._died()).endswith(_READY)
+        return pickle.loads(_read(self._answers) or self._died())
+
+
+class Pool:
+    """Answers come in the order of their requests."""
+
+    def __init__(self, processes: list[_Process]) -> None:
+        self._processes = deque(processes)
+        self._working: deque[_Process] = deque()
+
+    def submit(self, *arguments: object) -> None:
+        self._processes[0].send(arguments)
+        self._working.append(self._processes[0])
+        self._processes.rotate()
+
+    def answers(self, *, leaving: int = 0) -> Iterator[Any]:
+        """Waits for all but the newest so many."""
+        while len(self._working) > leaving:
+            yield self._working.popleft().answer()
+
+
+@contextmanager
+def started(workers: int, module: str) -> Iterator[Pool]:
+    """Each imports `module`, which the caller need not, and calls its `work` for every request."""
+    with ExitStack() as stack:
+        yield Pool([_Process(stack, module) for _ in range(workers)])
