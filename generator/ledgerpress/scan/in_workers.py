@@ -8,10 +8,9 @@ from ledgerpress.leaks.sightings import Sightings
 from ledgerpress.ledger.reader import LedgerReader
 from ledgerpress.scan.merging import Merger
 from ledgerpress.scan.single_process import OtherLines, Scan
-from ledgerpress.scan.subtrees import Subtree, root_of
 from ledgerpress.scan.worker import Job, Part, Range
 from ledgerpress.system.workers import started
-from ledgerpress.tlog.tree import Checkpoint
+from ledgerpress.tlog.tree import Checkpoint, MerkleTree
 
 _LARGEST_RANGE = 2_000_000
 _RANGES_AHEAD = 3
@@ -40,14 +39,15 @@ def _ranges(reader: LedgerReader, copy: BinaryIO, also: Callable[[bytes], None])
 def scan_in_workers(reader: LedgerReader, job: Job, workers: int) -> tuple[Scan, Sightings]:
     """Writes `job.raw_file`, and completes `reader.problems`."""
     file_hash, merger, others, sightings = sha256(), Merger(job.rules), OtherLines(), Sightings()
-    subtrees: list[Subtree] = []
+    tree = MerkleTree()
 
     def take(parts: Iterator[Part]) -> None:
         for part in parts:
             others.extend(part.others)
             sightings.extend(part.sightings)
             reader.problems.seen.extend(part.observations)
-            subtrees.extend(part.subtrees)
+            for subtree in part.subtrees:
+                tree.add(*subtree)
             if part.rows:
                 merger.add(part.rows)
 
@@ -57,6 +57,5 @@ def scan_in_workers(reader: LedgerReader, job: Job, workers: int) -> tuple[Scan,
             take(pool.answers(leaving=_RANGES_AHEAD * workers))
         take(pool.answers())
         size = copy.tell()
-    lines = sum(1 << height for height, _ in subtrees)
-    checkpoint = Checkpoint(lines, size, file_hash.hexdigest(), root_of(subtrees))
+    checkpoint = Checkpoint(tree.size, size, file_hash.hexdigest(), tree.root().hex())
     return Scan(checkpoint, merger.rows(), others, job.rules), sightings

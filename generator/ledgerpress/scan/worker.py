@@ -15,7 +15,7 @@ from ledgerpress.scan.batches import Batch, PlainDecoder, batch_of, decoded
 from ledgerpress.scan.extras import ExtraReader
 from ledgerpress.scan.packing import BatchPacker, Packed
 from ledgerpress.scan.single_process import OtherLines
-from ledgerpress.scan.subtrees import Subtree, subtrees_of
+from ledgerpress.tlog.tree import Subtree, subtrees_of
 
 # Small enough that a batch stays in the processor's cache, and that one odd line slows few others.
 _BATCH_LINES = 512
@@ -59,7 +59,7 @@ class _Worker:
             file.seek(span.start)
             text = file.read(span.size)
         lines = text.split(b"\n")[:-1]
-        part = Part(Observations(self._job.rules.mapping), subtrees_of(lines, span.lines_before))
+        part = Part(Observations(self._job.rules.mapping), subtrees_of(lines, lines_before=span.lines_before))
         if b"[REDACTED:" in text:
             part.others.redacted = [
                 n for n, line in enumerate(lines, span.lines_before + 1) if b"[REDACTED:" in line

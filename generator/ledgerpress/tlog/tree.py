@@ -15,45 +15,87 @@ class Checkpoint(NamedTuple):
     root: str
 
 
+Subtree = tuple[int, bytes]
+"""The height and root of a full subtree. A leaf has height 0."""
+
+
+def _leaf_hash(line: bytes) -> bytes:
+    return sha256(b"\x00" + line).digest()
+
+
 def _node_hash(left: bytes, right: bytes) -> bytes:
     return sha256(b"\x01" + left + right).digest()
 
 
-class LogHasher:
-    """Hashes lines as they stream past, in memory logarithmic in their number."""
+def subtrees_of(lines: Iterable[bytes], *, lines_before: int) -> list[Subtree]:
+    """The fewest full subtrees that cover a run of lines, in order, so that runs can be hashed apart."""
+    nodes = list(map(_leaf_hash, lines))
+    left: list[Subtree] = []
+    right: list[Subtree] = []
+    height, position = 0, lines_before
+    while nodes:
+        # A node whose sibling lies outside the run cannot be joined here.
+        if position & 1:
+            left.append((height, nodes.pop(0)))
+        if len(nodes) & 1:
+            right.append((height, nodes.pop()))
+        nodes = list(map(_node_hash, nodes[::2], nodes[1::2]))
+        height, position = height + 1, (position + 1) >> 1
+    return left + right[::-1]
+
+
+class MerkleTree:
+    """A tree that grows to the right, in memory logarithmic in its size."""
 
     def __init__(self) -> None:
-        self.lines = 0
+        self.size = 0
+        # The roots of the full subtrees so far, largest first: one for each set bit of `size`.
+        self._roots: list[bytes] = []
+
+    def add(self, height: int, node: bytes) -> None:
+        """Adds the next full subtree, as `subtrees_of` gives it."""
+        carry = self.size >> height
+        while carry & 1:
+            node = _node_hash(self._roots.pop(), node)
+            carry >>= 1
+        self._roots.append(node)
+        self.size += 1 << height
+
+    def root(self) -> bytes:
+        # RFC 6962 section 2.1 splits at the largest power of two, which folds the stack from the right.
+        root = self._roots[-1] if self._roots else sha256().digest()
+        for left in reversed(self._roots[:-1]):
+            root = _node_hash(left, root)
+        return root
+
+
+class LogHasher:
+    """Hashes lines as they stream past, and gives the checkpoint of those so far."""
+
+    def __init__(self) -> None:
         self._bytes = 0
         self._file = sha256()
-        # Roots of the full subtrees so far, largest first: one for each set bit of `lines`.
-        self._subtrees: list[bytes] = []
+        self._tree = MerkleTree()
+
+    @property
+    def lines(self) -> int:
+        return self._tree.size
 
     def add(self, line: bytes) -> None:
-        """Add a line, given without its LF."""
+        """Adds a line, given without its LF."""
         self._file.update(line + b"\n")
         self._bytes += len(line) + 1
-        node = sha256(b"\x00" + line).digest()
-        carry = self.lines
-        while carry & 1:
-            node = _node_hash(self._subtrees.pop(), node)
-            carry >>= 1
-        self._subtrees.append(node)
-        self.lines += 1
+        self._tree.add(0, _leaf_hash(line))
 
     def checkpoint(self) -> Checkpoint:
-        # RFC 6962 section 2.1 splits at the largest power of two, which folds the stack from the right.
-        root = self._subtrees[-1] if self._subtrees else sha256().digest()
-        for left in reversed(self._subtrees[:-1]):
-            root = _node_hash(left, root)
-        return Checkpoint(self.lines, self._bytes, self._file.hexdigest(), root.hex())
+        return Checkpoint(self.lines, self._bytes, self._file.hexdigest(), self._tree.root().hex())
 
 
 def _root_of(lines: Iterable[bytes]) -> bytes:
-    hasher = LogHasher()
+    tree = MerkleTree()
     for line in lines:
-        hasher.add(line)
-    return bytes.fromhex(hasher.checkpoint().root)
+        tree.add(0, _leaf_hash(line))
+    return tree.root()
 
 
 def _siblings(*, index: int, size: int) -> list[range]:
@@ -85,7 +127,7 @@ def check_inclusion(line: bytes, proof: Sequence[bytes], *, index: int, size: in
     siblings = _siblings(index=index, size=size)
     if not 0 <= index < size or len(proof) != len(siblings):
         return False
-    node = _root_of([line])
+    node = _leaf_hash(line)
     for sibling, digest in zip(siblings, proof, strict=True):
         node = _node_hash(digest, node) if sibling.start < index else _node_hash(node, digest)
     return node == root
