@@ -9,7 +9,7 @@ from ledgerpress.errors import InputError
 from ledgerpress.export.descriptions import dataset_markup
 from ledgerpress.export.files import write_data
 from ledgerpress.history.opening import read_timeline, sound_history
-from ledgerpress.ledger.lookup import rows_at
+from ledgerpress.ledger.reader import rows_at
 from ledgerpress.model.figures import Json
 from ledgerpress.model.site import RAW_FILE
 from ledgerpress.model.snapshot import snapshot_file

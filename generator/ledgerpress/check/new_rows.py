@@ -13,7 +13,7 @@ from ledgerpress.model.display import one_line
 from ledgerpress.model.figures import MOST_NAMED, Json, counted_figures
 from ledgerpress.model.snapshot import Record
 from ledgerpress.project.evidence import Listener
-from ledgerpress.scan.single_process import Scan
+from ledgerpress.scan.scanning import Scan
 
 
 def base_in_actions() -> str | None:

@@ -15,10 +15,10 @@ from ledgerpress.model.figures import OTHER, Json
 from ledgerpress.model.rules import rules_to_json
 from ledgerpress.model.verdicts import BUILT_IN_WORDS
 from ledgerpress.scan.columns import UNTESTED, Column
-from ledgerpress.scan.extras import Columns
 from ledgerpress.scan.messages import Messages
 from ledgerpress.scan.rows import Rows
-from ledgerpress.scan.single_process import Scan
+from ledgerpress.scan.scanning import Scan
+from ledgerpress.scan.splits import Columns
 
 ROW_INDEX_FILE = "rows/row-index.js"
 

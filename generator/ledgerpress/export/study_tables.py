@@ -12,9 +12,9 @@ from ledgerpress.figures.study.paired import Paired
 from ledgerpress.figures.study.run_detail import UntestedRow, untested_rows
 from ledgerpress.model.figures import MOST_NAMED, TALLY_KEYS, Json, tally_figures
 from ledgerpress.scan.columns import UNTESTED
-from ledgerpress.scan.extras import Columns
 from ledgerpress.scan.rows import Rows
-from ledgerpress.scan.single_process import Scan
+from ledgerpress.scan.scanning import Scan
+from ledgerpress.scan.splits import Columns
 
 Records = Iterator[Sequence[Cell]]
 

@@ -7,7 +7,7 @@ from ledgerpress.export.csv_text import Cell, Table
 from ledgerpress.export.study_tables import study_tables
 from ledgerpress.model.figures import MOST_NAMED, TALLY_KEYS, Json
 from ledgerpress.model.rules import BLAMES
-from ledgerpress.scan.single_process import Scan
+from ledgerpress.scan.scanning import Scan
 
 
 def _cells(figures: Json, keys: Sequence[str]) -> list[Cell]:

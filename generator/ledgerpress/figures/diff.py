@@ -12,7 +12,7 @@ from ledgerpress.model.figures import FORMAT, Json, tally_figures
 from ledgerpress.model.tally import Tally, points_between
 from ledgerpress.scan.columns import FAILED, PASSED, UNTESTED, Column
 from ledgerpress.scan.rows import Rows, greatest_first, sizes_of
-from ledgerpress.scan.single_process import Scan
+from ledgerpress.scan.scanning import Scan
 
 _LISTED = 100
 

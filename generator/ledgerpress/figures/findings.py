@@ -12,7 +12,7 @@ from ledgerpress.model.rules import FINDING_CODES
 from ledgerpress.model.tally import Tally, fraction, points_between
 from ledgerpress.scan.columns import FAILED, PASSED, UNTESTED, Column, distinct_values, unpair
 from ledgerpress.scan.rows import Rows, greatest_first, sizes_of
-from ledgerpress.scan.single_process import Scan
+from ledgerpress.scan.scanning import Scan
 
 _LINES_LISTED = 5
 _TASKS_LISTED = 10

@@ -16,7 +16,7 @@ from ledgerpress.model.figures import Json
 from ledgerpress.model.snapshot import Snapshot, stored_bytes
 from ledgerpress.model.table import suggestion
 from ledgerpress.scan.rows import sizes_of
-from ledgerpress.scan.single_process import Scan
+from ledgerpress.scan.scanning import Scan
 
 NEWEST_IN_FULL = 10
 

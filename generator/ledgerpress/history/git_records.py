@@ -17,7 +17,7 @@ from ledgerpress.model.entries import Line
 from ledgerpress.model.rules import FieldMapping
 from ledgerpress.model.snapshot import Record
 from ledgerpress.project.opening import Project
-from ledgerpress.scan.single_process import scan_lines
+from ledgerpress.scan.scanning import scan_lines
 from ledgerpress.system.workers import usable_cores
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from ledgerpress.history.raw_ledger import RawLedger
 from ledgerpress.history.timeline import Timeline
 from ledgerpress.model.snapshot import Counts, Record
-from ledgerpress.scan.single_process import Scan
+from ledgerpress.scan.scanning import Scan
 
 # In the order of the fields of Counts, which starts with the verdict codes.
 _BLANK, _UNREADABLE, _OTHER = 3, 4, 5

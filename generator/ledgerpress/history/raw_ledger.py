@@ -14,7 +14,7 @@ from ledgerpress.ledger.decode import Blank, NotJson, decode_line
 from ledgerpress.ledger.reader import LedgerReader
 from ledgerpress.model.entries import Line
 from ledgerpress.model.rules import FieldMapping
-from ledgerpress.scan.single_process import Scan, scan_lines
+from ledgerpress.scan.scanning import Scan, scan_lines
 from ledgerpress.tlog.tree import Checkpoint, LogHasher
 
 _CHUNK_BYTES = 1 << 20

@@ -1,6 +1,6 @@
 """One streaming pass over a ledger's segments."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ from ledgerpress.ledger.decode import MAX_LINE_BYTES, Blank, NotJson, decode_blo
 from ledgerpress.ledger.fields import RowMapper
 from ledgerpress.ledger.problems import Problems
 from ledgerpress.ledger.segments import read_chunks
-from ledgerpress.model.entries import Line, Unreadable
+from ledgerpress.model.entries import Control, Line, Row, Unreadable
 from ledgerpress.model.rules import FieldMapping
 
 # An unreadable line is still hashed and published, for which it must fit in memory a few times over.
@@ -100,3 +100,15 @@ def _lines_before(segment: Path) -> int:
         if held > _LONGEST_HELD:
             break
     return lines
+
+
+def rows_at(raw_file: Path, lines: Collection[int], mapping: FieldMapping) -> dict[int, Row]:
+    """The rows and controls on these lines of a published ledger. Pages need it, as a scan keeps no text."""
+    mapper, wanted, found = RowMapper(mapping), set(lines), {}
+    with raw_file.open("rb") as file:
+        for number, raw in enumerate(file, 1):
+            if number in wanted:
+                entry = mapper.entry(number, decode_line(raw[:-1]))
+                if isinstance(entry, Row | Control):
+                    found[number] = entry.result if isinstance(entry, Control) else entry
+    return found

@@ -14,7 +14,7 @@ from ledgerpress.model.figures import Json
 from ledgerpress.model.table import suggestion
 from ledgerpress.project.leak_guard import allowed_secrets, refuse_if_seen, refusing_secrets
 from ledgerpress.project.opening import Project
-from ledgerpress.scan.single_process import Scan, scan_lines
+from ledgerpress.scan.scanning import Scan, scan_lines
 from ledgerpress.settings.values import About
 from ledgerpress.system.work_folder import scratch_folder
 from ledgerpress.system.workers import chosen_workers, usable_cores

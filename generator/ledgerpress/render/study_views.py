@@ -5,7 +5,7 @@ from typing import Any
 
 from ledgerpress.model.figures import Json
 from ledgerpress.render.figure import Figure
-from ledgerpress.scan.extras import reason_in
+from ledgerpress.scan.splits import reason_in
 
 
 def study_pages(f: Figure) -> Iterator[tuple[str, str, dict[str, Any]]]:

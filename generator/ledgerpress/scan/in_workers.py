@@ -7,7 +7,7 @@ from typing import BinaryIO
 from ledgerpress.leaks.sightings import Sightings
 from ledgerpress.ledger.reader import LedgerReader
 from ledgerpress.scan.merging import Merger
-from ledgerpress.scan.single_process import OtherLines, Scan
+from ledgerpress.scan.scanning import OtherLines, Scan
 from ledgerpress.scan.worker import Job, Part, Range
 from ledgerpress.system.workers import started
 from ledgerpress.tlog.tree import Checkpoint, MerkleTree

@@ -7,10 +7,10 @@ import numpy as np
 from ledgerpress.model.entries import NO_NAME
 from ledgerpress.model.rules import Rules
 from ledgerpress.scan.columns import Column, GrowingTable
-from ledgerpress.scan.extras import ExtraReader
 from ledgerpress.scan.names import Names
 from ledgerpress.scan.packing import Packed
 from ledgerpress.scan.rows import Rows
+from ledgerpress.scan.splits import ExtraReader
 
 
 def _recoded(column: Column, codes: Any) -> Column:

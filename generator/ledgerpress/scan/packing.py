@@ -14,7 +14,7 @@ from ledgerpress.model.rules import Rules
 from ledgerpress.scan.batches import Batch
 from ledgerpress.scan.columns import FAILED, PASSED, UNTESTED, VERDICT_CODE, Column
 from ledgerpress.scan.names import Codes, Extra
-from ledgerpress.scan.single_process import output_digest
+from ledgerpress.scan.scanning import output_digest
 
 _UNSETTLED = 255
 # Knowing that a goal has failed only spares hashing its outputs.

@@ -12,9 +12,9 @@ from ledgerpress.ledger.reader import line_of
 from ledgerpress.model.entries import Row
 from ledgerpress.model.rules import Rules
 from ledgerpress.scan.batches import Batch, PlainDecoder, batch_of, decoded
-from ledgerpress.scan.extras import ExtraReader
 from ledgerpress.scan.packing import BatchPacker, Packed
-from ledgerpress.scan.single_process import OtherLines
+from ledgerpress.scan.scanning import OtherLines
+from ledgerpress.scan.splits import ExtraReader
 from ledgerpress.tlog.tree import Subtree, subtrees_of
 
 # Small enough that a batch stays in the processor's cache, and that one odd line slows few others.

@@ -12,7 +12,7 @@ from ledgerpress.model.display import file_size
 from ledgerpress.model.entries import Line
 from ledgerpress.model.rules import Rules
 from ledgerpress.model.verdicts import Words
-from ledgerpress.scan.single_process import Scan, scan_lines
+from ledgerpress.scan.scanning import Scan, scan_lines
 from ledgerpress.tlog.tree import Checkpoint, LogHasher
 from ledgerpress.verify.source import LARGEST_FILE
 

@@ -9,7 +9,7 @@ from ledgerpress.model.figures import Json
 from ledgerpress.model.rule_reading import rules_from_json
 from ledgerpress.model.rules import Rules, rules_to_json
 from ledgerpress.model.verdicts import BUILT_IN_WORDS, Words
-from ledgerpress.scan.single_process import Scan
+from ledgerpress.scan.scanning import Scan
 from ledgerpress.verify.comparison import Allowance, Comparison
 from ledgerpress.verify.raw_file import RawFile
 from ledgerpress.verify.rehearsal import finishes

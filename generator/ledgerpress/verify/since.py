@@ -6,7 +6,7 @@ from pathlib import Path
 from ledgerpress.errors import InputError
 from ledgerpress.figures.prefixes import counts_of, prefix_of
 from ledgerpress.model.snapshot import Amendment, Record, amendment_file
-from ledgerpress.scan.single_process import Scan
+from ledgerpress.scan.scanning import Scan
 from ledgerpress.tlog.tree import Checkpoint
 from ledgerpress.verify.documents import parse_object, refuse_newer_format
 from ledgerpress.verify.history import PublishedHistory

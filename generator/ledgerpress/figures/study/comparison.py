@@ -11,9 +11,9 @@ from ledgerpress.model.figures import Json, tally_figures
 from ledgerpress.model.table import suggestion
 from ledgerpress.model.tally import fraction
 from ledgerpress.scan.columns import Column
-from ledgerpress.scan.extras import Columns, Split
 from ledgerpress.scan.rows import Rows
-from ledgerpress.scan.single_process import Scan
+from ledgerpress.scan.scanning import Scan
+from ledgerpress.scan.splits import Columns, Split
 
 CELLS_LISTED = 50
 _SIGNATURES_LISTED = 5

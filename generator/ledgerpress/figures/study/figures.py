@@ -21,8 +21,8 @@ from ledgerpress.model.rules import Rules
 from ledgerpress.model.site import slug
 from ledgerpress.model.tally import total
 from ledgerpress.scan.columns import Column
-from ledgerpress.scan.extras import Columns
 from ledgerpress.scan.rows import Rows
+from ledgerpress.scan.splits import Columns
 
 _LATEST_RUNS = 30
 

@@ -19,8 +19,8 @@ from ledgerpress.figures.study.repeats import repeat_figures
 from ledgerpress.model.figures import Json, tally_figures
 from ledgerpress.model.tally import total
 from ledgerpress.scan.columns import FAILED, PASSED, UNTESTED, Column
-from ledgerpress.scan.extras import Columns, Split
 from ledgerpress.scan.rows import Rows
+from ledgerpress.scan.splits import Columns, Split
 
 GRID_TASKS = 50
 GRID_AGENTS = 12

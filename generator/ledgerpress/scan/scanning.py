@@ -12,9 +12,9 @@ from ledgerpress.failures import Classifier, exit_code
 from ledgerpress.model.entries import Control, Intent, Line, Row, Unreadable
 from ledgerpress.model.rules import Rules
 from ledgerpress.scan.columns import COLUMNS, VERDICT_CODE, GrowingTable
-from ledgerpress.scan.extras import ExtraReader
 from ledgerpress.scan.names import Names
 from ledgerpress.scan.rows import Rows
+from ledgerpress.scan.splits import ExtraReader
 from ledgerpress.tlog.tree import Checkpoint, LogHasher
 
 _ROW = struct.Struct("<" + "".join(COLUMNS.values()))
