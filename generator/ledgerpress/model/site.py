@@ -1,8 +1,9 @@
-"""The addresses within a site. They are a promise: links to them outlive every release."""
+"""A site's sections and the addresses of its files. A released address never changes."""
 
 import re
 import unicodedata
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 FIGURES_FILE = "figures.json"
 RAW_FILE = "data/ledger.jsonl"
@@ -14,6 +15,48 @@ PLAIN_URL = re.compile(r"https?://[A-Za-z0-9.:\[\]-]+(/[A-Za-z0-9._~%/+@-]*)?")
 _PLAIN = re.compile(r"[a-z0-9]+([-_][a-z0-9]+)*")
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)[0-9]")
 _LONGEST_PLAIN = 60
+
+
+class Contents(NamedTuple):
+    """What decides which sections a site has."""
+
+    figures: Mapping[str, Any]
+    has_notes: bool
+    has_amendments: bool
+
+
+class Section(NamedTuple):
+    """A page in the navigation. It is built from templates/pages/FOLDER.md, and `verify` requires it."""
+
+    label: str
+    folder: str
+    exists: Callable[[Contents], object] = lambda _: True
+    under: str | None = None
+    """The label of the tab that it stands under. Without one, it is a tab itself."""
+
+
+SECTIONS = (
+    Section("Overview", ""),
+    Section("Goals", "goals", lambda site: site.figures["totals"]["rows"]),
+    Section("Agents", "agents", lambda site: site.figures["totals"]["rows"]),
+    Section("Failures", "failures", lambda site: site.figures["totals"]["failed"]),
+    Section("Runs", "runs", lambda site: site.figures["runs"]),
+    Section("Rows", "rows", lambda site: site.figures["totals"]["rows"]),
+    Section("Audit", "audit"),
+    Section("Notes", "notes", lambda site: site.has_notes),
+    Section("Snapshots", "snapshots"),
+    Section("Corrections", "corrections", lambda site: site.has_amendments),
+    Section("Verify", "verify"),
+    Section("Method", "method"),
+    Section("Data", "data"),
+)
+
+
+def sections_of(site: Contents) -> list[Section]:
+    """Returns the sections that a site has. One whose tab is absent becomes a tab."""
+    present = [section for section in SECTIONS if section.exists(site)]
+    labels = {section.label for section in present}
+    return [section if section.under in labels else section._replace(under=None) for section in present]
 
 
 class Download(NamedTuple):

@@ -144,4 +144,6 @@ def new_environment(finalize: Callable[[Any], Any], *, autoescape: bool) -> Envi
     environment.filters.update(
         head=_head, beyond=_beyond, plural=_plural, shorten=_shorten, file_size=file_size, signed=_signed
     )
+    # Plain text has no attributes. Pages replace this filter with one that writes `data-role`.
+    environment.filters["role"] = lambda figure, _role: figure
     return environment

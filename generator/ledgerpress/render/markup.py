@@ -69,6 +69,11 @@ def signed(figure: Figure) -> Markup:
     return _tagged("span", figure, display.signed_points(figure.value))
 
 
+def role(figure: Figure, name: str) -> Markup:
+    """Tells `verify` what a figure in a sentence stands for. verify/roles.py explains the names."""
+    return Markup('<span data-role="{}">{}</span>').format(name, finalize(figure))
+
+
 def bar_width(figure: Figure) -> Markup:
     return Markup(f"width:{(figure.value or 0) * 100:.1f}%")
 
@@ -107,6 +112,7 @@ FILTERS = {
     "front_matter_text": front_matter_text,
     "lines_kept": literal_block,
     "outline": outline,
+    "role": role,
     "signed": signed,
     "tally_cells": tally_cells,
     "thousands": display.count,

@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from jinja2 import Environment
 
 from ledgerpress.history.documents import History
 from ledgerpress.model.entries import Row
 from ledgerpress.model.figures import Json
-from ledgerpress.model.site import Download, slug
+from ledgerpress.model.site import Contents, Download, Section, sections_of, slug
 from ledgerpress.model.snapshot import INDEX_FILE
 from ledgerpress.model.verdicts import BUILT_IN_WORDS
 from ledgerpress.notes.content import INTRODUCTION
@@ -51,30 +51,9 @@ class SiteContent:
         return sorted(own_pages, key=lambda writeup: writeup.page.date or "", reverse=True)
 
 
-class Section(NamedTuple):
-    label: str
-    folder: str
-
-
 def sections(content: SiteContent) -> list[Section]:
     """The navigation. Pages within a section stay out of it, where each would cost MkDocs quadratically."""
-    totals = content.figures["totals"]
-    candidates = [
-        (Section("Overview", ""), True),
-        (Section("Goals", "goals"), totals["rows"]),
-        (Section("Agents", "agents"), totals["rows"]),
-        (Section("Failures", "failures"), totals["failed"]),
-        (Section("Runs", "runs"), content.figures["runs"]),
-        (Section("Rows", "rows"), totals["rows"]),
-        (Section("Audit", "audit"), True),
-        (Section("Notes", "notes"), content.notes),
-        (Section("Snapshots", "snapshots"), True),
-        (Section("Corrections", "corrections"), content.index["amendments"]),
-        (Section("Verify", "verify"), True),
-        (Section("Method", "method"), True),
-        (Section("Data", "data"), True),
-    ]
-    return [section for section, has_data in candidates if has_data]
+    return sections_of(Contents(content.figures, bool(content.notes), bool(content.index["amendments"])))
 
 
 def example_lines(figures: Json) -> set[int]:
@@ -99,11 +78,14 @@ def _findings_by_goal(f: Figure) -> Mapping[str | int, Any]:
     return found
 
 
-def _pages(content: SiteContent) -> Iterator[PageSpec]:
+def _pages(content: SiteContent) -> list[PageSpec]:
+    """A section's template receives only the globals, unless `_pages_with_context` gives it more."""
+    plain = (folder_page(one.folder, one.folder or "overview", {}) for one in sections(content))
+    return list({page.path: page for page in (*plain, *_pages_with_context(content))}.values())
+
+
+def _pages_with_context(content: SiteContent) -> Iterator[PageSpec]:
     f = Figure(content.figures)
-    for section in sections(content):
-        if section.folder not in ("runs", "rows", "notes", "snapshots", "corrections"):
-            yield folder_page(section.folder, section.folder or "overview", {})
     # Even with no rows, a count of blank or unreadable lines leads here.
     yield folder_page("rows", "rows", {})
     findings = _findings_by_goal(f)

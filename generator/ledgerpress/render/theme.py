@@ -21,6 +21,7 @@ def mkdocs_config(content: SiteContent, docs_dir: str, dataset_markup: str) -> J
     config: Json = yaml.safe_load((templates_folder() / "mkdocs.yml").read_bytes())
     config["theme"]["custom_dir"] = f"{docs_dir}/{THEME_FOLDER}"
     config["extra"] |= {"synthetic": about["synthetic"], "dataset": dataset_markup}
+    config["extra"]["under"] = {one.label: one.under for one in sections(content) if one.under}
     config |= {
         "site_name": for_material(about["title"]),
         "docs_dir": docs_dir,
