@@ -14,15 +14,20 @@ import yaml
 from ledgerpress.errors import InputError
 from ledgerpress.model.figures import Json
 from ledgerpress.render.theme import CONFIG_FILE
+from ledgerpress.system.text import decoded
 
 _INHERIT = re.compile(rf"""^INHERIT: *(["']?)(.*)/{re.escape(CONFIG_FILE)}\1 *(#.*)?$""", re.MULTILINE)
 _UNDATED = "1990-01-01T00:00:00Z"
 
 
+def _own_config(project: Path) -> str:
+    return re.sub(r"\r\n?", "\n", decoded((project / "mkdocs.yml").read_bytes()).text)
+
+
 def inherited_docs_dir(project: Path) -> str | None:
     """The folder whose generated settings the project's mkdocs.yml inherits, if it does."""
     own = project / "mkdocs.yml"
-    match = _INHERIT.search(own.read_text("utf-8-sig", "replace")) if own.is_file() else None
+    match = _INHERIT.search(_own_config(project)) if own.is_file() else None
     return match[2] if match else None
 
 
@@ -30,7 +35,7 @@ def has_own_processing(project: Path) -> bool:
     """Whether the project's mkdocs.yml may change what is made of a page, or where it goes."""
     if inherited_docs_dir(project) is None:
         return False
-    text = (project / "mkdocs.yml").read_text("utf-8-sig", "replace")
+    text = _own_config(project)
     keys = ("plugins", "hooks", "markdown_extensions", "use_directory_urls", "custom_dir")
     return any(key in text for key in keys) or _theme_name(text) != "material"
 
@@ -75,7 +80,7 @@ def _config_text(project: Path, pages: Path) -> str:
     inherit = f"INHERIT: {_yaml_text(pages / CONFIG_FILE)}"
     if inherited_docs_dir(project) is None:
         return inherit
-    return _INHERIT.sub(lambda _: inherit, (project / "mkdocs.yml").read_text("utf-8-sig", "replace"))
+    return _INHERIT.sub(lambda _: inherit, _own_config(project))
 
 
 def _yaml_text(path: Path) -> str:

@@ -1,15 +1,13 @@
 """The text of an XML file, in a form that a strict parser accepts."""
 
-import codecs
 import re
-from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
 from ledgerpress.convert.text import text_chunks
 from ledgerpress.ledger.segments import read_chunks
+from ledgerpress.system.text import decoded
 
 _DECLARED_ENCODING = re.compile(r"""\s*<\?xml[^>]*encoding=["']([\w.-]+)""")
 
@@ -36,20 +34,8 @@ def _xml_text(path: Path) -> Iterator[str]:
     first = next(chunks).lstrip()
     declared = _DECLARED_ENCODING.match(first)
     if declared and not re.match(r"utf|us-|ascii|iso-?8859-1$|latin-?1$", declared[1].lower()):
-        for encoding in ("utf-8-sig", declared[1]):
-            with suppress(LookupError, UnicodeError):
-                # Unlike a decoder, this refuses a codec such as zlib, which is no text encoding.
-                "".encode(encoding)
-                # Some codecs give half a surrogate pair, which the parser could not take.
-                deque(map(str.encode, _decoded(path, encoding)), maxlen=0)
-                chunks = _decoded(path, encoding)
-                first = next(chunks, "").lstrip()
-                break
+        return iter([decoded(b"".join(read_chunks(path)), declared[1]).text.lstrip()])
     return chain([first], chunks)
-
-
-def _decoded(path: Path, encoding: str) -> Iterator[str]:
-    return codecs.iterdecode(read_chunks(path), encoding)
 
 
 def _whole_references(chunks: Iterator[str]) -> Iterator[str]:

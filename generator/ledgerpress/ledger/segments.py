@@ -68,7 +68,8 @@ def read_chunks(path: Path, on_read: Callable[[int], None] = lambda size: None) 
                     f"{path} is a Git LFS pointer, not the file itself. Run 'git lfs pull', "
                     "or set 'lfs: true' on the checkout step."
                 )
-            encoding = _utf16_encoding(chunk)
+            mark, encoding = utf16_form(chunk)
+            chunk = chunk.removeprefix(mark)
             decoder = codecs.getincrementaldecoder(encoding)() if encoding else None
             reported = 0
             while chunk:
@@ -129,9 +130,12 @@ def _line_count(segment: Path) -> int:
     return lines + has_tail
 
 
-def _utf16_encoding(start: bytes) -> str | None:
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if re.match(rb"(?:[\t-~]\0){2}", start):
-        return "utf-16-le"
-    return "utf-16-be" if re.match(rb"(?:\0[\t-~]){2}", start) else None
+def utf16_form(start: bytes) -> tuple[bytes, str | None]:
+    """Returns the byte-order mark and the encoding of a segment that starts so, if it is saved as UTF-16."""
+    for mark, encoding, two_characters in (
+        (codecs.BOM_UTF16_LE, "utf-16-le", rb"(?:[\t-~]\0){2}"),
+        (codecs.BOM_UTF16_BE, "utf-16-be", rb"(?:\0[\t-~]){2}"),
+    ):
+        if start.startswith(mark) or re.match(two_characters, start):
+            return mark if start.startswith(mark) else b"", encoding
+    return b"", None

@@ -10,6 +10,7 @@ import yaml
 
 from ledgerpress.errors import InputError
 from ledgerpress.model.table import suggestion
+from ledgerpress.system.text import ANY_BYTES, decoded
 
 CONTENT = "content"
 INTRODUCTION = "index.md"
@@ -35,19 +36,16 @@ class TextFile:
             data = path.read_bytes()
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror}. Check its name.") from None
-        marks = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-        mark = next((mark for mark in marks if data.startswith(mark)), b"")
-        for encoding in [marks[mark]] if mark else ["utf-8", "cp1252"]:
-            try:
-                text = data.removeprefix(mark).decode(encoding)
-            except UnicodeDecodeError:
-                continue
-            # Python's HTML parser cannot convert so long a number.
-            if endless := re.search("&#[0-9]{600}", text):
-                line = 1 + text.count("\n", 0, endless.start())
-                raise InputError(f"{path}:{line}: this '&#' number is no character. Write '&amp;#' for text.")
-            return cls(path, text, mark, encoding)
-        raise InputError(f"{path} is not text. Save it as UTF-8.")
+        text, encoding = decoded(data)
+        if encoding == ANY_BYTES:
+            raise InputError(f"{path} is not text. Save it as UTF-8.")
+        # Python's HTML parser cannot convert so long a number.
+        if endless := re.search("&#[0-9]{600}", text):
+            line = 1 + text.count("\n", 0, endless.start())
+            raise InputError(f"{path}:{line}: this '&#' number is no character. Write '&amp;#' for text.")
+        if encoding == "utf_16":
+            encoding = "utf_16_be" if data.startswith(codecs.BOM_UTF16_BE) else "utf_16_le"
+        return cls(path, text, data.removesuffix(text.encode(encoding)), encoding)
 
     def encoded(self, text: str) -> bytes:
         return self.mark + text.encode(self.encoding, "xmlcharrefreplace")

@@ -1,6 +1,5 @@
 """Finding our table in a TOML file, however an editor saved it."""
 
-import codecs
 import re
 import tomllib
 from pathlib import Path
@@ -8,10 +7,11 @@ from typing import Any
 
 from ledgerpress.errors import InputError
 from ledgerpress.model.table import Table
+from ledgerpress.system.text import decoded
 
 
 def own_table(path: Path, data: bytes) -> Table | None:
-    text = _decoded(data)
+    text = decoded(data).text
     if path.name != "pyproject.toml":
         return Table(_parse(path, text), str(path))
     # Another tool's faults in the same file are not ours to report.
@@ -26,14 +26,6 @@ def read_bytes(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the file's permissions.") from None
-
-
-def _decoded(data: bytes) -> str:
-    try:
-        is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return data.decode("utf-16" if is_utf16 else "utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace")
 
 
 def _parse(path: Path, text: str) -> dict[str, Any]:

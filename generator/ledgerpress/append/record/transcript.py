@@ -3,9 +3,9 @@
 import locale
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 
 from ledgerpress.leaks.views import Edit, edited
+from ledgerpress.system.text import decoded
 
 KEPT_BYTES = 1 << 16
 _HALF = KEPT_BYTES // 2
@@ -25,11 +25,7 @@ def on_new_line(text: str, addition: str) -> str:
 
 def _decoded(data: bytes) -> str:
     if sys.platform == "win32":
-        for encoding in ("utf-8", locale.getencoding()):
-            with suppress(UnicodeDecodeError):
-                return data.decode(encoding)
-    with suppress(UnicodeDecodeError):
-        return data.decode()
+        return decoded(data, locale.getencoding()).text
     return data.decode(errors="backslashreplace")
 
 

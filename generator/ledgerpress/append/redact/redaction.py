@@ -13,15 +13,8 @@ from ledgerpress.errors import InputError
 from ledgerpress.leaks.lines import secrets_in_line, suspects, without_secrets, without_user_names
 from ledgerpress.leaks.sightings import Sightings
 from ledgerpress.ledger.append import opens_json_lines, sync_folder
-from ledgerpress.ledger.segments import read_chunks
+from ledgerpress.ledger.segments import read_chunks, utf16_form
 from ledgerpress.system.locking import locked_path
-
-_UTF16_OPENINGS = {
-    codecs.BOM_UTF16_LE: ("\ufeff", "utf-16-le"),
-    codecs.BOM_UTF16_BE: ("\ufeff", "utf-16-be"),
-    b'{\0"\0': ("", "utf-16-le"),
-    b'\0{\0"': ("", "utf-16-be"),
-}
 
 
 class Segment(NamedTuple):
@@ -112,7 +105,7 @@ def _rewrite(path: Path, redaction: Redaction) -> None:
     with path.open("rb") as file:
         is_gzip = file.peek(2).startswith(b"\x1f\x8b")
         opening = (gzip.GzipFile(fileobj=file) if is_gzip else file).read(4)
-    mark, encoding = _UTF16_OPENINGS.get(opening[:2]) or _UTF16_OPENINGS.get(opening) or ("", "")
+    mark, encoding = utf16_form(opening)
     draft = path.with_name(f".{path.name}.redacting")
     try:
         draft.unlink(missing_ok=True)
@@ -121,7 +114,7 @@ def _rewrite(path: Path, redaction: Redaction) -> None:
             _keep_owner(draft, before)
             with ExitStack() as stack:
                 out = stack.enter_context(gzip.GzipFile("", "wb", fileobj=file, mtime=0)) if is_gzip else file
-                out.write(mark.encode(encoding or "utf-8"))
+                out.write(mark)
                 for lines, ending in _blocks(path):
                     block = b"\n".join(redaction.cleaned(lines)) + ending
                     out.write(block.decode().encode(encoding) if encoding else block)
