@@ -6,8 +6,11 @@ import tracemalloc
 
 import pytest
 
-from ledgerpress.failures import Classifier, exit_code
+from ledgerpress.failures import Classifier, exit_code, strip_colour
 from ledgerpress.failures.causes import BUILT_IN_RULES
+from ledgerpress.failures.classifier import diagnose_excerpt
+from ledgerpress.failures.output import split_output
+from ledgerpress.failures.rules import OwnRules
 from ledgerpress.model.rules import CauseRule
 
 FRAME = 'Traceback (most recent call last):\n  File "/run/7/{}.py", line 12, in main\n    step(3)\n'
@@ -29,12 +32,13 @@ RULES = [CauseRule("a", "task", contains="STEP(0"), CauseRule("b", "checker", ma
 
 
 @pytest.mark.parametrize("rules", [[], RULES])
-def test_a_warm_classifier_agrees_with_a_fresh_one(rules):
+def test_a_warm_classifier_agrees_with_no_cache(rules):
     rng, warm = random.Random(1), Classifier(rules)
     for _ in range(1500):
         why = "\n".join(rng.choices(OUTPUTS, k=rng.choice([1, 1, 2])))
         why = re.sub("[0-9]", lambda digit: rng.choice([digit[0], digit[0], *"0249"]), why)
-        assert warm.diagnose(why) == Classifier(rules).diagnose(why), why
+        code, text = split_output(output := strip_colour(why))
+        assert warm.diagnose(why) == OwnRules(rules).apply(diagnose_excerpt(text, code, None), output), why
 
 
 def test_digits_that_matter_are_never_taken_from_an_earlier_row():
@@ -58,13 +62,6 @@ def test_digits_that_matter_are_never_taken_from_an_earlier_row():
 )
 def test_addresses_and_unclosed_quotes(why, signature):
     assert Classifier().diagnose(why).signature == signature
-
-
-@pytest.mark.parametrize("rules", [[], RULES])
-def test_equal_results_are_one_object(rules):
-    diagnose = Classifier(rules).diagnose
-    one, two = (diagnose(f"{FRAME.format('a')}OSError: [Errno 2] {path}") for path in ("/a/b", "/c/d"))
-    assert one is two
 
 
 @pytest.mark.parametrize("before", ["FIXTURE k", "é Fixture K", "fixture \u212a"])

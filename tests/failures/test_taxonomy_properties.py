@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ledgerpress.failures import Classifier
-from ledgerpress.failures.masking import mask, mask_uncached
+from ledgerpress.failures import Classifier, strip_colour
+from ledgerpress.failures.classifier import diagnose_excerpt
+from ledgerpress.failures.output import split_output
 from ledgerpress.model.rules import CauseRule
 
 PIECES = [
@@ -53,8 +54,9 @@ def test_an_id_has_one_meaning_whatever_the_order(whys):
 
 @seeded
 @given(outputs)
-def test_the_cache_never_changes_a_mask(line):
-    assert mask(line) == mask_uncached(line)
+def test_the_cache_never_changes_a_diagnosis(why):
+    code, text = split_output(strip_colour(why))
+    assert Classifier().diagnose(why) == diagnose_excerpt(text, code, None)
 
 
 @seeded

@@ -1,8 +1,9 @@
 """The built-in rules, in order. Each reads a masked signature, so a quoted value never decides a cause."""
 
 import re
+from functools import lru_cache
 
-from ledgerpress.failures.rule import ANYWHERE, LABEL, PRINTED, VERDICT, BuiltInRule
+from ledgerpress.failures.rules import ANYWHERE, LABEL, PRINTED, VERDICT, BuiltInRule
 from ledgerpress.failures.signatures import BARE_DIFF
 from ledgerpress.failures.symptoms import SYMPTOM_RULES
 from ledgerpress.failures.traces import EXCEPTION, Origin
@@ -150,10 +151,11 @@ BUILT_IN_RULES = (
 _COMPILED = tuple((rule, re.compile(rule.pattern, re.ASCII)) for rule in BUILT_IN_RULES)
 
 
+@lru_cache(8192)
 def first_matching_rule(signature: str, origin: Origin) -> BuiltInRule:
-    has = signature.lower().__contains__
+    lower = signature.lower()
     return next(
         rule
         for rule, pattern in _COMPILED
-        if origin in rule.origins and any(map(has, rule.clues)) and pattern.search(signature)
+        if origin in rule.origins and any(map(lower.__contains__, rule.clues)) and pattern.search(signature)
     )

@@ -1,41 +1,99 @@
-"""Diagnose a failure: cut its output down to what decides the result, then apply the rules."""
+"""Diagnose a failure: choose the lines of its output that matter, mask them, and apply the rules.
 
+Most outputs repeat an earlier one with other numbers, so diagnoses are cached by an excerpt's *shape*, which
+is its text with every digit made 0. On the benchmark's ledger that takes a sixth of the time of diagnosing
+every row. It is exact because choosing and masking a line never depend on a digit's value (`counts_errors`
+covers the one exception), and the rules see only the digits that masking keeps, such as "HTTP 429".
+"""
+
+import re
 from collections.abc import Sequence
+from functools import lru_cache
 
-from ledgerpress.failures.causes import BUILT_IN_RULES
-from ledgerpress.failures.diagnosis import Diagnosis
-from ledgerpress.failures.masking import zero_addresses
-from ledgerpress.failures.memo import ShapeMemo
+from ledgerpress.failures.causes import BUILT_IN_RULES, NO_OUTPUT, first_matching_rule
+from ledgerpress.failures.masking import mask, shorten, zero_addresses
 from ledgerpress.failures.output import LINE_LIMIT, split_output, strip_colour
-from ledgerpress.failures.rule import RuleInfo
-from ledgerpress.failures.signatures import choose_line
-from ledgerpress.failures.user_rules import UserRules
+from ledgerpress.failures.rules import BuiltInRule, Diagnosis, OwnRule, OwnRules, make_id
+from ledgerpress.failures.signatures import choose_line, counts_errors, trim
+from ledgerpress.failures.traces import Origin
 from ledgerpress.model.rules import CauseRule
 
 _SHORT_OUTPUT = LINE_LIMIT // 2
+_CACHED_EXCERPTS = 2048
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
+_NUMBER = re.compile(rb"[0-9]+")
 
 
 class Classifier:
-    """Diagnoses failures under the user's rules, then the built-in ones. The first match wins."""
+    """Diagnoses failures under the maintainer's rules, then the built-in ones. The first match wins."""
 
-    def __init__(self, user_rules: Sequence[CauseRule] = ()) -> None:
-        self._user_rules = UserRules(user_rules) if user_rules else None
-        self._memo = ShapeMemo()
-        self.rules: tuple[RuleInfo, ...] = (
-            *(self._user_rules.infos if self._user_rules else ()),
-            *(RuleInfo(rule.id, rule.cause, rule.blame, rule.description) for rule in BUILT_IN_RULES),
-        )
+    def __init__(self, own_rules: Sequence[CauseRule] = ()) -> None:
+        self._own = OwnRules(own_rules)
+        self.rules: tuple[OwnRule | BuiltInRule, ...] = (*self._own.rules, *BUILT_IN_RULES)
 
     def diagnose(self, why: str) -> Diagnosis:
-        """The diagnosis of one failed row, which depends on nothing but `why` and the rules."""
-        output = strip_colour(why) if "\x1b" in why else why
+        """Returns the diagnosis of one failed row, which depends on nothing but `why` and the rules."""
+        output = strip_colour(why)
         code, text = split_output(output)
-        # A short output tends to recur but for its digits, unless it has Python frames or addresses.
+        # A short output is cached whole, unless Python frames or memory addresses make it unlikely to recur.
         if len(text) <= _SHORT_OUTPUT and 'File "' not in text and "0x" not in text:
-            found = self._memo.diagnose(text, code, None)
+            found = _diagnose_by_shape(text, code, None)
         else:
             line, origin = choose_line(text)
-            first_line = text.partition("\n")[0][:LINE_LIMIT]
-            excerpt = f"{first_line}\n{line}"
-            found = self._memo.diagnose(zero_addresses(excerpt) if "0x" in excerpt else excerpt, code, origin)
-        return self._user_rules.apply(found, output) if self._user_rules else found
+            excerpt = text.partition("\n")[0][:LINE_LIMIT] + "\n" + line
+            found = _diagnose_by_shape(zero_addresses(excerpt), code, origin)
+        return self._own.apply(found, output) if self._own.rules else found
+
+
+def diagnose_excerpt(excerpt: str, code: str, origin: Origin | None) -> Diagnosis:
+    """Diagnoses an output's first line followed by its chosen line or, with no `origin`, a whole output.
+
+    `code` is the digits of the output's exit code, or "".
+    """
+    first_line, _, line = excerpt.partition("\n")
+    if origin is None:
+        line, origin = choose_line(excerpt)
+    line, origin = trim(line, origin)
+    opening = mask(first_line) or NO_OUTPUT
+    signature = opening if line == first_line else mask(line) or NO_OUTPUT
+    if code:
+        opening = shorten(f"exit={code} {opening}")
+    rule = first_matching_rule(signature, origin)
+    signature_id = make_id(rule.id, signature)
+    return Diagnosis(make_id(opening), opening, signature_id, signature, rule.cause, rule.blame, rule.id)
+
+
+def _diagnose_by_shape(excerpt: str, code: str, origin: Origin | None) -> Diagnosis:
+    """Returns what `diagnose_excerpt` would, from the cache where it can."""
+    text = excerpt.encode("utf-8", "surrogatepass")
+    shape = text.translate(_DIGITS_TO_ZERO)
+    found, numbers_that_matter = _study_shape(shape, code, origin)
+    if not numbers_that_matter:
+        return found
+    restored = bytearray(shape)
+    for number in numbers_that_matter:
+        restored[number] = text[number]
+    return _diagnose_exactly(bytes(restored), code, origin)
+
+
+@lru_cache(_CACHED_EXCERPTS)
+def _study_shape(shape: bytes, code: str, origin: Origin | None) -> tuple[Diagnosis, list[slice]]:
+    """Returns a diagnosis of the shape, and the places of the numbers whose values could change it.
+
+    It writes the first number in 0s, the second in 1s and so on, and sees which digits survive masking.
+    """
+    numbers = [slice(*number.span()) for number in _NUMBER.finditer(shape)]
+    labelled = bytearray(shape)
+    for index, number in enumerate(numbers):
+        labelled[number] = b"%d" % (index % 10) * (number.stop - number.start)
+    excerpt = labelled.decode("utf-8", "surrogatepass")
+    found = diagnose_excerpt(excerpt, code, origin)
+    if origin is None and counts_errors(excerpt):
+        return found, numbers
+    shown = found.first_line.removeprefix(f"exit={code} ") + found.signature
+    return found, [number for index, number in enumerate(numbers) if str(index % 10) in shown]
+
+
+@lru_cache(_CACHED_EXCERPTS)
+def _diagnose_exactly(excerpt: bytes, code: str, origin: Origin | None) -> Diagnosis:
+    return diagnose_excerpt(excerpt.decode("utf-8", "surrogatepass"), code, origin)

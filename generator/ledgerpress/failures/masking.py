@@ -1,7 +1,7 @@
 """Replace the parts of one line that change from run to run, and keep those that name the fault."""
 
 import re
-from functools import cache, lru_cache
+from functools import cache
 
 TEXT_LIMIT = 200
 
@@ -15,12 +15,12 @@ _EXTENSIONS = (
 
 _SINGLE_QUOTED = r"'(?:[^'\\]|\\.|'(?=[a-z]))*+'"
 
-# To search for its closer from every opener that has none would take quadratic time. Such an opener goes
-# through the pattern as a control character, which the line holds no other of.
+# Searching for a closer from every opener that has none would take quadratic time. So such an opener is
+# swapped for a control character, of which the line has no others, while the pattern runs.
 _PAIRS = (("\u2018", "\u2019", "\x01"), ("\u201c", "\u201d", "\x02"), ("[", "]", "\x03"))
 
 # Every branch starts at the edge of a word, so most positions are refused by one lookbehind.
-# No branch may tell one digit from another: `mask` and memo.py rely on that.
+# No branch may tell one digit from another: the cache in classifier.py relies on that.
 _VOLATILE = re.compile(
     rf"""(?<![A-Za-z0-9])(?![A-Za-z]++[ ,)](?![0-9=:]|code|status))(?:
         (?=['"`\u2018\u201c])(?:
@@ -94,25 +94,12 @@ _NAME = re.compile(r"[\w@][\w@./+-]{0,79}", re.ASCII)
 _RUN_OF_VALUES = re.compile(r"(<n>|'…')(?:, ?(?:<n>|'…'))++")
 _LIST_OF_VALUES = re.compile(r"\[(?:<n>|'…')(?:, …)?\]")
 
-# Between these neighbours an address is always masked whole, and no other match depends on its spelling.
+# A memory address between these neighbours is always masked whole, however it is spelt.
 _ADDRESS = re.compile(r" 0x[0-9a-f]{4,}+(?![^ \n>,)])")
-
-DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
 
 
 def mask(line: str) -> str:
-    """One printable line of at most TEXT_LIMIT characters, with placeholders for its volatile parts."""
-    # Lines that differ only in their digits share one cache entry, unless a digit survives masking.
-    text = _mask_shape(line.encode("utf-8", "surrogatepass").translate(DIGITS_TO_ZERO))
-    return mask_uncached(line) if "0" in text else text
-
-
-@lru_cache(2048)
-def _mask_shape(shape: bytes) -> str:
-    return mask_uncached(shape.decode("utf-8", "surrogatepass"))
-
-
-def mask_uncached(line: str) -> str:
+    """Returns the line with its volatile parts replaced, printable and cut to TEXT_LIMIT characters."""
     if not (line.isascii() and line.isprintable()):
         line = _SURROGATE.sub("\ufffd", _UNPRINTABLE.sub(" ", line))
     text = _with_placeholders(" ".join(line.split()))
@@ -122,8 +109,8 @@ def mask_uncached(line: str) -> str:
 
 
 def zero_addresses(lines: str) -> str:
-    """Lines that are trimmed and masked as these are, but that do not differ by their memory addresses."""
-    return _ADDRESS.sub(" 0x0000", lines)
+    """Returns the lines with each memory address made 0x0000, which masks the same and caches better."""
+    return _ADDRESS.sub(" 0x0000", lines) if "0x" in lines else lines
 
 
 def shorten(text: str) -> str:
@@ -155,7 +142,7 @@ def _replacement(found: re.Match[str]) -> str:
 
 @cache
 def _after_unclosed_quote() -> re.Pattern[str]:
-    """No later single quote closes either, and to search on from each would take quadratic time."""
+    """Returns the pattern less single quotes: after an unclosed one, trying each takes quadratic time."""
     pattern = _VOLATILE.pattern.replace(_SINGLE_QUOTED, "(?!)").replace("(?P<unclosed>", "(?!)(?:")
     return re.compile(pattern, _VOLATILE.flags)
 

@@ -6,12 +6,12 @@ WINDOW = 16_000
 LINE_LIMIT = 1_000
 
 _EXIT = re.compile(r"\s*exit=(-?[0-9]{1,18})(?!\w|\.[0-9])[:;,]?", re.ASCII)
-# The openings that the first seven characters settle. Looking one up is quicker than any regex.
+# The usual first seven characters of an output. Looking them up is several times quicker than the pattern.
 USUAL_CODES = {f"exit={code}{after}": code for code in range(10) for after in ("", " ", "\n")}
 _USUAL_DIGITS = {opening: str(code) for opening, code in USUAL_CODES.items()}
 _LEADING_CONTROLS = re.compile(r"\A[\s\x00-\x20\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufeff]*+")
 
-# ECMA-48. No body may hold ESC, so an unterminated sequence is scanned once.
+# The escape sequences of ECMA-48. None may hold a second ESC, so an unterminated one is scanned only once.
 _ESCAPE = re.compile(
     r"""\x1b(?:
         \[ [0-?]*+ [ -/]*+ [@-~]
@@ -24,12 +24,12 @@ _ESCAPE = re.compile(
 
 
 def strip_colour(text: str) -> str:
-    """The text without its ANSI escape sequences."""
+    """Returns the text without its ANSI escape sequences."""
     return _ESCAPE.sub("", text) if "\x1b" in text else text
 
 
 def exit_code(why: str) -> int | None:
-    """The N of the `exit=N` that opens `why`."""
+    """Returns the N of the `exit=N` that opens `why`, if one does."""
     if (code := USUAL_CODES.get(why[:7])) is not None:
         return code
     opening = _EXIT.match(why)
@@ -37,7 +37,10 @@ def exit_code(why: str) -> int | None:
 
 
 def split_output(text: str) -> tuple[str, str]:
-    """The digits of the opening `exit=N`, or "", and what follows: LF-separated and of bounded size."""
+    """Returns the digits of the opening `exit=N`, or "", and the text after it.
+
+    The text has LF line endings, and a long one is cut down to its head and tail.
+    """
     if code := _USUAL_DIGITS.get(text[:7], ""):
         text = text[7:]
     elif opening := _EXIT.match(text):

@@ -19,6 +19,8 @@ BARE_DIFF = "(a diff with no message)"
 
 
 class _Rank(IntEnum):
+    """How likely a line is to say what went wrong."""
+
     NONE = 0
     COMPLAINT = 1
     OPENING_COMPLAINT = 2
@@ -77,18 +79,17 @@ _LOG_PREFIX = re.compile(r"\[?[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}[T ][0-9:.,]++Z?\]
 
 
 def choose_line(text: str) -> Evidence:
-    """The line that says what went wrong, unmasked, in output that `split_output` has prepared."""
+    """Returns the line that says what went wrong, unmasked, from text that `split_output` has prepared."""
     if "\n" not in text:
         return text[:LINE_LIMIT], Origin.MESSAGE
-    # Here and below, one character is found many times faster than two, so it narrows the search first.
-    if "E " in text[text.find("E") :] and (evidence := pytest_exception(text)):
+    if "E " in text and (evidence := pytest_exception(text)):
         return evidence
     evidence = python_exception(text) or _other_exception(text)
     if not evidence:
         evidence = _best_line(text), Origin.MESSAGE
         if not _EXCEPTION.match(evidence[0]):
             return evidence
-    if "A" not in text or "Assert" in evidence[0] or not ("FAIL" in text or "Assert" in text):
+    if "Assert" in evidence[0] or not ("FAIL" in text or "Assert" in text):
         return evidence
     # A check may quote the crash of the program it ran. Its own verdict is what failed the row,
     # unless the check went on to crash while handling that verdict.
@@ -97,7 +98,7 @@ def choose_line(text: str) -> Evidence:
 
 
 def counts_errors(text: str) -> bool:
-    """Whether other digits in the same places could make `choose_line` choose another line."""
+    """Whether the text says something like "3 errors", which `choose_line` treats unlike "0 errors"."""
     return _COUNT_OF_ERRORS.search(text) is not None
 
 
@@ -110,7 +111,7 @@ def _other_exception(text: str) -> Evidence | None:
 
 
 def trim(line: str, origin: Origin) -> Evidence:
-    """The chosen line without what a runner or a chain of callers wrapped around the message."""
+    """Returns the chosen line without what a runner or a chain of callers wrapped around the message."""
     if origin is not Origin.MESSAGE:
         return line, origin
     if wrapper := _PYTEST_SUMMARY.match(line) or _LOG_PREFIX.match(line):

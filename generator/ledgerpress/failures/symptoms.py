@@ -3,7 +3,7 @@
 The one exception is a message that calls something wrong. That is weak evidence, so it is tried late.
 """
 
-from ledgerpress.failures.rule import LABEL, PRINTED, RAISED, VERDICT, BuiltInRule
+from ledgerpress.failures.rules import LABEL, PRINTED, RAISED, VERDICT, BuiltInRule
 from ledgerpress.failures.traces import EXCEPTION
 
 SYMPTOM_RULES = (

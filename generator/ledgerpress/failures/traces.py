@@ -18,9 +18,7 @@ class Origin(IntEnum):
 
 
 Evidence = tuple[str, Origin]
-
-# Reading a member off an Enum is slow in Python 3.11, and these two are read for every traceback.
-_IN_CHECK, _ELSEWHERE = Origin.RAISED_IN_CHECK, Origin.RAISED_ELSEWHERE
+"""A line that says what went wrong, and where it came from."""
 
 EXCEPTION = r"(?:[\w$]++\.)*+(?:[A-Z][\w$]*)?(?:Error|Exception|Failure|Interrupt|Expired)"
 
@@ -56,18 +54,18 @@ def is_check_file(path: str) -> bool:
 
 
 def python_exception(text: str) -> Evidence | None:
-    """The exception that follows the last Python frame."""
+    """Returns the exception that follows the last Python frame."""
     start = text.rfind('File "')
     if start < 0 or not (ending := _PYTHON_ENDING.match(text, start)):
         return None
     path, line = ending.groups()
-    if "decoder.py" in path and path.endswith("decoder.py"):
+    if path.endswith("decoder.py"):
         return line[:LINE_LIMIT], _origin(_PYTHON_FRAME.findall(text)[::-1])
-    return line[:LINE_LIMIT], _IN_CHECK if is_check_file(path) else _ELSEWHERE
+    return line[:LINE_LIMIT], Origin.RAISED_IN_CHECK if is_check_file(path) else Origin.RAISED_ELSEWHERE
 
 
 def pytest_exception(text: str) -> Evidence | None:
-    """The last exception in the report of the first test that failed, from pytest's `E` lines."""
+    """Returns the last exception in the report of the first test that failed, from pytest's `E` lines."""
     first = _PYTEST_MESSAGE.search(text)
     if not first:
         return None
@@ -84,7 +82,7 @@ def pytest_exception(text: str) -> Evidence | None:
 
 
 def thrown_exception(text: str) -> Evidence | None:
-    """The exception above the first run of `at` frames (JVM, JavaScript, .NET), or its root cause."""
+    """Returns the exception above the first run of `at` frames (JVM, JavaScript, .NET), or its root cause."""
     frame = _AT_FRAME.search(text)
     headers = _THROWN.findall(text, 0, frame.start()) if frame else []
     if not frame or not headers:
