@@ -16,6 +16,7 @@ import ledgerpress
 from ledgerpress.convert import document
 from ledgerpress.ledger import segments
 from ledgerpress.model.claims import claim_holds, restated
+from ledgerpress.model.units import Unit
 from ledgerpress.tlog.checkpoints import Proof, Statement
 from ledgerpress.tlog.keys import SigningKey
 from ledgerpress.tlog.notes import open_note, sign_note
@@ -253,8 +254,8 @@ def check_claim(pick):
     whole = pick.choice([1, 3, 16, 1000, 100_000, 10**9])
     part = pick.choice([0, 1, whole - 1, whole, pick.randint(0, whole)])
     text = damaged(f"{100 * part / whole:.{pick.randint(0, 18)}f}".encode(), pick).decode("latin-1") + "%"
-    new = restated(text, "pass_rate", part / whole)
-    for claim in [text] * claim_holds(text, "pass_rate", part / whole) + [new] * bool(new):
+    new = restated(text, Unit.RATE, part / whole)
+    for claim in [text] * claim_holds(text, Unit.RATE, part / whole) + [new] * bool(new):
         digits = claim.partition("%")[0].strip("*_` \t\r\n").replace(",", "")
         written, exact = Fraction(digits), Fraction(100 * part, whole)
         # A rate is stored as a float, which has 15 sure digits.

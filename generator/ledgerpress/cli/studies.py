@@ -36,10 +36,11 @@ def compare(source: "Source", run_a: str, run_b: str, as_json: bool) -> None:
     if as_json:
         say_json(figures_json(comparison))
     else:
-        from ledgerpress.render.figure import Figure
+        from ledgerpress.model.published.study import RunComparison
+        from ledgerpress.render.figure import unpublished_figure
         from ledgerpress.render.terminal import terminal_text
 
-        say(terminal_text("compare", evidence.figures, c=Figure(comparison)))
+        say(terminal_text("compare", evidence.figures, c=unpublished_figure(comparison, RunComparison)))
 
 
 COMMANDS = [compare]

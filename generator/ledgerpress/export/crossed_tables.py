@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from operator import itemgetter
+from typing import cast
 
 import numpy as np
 
-from ledgerpress.export.csv_text import Coded, CodedRecords, Record, Table
+from ledgerpress.export.csv_text import Cell, Coded, CodedRecords, Record, Table
 from ledgerpress.figures.trend import Trends
 from ledgerpress.model.figures import TALLY_KEYS, counted_figures
 from ledgerpress.scan.columns import Column
@@ -23,7 +24,13 @@ def _tallies(counts: Column) -> Coded:
     # Two steps, since three counts may not fit in one number.
     tested = np.unique(counts[:, 0] << 32 | counts[:, 1], return_inverse=True)[1]
     _, first, places = np.unique(tested << 32 | counts[:, 2], return_index=True, return_inverse=True)
-    return Coded([list(tally.values()) for tally in counted_figures(counts[first].tolist())], places)
+    return Coded(
+        [
+            [cast(Cell, value) for value in tally.values()]
+            for tally in counted_figures(counts[first].tolist())
+        ],
+        places,
+    )
 
 
 def _sizes(counts: Column) -> Coded:

@@ -76,7 +76,7 @@ def _groups(own_rows: dict[str, Rows], columns: Columns) -> Records:
     for run, rows in own_rows.items():
         for field, split in {"agent": columns.agent, **columns.by}.items():
             for code, tally in rows.tallies_by(split.codes(rows)).items():
-                yield run, field, split.name(code), *tally_figures(tally).values()
+                yield run, field, split.name(code), *_picked(tally_figures(tally), TALLY_KEYS)
 
 
 def _changes(own_rows: dict[str, Rows], pairs: list[tuple[str, str]]) -> Records:

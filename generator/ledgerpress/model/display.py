@@ -1,7 +1,11 @@
 """How numbers, times and untrusted text are shown, wherever they are shown."""
 
 import re
+from collections.abc import Callable
 from decimal import ROUND_HALF_UP, Decimal
+from typing import Any
+
+from ledgerpress.model.units import Unit
 
 NO_DATA = "no data"
 
@@ -13,7 +17,7 @@ _INVISIBLE = re.compile(
 
 
 def _rounded(value: Decimal, never: tuple[int, ...]) -> Decimal:
-    """Half up to one decimal, or to as many more as keep it from landing on a bound that it is not at."""
+    """Rounds to one decimal, or to more where it would land on one of `never`: 99.96 is not shown as 100."""
     step = Decimal("0.1")
     while (shown := value.quantize(step, ROUND_HALF_UP)) in never and shown != value:
         step /= 10
@@ -36,7 +40,7 @@ def signed_points(value: float | None) -> str:
 
 
 def p_value(value: float) -> str:
-    """Two significant digits, or as many more as keep it on its own side of 0.05 and of 1."""
+    """Gives two significant digits, or more where rounding would land on 0.05 or on 1."""
     exact = Decimal(repr(value))
     if exact < Decimal("0.001"):
         return "below 0.001"
@@ -64,26 +68,36 @@ def file_size(size: int) -> str:
     return f"{size / 1000:.0f} kB" if size < 999_500 else f"{size / 1e6:,.1f} MB"
 
 
-def is_rate(key: str) -> bool:
-    return key.startswith(("pass_rate", "share")) or key.endswith("_share")
+_FORMATS: dict[Unit, Callable[[Any], str]] = {
+    Unit.COUNT: count,
+    Unit.NUMBER: count,
+    Unit.LINE: str,
+    Unit.RATE: percent,
+    Unit.POINTS: points,
+    Unit.P_VALUE: p_value,
+    Unit.TIME: minute,
+}
 
 
-def shown(key: str, value: object) -> str:
-    """A figure as pages write it. Its key in figures.json says what kind of figure it is."""
+def shown(unit: Unit | None, value: object) -> str:
+    """Returns a figure as pages write it. Raises TypeError for a group, or a number that has no unit."""
     if value is None:
         return NO_DATA
     if isinstance(value, str):
-        return minute(value) if key in ("first", "last") else value
-    if not isinstance(value, int | float):
-        raise TypeError(f"'{key}' is a group of figures, not one")
-    if is_rate(key):
-        return percent(value)
-    if key.endswith("points"):
-        return points(value)
-    if key == "p_value":
-        return p_value(value)
-    is_line_number = key == "line" or key.endswith(("_line", "example_lines", "output_lines"))
-    return str(value) if is_line_number else count(value)
+        return minute(value) if unit is Unit.TIME else value
+    if unit is None or not isinstance(value, int | float):
+        raise TypeError("this is a group of figures, or a number whose unit is not declared")
+    return _FORMATS[unit](value)
+
+
+def written_forms(unit: Unit | None, value: Any) -> list[str]:
+    """Returns every text in which a page may show a figure, the usual one first."""
+    forms = [shown(unit, value)]
+    if unit is Unit.TIME:
+        forms.append(day(value))
+    if unit is Unit.POINTS or (unit in (Unit.COUNT, Unit.NUMBER) and type(value) is int):
+        forms.append(signed_points(value))
+    return forms
 
 
 def _escape_sequence(match: re.Match[str]) -> str:

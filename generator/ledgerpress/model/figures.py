@@ -2,12 +2,13 @@
 
 import copy
 import json
-from collections.abc import Iterable, Sequence
-from functools import lru_cache
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
 
 from ledgerpress.model.pointer import resolve
-from ledgerpress.model.tally import Tally
+from ledgerpress.model.published.figures import FiguresDocument
+from ledgerpress.model.published.tallies import Share, TallyFigures, VerdictCounts
+from ledgerpress.model.tally import Tally, fraction
 
 FORMAT = 1
 OTHER = "other"
@@ -15,50 +16,51 @@ OTHER = "other"
 MOST_NAMED = 10_000
 """The most goals, agents, runs, or findings of a kind, that figures list by name."""
 
-Json = dict[str, Any]
+Json: TypeAlias = Any
 
 _LEVELS_LAID_OUT = 3
 _spaced = json.JSONEncoder(allow_nan=False, check_circular=False).encode
 _compact = json.JSONEncoder(allow_nan=False, check_circular=False, separators=(",", ":")).encode
 
 
-def tally_figures(tally: Tally) -> Json:
+def verdict_counts(tally: Tally) -> VerdictCounts:
     return {
         "rows": tally.rows,
         "passed": tally.passed,
         "failed": tally.failed,
         "untested": tally.untested,
         "tested": tally.tested,
-        "pass_rate": tally.pass_rate,
-        "pass_rate_all": tally.pass_rate_all,
     }
 
 
-TALLY_KEYS = tuple(tally_figures(Tally()))
+def tally_figures(tally: Tally) -> TallyFigures:
+    return {**verdict_counts(tally), "pass_rate": tally.pass_rate, "pass_rate_all": tally.pass_rate_all}
 
 
-def counted_figures(counts: Iterable[Sequence[int]]) -> list[Json]:
-    """`tally_figures` for each of many lines of passed, failed and untested rows."""
-    return [_figures_of_counts(*line).copy() for line in counts]
+TALLY_KEYS = tuple(TallyFigures.__annotations__)
 
 
-@lru_cache(4096)
-def _figures_of_counts(passed: int, failed: int, untested: int) -> Json:
-    return tally_figures(Tally(passed, failed, untested))
+def counted_figures(counts: Iterable[Sequence[int]]) -> list[TallyFigures]:
+    """Returns the figures of many tallies, each given as its passed, failed and untested rows."""
+    return [tally_figures(Tally(*line)) for line in counts]
 
 
-def tally_of(figures: Json) -> Tally:
+def tally_of(figures: VerdictCounts) -> Tally:
     return Tally(figures["passed"], figures["failed"], figures["untested"])
 
 
-def figures_json(document: Json) -> str:
-    """ASCII only, so a lone surrogate survives and no control character reaches a terminal."""
+def share_figures(rows: int, failures: int) -> Share:
+    return {"rows": rows, "share": fraction(rows, failures)}
+
+
+def figures_json(document: Mapping[str, object]) -> str:
+    """Returns a document's text. It is ASCII, so a lone surrogate survives and no control code is printed."""
     # Printed in CI, "##[" would act as a runner command. It can only occur within a string.
     return _laid_out(document, "\n").replace("##[", "##\\u005b") + "\n"
 
 
 def _laid_out(value: Any, margin: str) -> str:
-    """A group of plain values takes one line, and so does a deep one, such as a goal's tasks."""
+    """Writes a group on one line if it holds only plain values, or is deep, such as a goal's tasks."""
     children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
     if dict not in map(type, children):
         return _spaced(value)
@@ -74,7 +76,7 @@ def _laid_out(value: Any, margin: str) -> str:
 class Figures:
     """Every figure of a ledger. Index it with a JSON Pointer: `figures["/totals/pass_rate"]`."""
 
-    def __init__(self, document: Json) -> None:
+    def __init__(self, document: FiguresDocument) -> None:
         self._document = document
 
     def __getitem__(self, pointer: str) -> Any:

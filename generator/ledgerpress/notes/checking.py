@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 from ledgerpress.errors import InputError
 from ledgerpress.history.documents import History
 from ledgerpress.model.claims import claim_holds, plain_text, restated, stated
+from ledgerpress.model.published.files import shape_of_file
+from ledgerpress.model.units import Unit
 from ledgerpress.notes.addresses import (
     SCHEME,
     Document,
@@ -55,14 +57,14 @@ class Checked:
     untied: list[Remark] = field(default_factory=list)
 
 
-def _truth(text: str, key: str, value: Any) -> str:
-    if (truth := stated(key, value)) is None:
+def _truth(text: str, unit: Unit | None, value: Any) -> str:
+    if (truth := stated(unit, value)) is None:
         keys = list(value)[:8] if isinstance(value, dict) else range(min(3, len(value)))
         return f"a group of figures. Name one of them: {', '.join(map(str, keys))}"
     hint = " A claim's text starts with one number, in digits." if not plain_text(text)[:1].isdigit() else ""
     if isinstance(value, dict) and value.get("untested") and "rows" in value:
         truth += f" tested, or {value['passed']:,} of all {value['rows']:,}"
-    in_the_form_written = restated(plain_text(text), key, value)
+    in_the_form_written = restated(plain_text(text), unit, value)
     return f"{in_the_form_written or truth}.{hint if isinstance(value, int | float | dict) else ''}"
 
 
@@ -127,14 +129,14 @@ class Checker:
         except Unrecomputable:
             self._result.claims.append(Claim(link, plain_text(link.text), None, address.pointer))
             return
-        key = address.pointer.rpartition("/")[2]
-        text = plain_text(link.text) or (is_internal and stated(key, value)) or ""
-        if claim_holds(text, key, value):
+        unit = shape_of_file(document.path).at(address.pointer).unit
+        text = plain_text(link.text) or (is_internal and stated(unit, value)) or ""
+        if claim_holds(text, unit, value):
             self._result.claims.append(Claim(link, text, document, address.pointer))
             return
         where = f"in {document.path}" if document.snapshot else "today"
-        message = f"'{text}' is wrong: {address.pointer} {where} is {_truth(text, key, value)}"
-        new_text = None if document.snapshot else restated(link.text, key, value)
+        message = f"'{text}' is wrong: {address.pointer} {where} is {_truth(text, unit, value)}"
+        new_text = None if document.snapshot else restated(link.text, unit, value)
         # A reference link with no label of its own is found by its text, which therefore cannot change.
         is_own_label = self._source[link.text_start + len(link.text) : link.end] in ("]", "][]")
         fix = (

@@ -4,29 +4,33 @@ from collections.abc import Iterator
 from typing import Any
 
 from ledgerpress.model.display import shown
-from ledgerpress.model.pointer import child_pointer
+from ledgerpress.model.pointer import child_pointer, resolve
+from ledgerpress.model.published.files import shape_of_file
+from ledgerpress.model.shapes import Shape, shape_of
+from ledgerpress.model.site import FIGURES_FILE
 
 
 class Figure:
     """`figure.rows` and `figure[name]` go down a level; a loop visits the children, each with its `key`."""
 
-    __slots__ = ("_kind", "key", "pointer", "source", "value")
+    __slots__ = ("key", "pointer", "shape", "source", "value")
 
     def __init__(
-        self, value: Any, pointer: str = "", key: str | int = "", kind: str = "", source: str | None = None
+        self, value: Any, shape: Shape, pointer: str = "", key: str | int = "", source: str | None = None
     ) -> None:
         """`source` is the file that `pointer` is into, from the site's root, unless that is figures.json."""
         self.source = source
         self.value = value
         self.pointer = pointer
         self.key = key
-        self._kind = kind or str(key)
+        self.shape = shape
 
     def __getitem__(self, key: "str | int | Figure") -> "Figure":
         if isinstance(key, Figure):
             return self[key.value]
-        kind = key if isinstance(key, str) else self._kind
-        return Figure(self.value[key], child_pointer(self.pointer, key), key, kind, self.source)
+        return Figure(
+            self.value[key], self.shape.child(key), child_pointer(self.pointer, key), key, self.source
+        )
 
     def __getattr__(self, key: str) -> "Figure":
         if isinstance(self.value, dict) and key in self.value:
@@ -49,4 +53,15 @@ class Figure:
         return bool(self.value == (other.value if isinstance(other, Figure) else other))
 
     def __str__(self) -> str:
-        return shown(self._kind, self.value)
+        return shown(self.shape.unit, self.value)
+
+
+def published_figure(document: object, path: str = FIGURES_FILE, pointer: str = "") -> Figure:
+    """Returns the figure at `pointer` in the document that a site publishes at `path`."""
+    shape, source = shape_of_file(path).at(pointer), None if path == FIGURES_FILE else path
+    return Figure(resolve(document, pointer), shape, pointer, pointer.rpartition("/")[2], source)
+
+
+def unpublished_figure(document: object, declared: object) -> Figure:
+    """Returns a whole document that is in no file of a site, such as a comparison for the terminal."""
+    return Figure(document, shape_of(declared))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from ledgerpress.history.documents import NEWEST_IN_FULL, History
 from ledgerpress.model.snapshot import amendment_file, diff_file, snapshot_file
-from ledgerpress.render.figure import Figure
+from ledgerpress.render.figure import Figure, published_figure
 from ledgerpress.render.page_spec import PageSpec, folder_page
 
 _NEWEST_IN_THEME = 50
@@ -13,7 +13,7 @@ _NEWEST_IN_THEME = 50
 def history_pages(history: History, index: Figure) -> Iterator[PageSpec]:
     yield folder_page("snapshots", "snapshots", {"newest_in_full": NEWEST_IN_FULL})
     if amendments := history.timeline.amendments:
-        documents = [Figure(a.to_json(), source=amendment_file(a.number)) for a in reversed(amendments)]
+        documents = [published_figure(a.to_json(), amendment_file(a.number)) for a in reversed(amendments)]
         yield folder_page("corrections", "corrections", {"amendments": documents})
     for age, (name, snapshot) in enumerate(reversed(history.snapshots.items())):
         entry = index["snapshots"][name]
@@ -21,8 +21,8 @@ def history_pages(history: History, index: Figure) -> Iterator[PageSpec]:
             pair = (entry.value["previous"], name)
             context = {
                 "entry": entry,
-                "frozen": Figure(history.figures(snapshot), source=snapshot_file(name)),
-                "diff": pair[0] and Figure(history.diffs[pair], source=diff_file(*pair)),
+                "frozen": published_figure(history.figures(snapshot), snapshot_file(name)),
+                "diff": pair[0] and published_figure(history.diffs[pair], diff_file(*pair)),
                 "reclassified": history.reclassified(snapshot),
             }
             yield folder_page(f"snapshots/{name}", "snapshot", context)

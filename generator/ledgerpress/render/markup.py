@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from ledgerpress.failures import strip_colour
 from ledgerpress.model import display
+from ledgerpress.model.units import Unit
 from ledgerpress.render.columns import Block
 from ledgerpress.render.escaping import for_material, literal, literal_block, literal_text, pointer_attribute
 from ledgerpress.render.figure import Figure
@@ -41,16 +42,16 @@ def _tagged(tag: str, figure: Figure, text: str) -> Markup:
 
 
 @lru_cache(8192, typed=True)
-def _cell_text(key: str, value: float | str | None) -> str:
-    text = display.shown(key, value)
+def _cell_text(unit: Unit | None, value: float | str | None) -> str:
+    text = display.shown(unit, value)
     return literal_text(text) if isinstance(value, str) else text
 
 
 def cells(group: Figure, *keys: str) -> Markup:
-    """The keys are the template's own words, which need no escaping."""
-    values, start = group.value, f'<td data-figure="{pointer_attribute(group.pointer)}/'
-    source = _source_attribute(group)
-    return Markup("".join([f'{start}{key}"{source}>{_cell_text(key, values[key])}</td>' for key in keys]))
+    """Returns a table cell for each key. The keys are the template's own words, and need no escaping."""
+    start, source = f'<td data-figure="{pointer_attribute(group.pointer)}/', _source_attribute(group)
+    texts = {key: _cell_text(group.shape.child(key).unit, group.value[key]) for key in keys}
+    return Markup("".join([f'{start}{key}"{source}>{texts[key]}</td>' for key in keys]))
 
 
 def tally_cells(tally: Figure, whole: Figure) -> Markup:

@@ -6,15 +6,12 @@ from urllib.parse import quote
 
 from markupsafe import Markup
 
-from ledgerpress.model.figures import Json
-from ledgerpress.model.pointer import resolve
-from ledgerpress.model.site import FIGURES_FILE
 from ledgerpress.notes.checking import Claim
 from ledgerpress.notes.content import INTRODUCTION
 from ledgerpress.notes.markdown_source import spliced
 from ledgerpress.notes.writeups import Writeup
 from ledgerpress.render.escaping import literal
-from ledgerpress.render.figure import Figure
+from ledgerpress.render.figure import Figure, published_figure
 from ledgerpress.render.markup import address_attributes
 from ledgerpress.render.page_spec import PageSpec, folder_page
 
@@ -38,14 +35,6 @@ class Citation(NamedTuple):
     is_superseded: bool
 
 
-def _figure(figures: Json, path: str, pointer: str) -> Figure:
-    return Figure(resolve(figures, pointer), pointer, pointer.rpartition("/")[2], source=_source(path))
-
-
-def _source(path: str) -> str | None:
-    return None if path == FIGURES_FILE else path
-
-
 def _citations(claims: Sequence[Claim]) -> dict[tuple[str, str], Citation]:
     found: dict[tuple[str, str], Citation] = {}
     for claim in claims:
@@ -53,7 +42,8 @@ def _citations(claims: Sequence[Claim]) -> dict[tuple[str, str], Citation]:
             continue
         path, figures, snapshot = claim.document
         near = [
-            _figure(figures, path, pointer) for pointer in (claim.pointer, claim.pointer.rpartition("/")[0])
+            published_figure(figures, path, pointer)
+            for pointer in (claim.pointer, claim.pointer.rpartition("/")[0])
         ]
         groups = [group for group in near if isinstance(group.value, dict)]
         tokens = [token.replace("~1", "/").replace("~0", "~") for token in claim.pointer.split("/")]
@@ -82,7 +72,7 @@ def _claim_html(claim: Claim, citations: dict[tuple[str, str], Citation]) -> str
 
 def prose_context(writeup: Writeup, embed: Embed) -> dict[str, Any]:
     checked, document = writeup.checked, writeup.document
-    citations, root = _citations(checked.claims), _figure(document.figures, document.path, "")
+    citations, root = _citations(checked.claims), published_figure(document.figures, document.path, "")
     edits = [(claim.link.start, claim.link.end, _claim_html(claim, citations)) for claim in checked.claims]
     edits += [(link.start, link.end, f"\n{embed(link.target, root)}\n") for link in checked.embeds]
     return {

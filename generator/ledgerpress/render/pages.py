@@ -20,7 +20,7 @@ from ledgerpress.render import markup
 from ledgerpress.render.charts.orders import Charts
 from ledgerpress.render.columns import stacked_columns
 from ledgerpress.render.environment import new_environment
-from ledgerpress.render.figure import Figure
+from ledgerpress.render.figure import Figure, published_figure
 from ledgerpress.render.history_pages import history_pages
 from ledgerpress.render.links import Links, code, has_page, rows_filter
 from ledgerpress.render.note_pages import note_pages, page_url, prose_context
@@ -85,7 +85,7 @@ def _pages(content: SiteContent) -> list[PageSpec]:
 
 
 def _pages_with_context(content: SiteContent) -> Iterator[PageSpec]:
-    f = Figure(content.figures)
+    f = published_figure(content.figures)
     # Even with no rows, a count of blank or unreadable lines leads here.
     yield folder_page("rows", "rows", {})
     findings = _findings_by_goal(f)
@@ -99,7 +99,7 @@ def _pages_with_context(content: SiteContent) -> Iterator[PageSpec]:
             yield folder_page(f"failures/{signature.key}", "signature", {"signature": signature})
     if f["runs"]:
         yield from (folder_page(*page) for page in study_pages(f))
-    yield from history_pages(content.history, Figure(content.index, source=INDEX_FILE))
+    yield from history_pages(content.history, published_figure(content.index, INDEX_FILE))
     yield from note_pages(content.writeups)
 
 
@@ -112,8 +112,8 @@ def _environment(content: SiteContent, links: Links, charts: Charts) -> Environm
 
     environment.filters.update(markup.FILTERS)
     environment.globals.update(
-        f=Figure(figures),
-        index=Figure(index, source=INDEX_FILE),
+        f=published_figure(figures),
+        index=published_figure(index, INDEX_FILE),
         latest=index["latest"],
         has_history=len(index["snapshots"]) > 1,
         site_url=figures["about"]["site_url"],

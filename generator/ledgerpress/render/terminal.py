@@ -7,8 +7,9 @@ from typing import Any
 
 from ledgerpress.model.display import one_line, shortened
 from ledgerpress.model.figures import Json
+from ledgerpress.model.published.diff import Diff
 from ledgerpress.render.environment import new_environment
-from ledgerpress.render.figure import Figure
+from ledgerpress.render.figure import published_figure, unpublished_figure
 
 _WIDTH = 100
 
@@ -56,10 +57,10 @@ def _quoted(name: Any) -> str:
 
 def terminal_text(template: str, figures: Json, **context: Any) -> str:
     environment = new_environment(_finalize, autoescape=False)
-    environment.globals.update(f=Figure(figures), goal_link=_quoted, code=_quoted, columns=_columns)
+    environment.globals.update(f=published_figure(figures), goal_link=_quoted, code=_quoted, columns=_columns)
     environment.filters["paragraph"] = _paragraph
     return environment.get_template(f"terminal/{template}.txt").render(context).strip("\n")
 
 
 def terminal_diff(figures: Json, diff: Json) -> str:
-    return terminal_text("diff", figures, diff=Figure(diff))
+    return terminal_text("diff", figures, diff=unpublished_figure(diff, Diff))

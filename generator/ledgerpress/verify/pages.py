@@ -10,12 +10,14 @@ from urllib.parse import unquote, urlsplit
 from ledgerpress.errors import InputError
 from ledgerpress.model import display
 from ledgerpress.model.claims import claim_holds
-from ledgerpress.model.figures import Json
 from ledgerpress.model.pointer import resolve
+from ledgerpress.model.published.files import shape_of_file
+from ledgerpress.model.shapes import UNDECLARED
+from ledgerpress.model.units import Unit
 from ledgerpress.verify.comparison import same_number
 from ledgerpress.verify.documents import Documents
 from ledgerpress.verify.page_reader import Page, Shown, read_page, spaced
-from ledgerpress.verify.placement import misplaced, unescaped
+from ledgerpress.verify.placement import misplaced
 from ledgerpress.verify.report import Part, counted
 from ledgerpress.verify.required_pages import Required
 
@@ -37,20 +39,19 @@ def _linked(path: str, link: str) -> str | None:
     return None if target.split("/")[0] in (".", "..") else target
 
 
-def _key_of(document: Json, pointer: str) -> str:
-    """The key that says what kind of figure this is: for an item in a list, the list's."""
-    parent, _, token = pointer.rpartition("/")
-    return _key_of(document, parent) if isinstance(resolve(document, parent), list) else unescaped(token)
+def _units(source: str, pointer: str) -> list[Unit | None]:
+    """Returns a figure's unit. One that only a later release declares may have any."""
+    shape = shape_of_file(source).at(pointer)
+    return list(Unit) if shape is UNDECLARED else [shape.unit]
 
 
-def _forms(key: str, value: Any) -> list[str]:
-    forms = [display.shown(key, value)]
-    if key in ("first", "last") and (value is None or isinstance(value, str)):
-        forms.append(display.day(value))
-    if (key.endswith("points") and not isinstance(value, str)) or (
-        type(value) is int and not display.is_rate(key)
-    ):
-        forms.append(display.signed_points(value))
+def _forms(units: list[Unit | None], value: Any) -> list[str]:
+    forms = []
+    for unit in units:
+        with suppress(TypeError):
+            forms += display.written_forms(unit, value)
+    if not forms:
+        raise TypeError
     return [spaced(display.one_line(form)) for form in forms]
 
 
@@ -62,9 +63,9 @@ def _fault(shown: Shown, documents: Documents) -> str | None:
     try:
         value = resolve(documents.parsed[source], pointer)
         if shown.is_claim:
-            holds = claim_holds(shown.text, unescaped(pointer.rpartition("/")[2]), value)
+            holds = any(claim_holds(shown.text, unit, value) for unit in _units(source, pointer))
             return None if holds else f"{text}, a claim that does not hold"
-        forms = _forms(_key_of(documents.parsed[source], pointer), value)
+        forms = _forms(_units(source, pointer), value)
     except (KeyError, TypeError, ValueError, ArithmeticError, RecursionError):
         return f"{text}, which is no figure"
     return None if spaced(shown.text) in forms else f"{text}, which is '{display.shortened(forms[0], 70)}'"

@@ -7,8 +7,10 @@ number is about.
 import re
 from collections.abc import Iterator
 
-from ledgerpress.model.display import is_rate, one_line, shortened
+from ledgerpress.model.display import one_line, shortened
+from ledgerpress.model.published.files import shape_of_file
 from ledgerpress.model.site import FIGURES_FILE
+from ledgerpress.model.units import Unit
 from ledgerpress.verify.page_reader import Page, Shown, TableRow, spaced
 from ledgerpress.verify.required_pages import Required
 
@@ -74,7 +76,9 @@ def misplaced(page: Page, required: Required | None) -> Iterator[str]:
 
 
 def _is_quoted(shown: Shown) -> bool:
-    is_prominent = shown.in_headline or shown.label or is_rate(shown.pointer.rpartition("/")[2])
+    is_prominent = (
+        shown.in_headline or shown.label or shape_of_file(shown.source).at(shown.pointer).unit is Unit.RATE
+    )
     return bool(_QUOTABLE.fullmatch(shown.pointer)) and not is_prominent
 
 

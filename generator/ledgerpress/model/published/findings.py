@@ -1,0 +1,75 @@
+"""/findings and /finding_kinds in figures.json."""
+
+from typing import Annotated, Literal, NotRequired, TypedDict
+
+from ledgerpress.model.published.tallies import TallyFigures
+from ledgerpress.model.units import Count, LineNumber, Number, Points, Rate
+
+
+class Effect(TypedDict):
+    points: Points | None
+    pass_rate_otherwise: Annotated[
+        Rate | None, "The headline without the goal, or with the lines as failures."
+    ]
+
+
+class FindingSummary(Effect):
+    """All the findings of one code, the unlisted ones included."""
+
+    findings: Count
+    affected_rows: Count
+    cells: NotRequired[Count]
+
+
+class CommonestFailure(TypedDict):
+    id: str
+    text: str
+    rows: Count
+
+
+class DominantTask(TallyFigures):
+    share_of_rows: Rate | None
+
+
+class FlakyCell(TallyFigures):
+    task: str
+    agent: str
+    changes: Count
+
+
+class UnreadableLine(TypedDict):
+    line: LineNumber
+    reason: str
+
+
+class Finding(Effect, total=False):
+    """Which of the optional keys a finding has depends on its code."""
+
+    affected_rows: Count
+    goal: str
+    rows: Count
+    passed: Count
+    failed: Count
+    untested: Count
+    tested: Count
+    pass_rate: Rate | None
+    pass_rate_all: Rate | None
+    example_lines: list[LineNumber]
+    tasks: Count
+    agents: Count
+    outputs: Count
+    output_lines: list[LineNumber]
+    share_of_rows: Rate | None
+    share_of_passes: Rate | None
+    control: Literal["passed", "caught"] | None
+    control_line: LineNumber | None
+    commonest_failure: CommonestFailure
+    affected_passes: Count
+    affected_failures: Count
+    median_task_rows: Number
+    by_task: dict[str, DominantTask]
+    cells: Count
+    worst_cells: list[FlakyCell]
+    unreadable: list[UnreadableLine]
+    task: str
+    line: LineNumber

@@ -1,0 +1,40 @@
+"""/goals and /agents in figures.json, and what /runs shares with them."""
+
+from typing import Annotated, TypedDict
+
+from ledgerpress.model.published.tallies import OtherGroups, RateByTask, Share, Span, TallyFigures
+from ledgerpress.model.units import Count, LineNumber
+
+
+class Breakdowns(TypedDict, total=False):
+    """The largest groups within a goal, agent or run, and the others as one."""
+
+    by_goal: dict[str, TallyFigures]
+    other_goals: OtherGroups
+    by_task: dict[str, TallyFigures]
+    other_tasks: OtherGroups
+    by_agent: dict[str, TallyFigures]
+    other_agents: OtherGroups
+    by_signature: dict[str, Share]
+    other_signatures: Share
+
+
+class GroupDetail(RateByTask, Breakdowns, total=False):
+    """What only a goal or agent with a page has."""
+
+    by_period: dict[str, TallyFigures]
+    example_lines: list[LineNumber]
+
+
+class Goal(TallyFigures, Span, GroupDetail):
+    tasks: Count
+    agents: Count
+    flags: Annotated[list[str], "The codes of the findings about it."]
+
+
+class Agent(TallyFigures, Span, GroupDetail):
+    tasks: Count
+    goals: Count
+    suspect_rows: Count
+    mostly_suspect: Annotated[bool, "Most of its passes are in goals that never fail."]
+    without_suspects: TallyFigures

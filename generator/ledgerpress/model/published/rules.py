@@ -1,0 +1,90 @@
+"""/rules and /about in figures.json: what the maintainer chose, and what they say of the ledger."""
+
+from typing import Annotated, NotRequired, TypedDict
+
+from ledgerpress.model.rules import Blame, VerdictWord
+from ledgerpress.model.units import Count, Number, Rate
+
+
+class PublishedMapping(TypedDict):
+    fields: Annotated[dict[str, str], "Where each field is read from, if not under its own name."]
+    verdicts: Annotated[dict[str, VerdictWord], "What each of the ledger's own verdict words means."]
+
+
+class PublishedThresholds(TypedDict, total=False):
+    never_fails_rows: Count
+    never_passes_rows: Count
+    dominates_share: Rate
+    dominates_rows: Count
+    dominates_times_median: Number
+    flaky_changes: Count
+    recent_rows: Count | None
+    pages: Count
+
+
+class OwnCause(TypedDict):
+    cause: str
+    blame: Blame
+    contains: str | None
+    matches: str | None
+
+
+class PublishedStudy(TypedDict):
+    pairs: list[list[str]]
+    by: dict[str, str]
+    bars: dict[str, str]
+    stages: list[str]
+    planned: dict[str, list[str]]
+
+
+class ChosenRules(PublishedMapping):
+    thresholds: PublishedThresholds
+    own_causes: list[OwnCause]
+    study: PublishedStudy
+
+
+class AppliedCause(TypedDict):
+    cause: str
+    blame: Blame
+    description: str
+    rows: Count
+
+
+class PublishedRules(ChosenRules):
+    """All that decides a figure, besides the raw file."""
+
+    built_in_verdicts: dict[str, list[str]]
+    changed_thresholds: Annotated[PublishedThresholds, "The default of each threshold that was changed."]
+    causes: dict[str, AppliedCause]
+
+
+class FormatRead(TypedDict):
+    files: Count
+    rows: Count
+
+
+class Conversion(PublishedMapping):
+    files: Count
+    names: list[str]
+    formats: dict[str, FormatRead]
+    remarks: list[str]
+
+
+class Provenance(TypedDict, total=False):
+    """What the ledger was converted from, or which of its fields were inferred."""
+
+    converted: Conversion
+    inferred: dict[str, str]
+
+
+class PublishedAbout(TypedDict):
+    """The maintainer's own words."""
+
+    title: str
+    description: str | None
+    site_url: str | None
+    raw_file_url: NotRequired[Annotated[str | None, "Where the raw file is, if not at data/ledger.jsonl."]]
+    synthetic: bool
+    finding_notes: dict[str, dict[str, list[str]]]
+    known_gaps: list[str]
+    input: Provenance

@@ -1,0 +1,108 @@
+"""Reads a declared type at run time, so that pages, claims, schemas and CSV files can follow it.
+
+A document is declared as a TypedDict, or a dataclass. `Annotated` gives a value its unit, and any text among
+the annotations describes it: `tested: Annotated[Count, "passed + failed"]`.
+"""
+
+import types
+import typing
+from collections.abc import Mapping
+from dataclasses import dataclass, field, is_dataclass, replace
+from functools import cache
+from typing import Annotated, Any, Literal, NotRequired, Required, Union, get_args, get_origin
+
+from ledgerpress.model.pointer import tokens_of
+from ledgerpress.model.units import Pattern, Since, Unit
+
+_JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """What is declared of one value in a document."""
+
+    json_type: str | None = None
+    """As JSON Schema names it. It is None for a value that nothing declares."""
+    unit: Unit | None = None
+    name: str | None = None
+    """The class that declares `fields`."""
+    fields: Mapping[str, "Shape"] = field(default_factory=dict)
+    item: "Shape | None" = None
+    """Of each item of a list, or each value of an object whose keys are names."""
+    alternatives: tuple["Shape", ...] = ()
+    """The members of a union. Its `fields` are those of them all."""
+    choices: tuple[object, ...] = ()
+    pattern: str | None = None
+    description: str | None = None
+    is_nullable: bool = False
+    is_required: bool = True
+
+    def child(self, key: str | int) -> "Shape":
+        return self.item or self.fields.get(str(key), UNDECLARED)
+
+    def at(self, pointer: str) -> "Shape":
+        shape = self
+        for token in tokens_of(pointer):
+            shape = shape.child(token)
+        return shape
+
+    @property
+    def is_group(self) -> bool:
+        return self.json_type in ("object", "array")
+
+
+UNDECLARED = Shape()
+
+
+@cache
+def shape_of(declared: Any) -> Shape:
+    origin, arguments = get_origin(declared), get_args(declared)
+    if origin is Annotated:
+        return _annotated(shape_of(arguments[0]), arguments[1:])
+    if origin in (Required, NotRequired):
+        return shape_of(arguments[0])
+    if origin in (Union, types.UnionType):
+        members = [shape_of(member) for member in arguments if member is not type(None)]
+        shape = members[0] if len(members) == 1 else _union(members)
+        return replace(shape, is_nullable=shape.is_nullable or type(None) in arguments)
+    if origin is Literal:
+        return Shape(_JSON_TYPES[type(arguments[0])], choices=arguments)
+    if origin is not None:
+        is_object = issubclass(origin, Mapping)
+        return Shape("object" if is_object else "array", item=shape_of(arguments[is_object]))
+    if typing.is_typeddict(declared) or is_dataclass(declared):
+        return _of_class(declared)
+    return UNDECLARED if declared in (Any, object) else Shape(_JSON_TYPES[declared])
+
+
+def _annotated(shape: Shape, notes: tuple[object, ...]) -> Shape:
+    for note in notes:
+        if isinstance(note, Unit):
+            shape = replace(shape, unit=note)
+        elif isinstance(note, Pattern):
+            shape = replace(shape, pattern=note.expression)
+        elif isinstance(note, Since):
+            shape = replace(shape, is_required=False)
+        elif isinstance(note, str):
+            shape = replace(shape, description=note)
+    return shape
+
+
+def _of_class(declared: Any) -> Shape:
+    optional = getattr(declared, "__optional_keys__", ())
+    fields = {
+        key: replace(shape_of(hint), is_required=False) if key in optional else shape_of(hint)
+        for key, hint in typing.get_type_hints(declared, include_extras=True).items()
+    }
+    return Shape("object", name=declared.__name__, fields=fields, description=declared.__doc__)
+
+
+def _union(members: list[Shape]) -> Shape:
+    """Members that share a key must give it one unit, since the first one's is taken."""
+    fields: dict[str, Shape] = {}
+    for member in members:
+        for key, shape in member.fields.items():
+            known = fields.setdefault(key, shape)
+            if known.fields and shape.fields and known.name != shape.name:
+                fields[key] = _union([known, shape])
+    return replace(members[0], name=None, description=None, fields=fields, alternatives=tuple(members))

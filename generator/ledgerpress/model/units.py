@@ -1,0 +1,40 @@
+"""The units of figures. A figure's declared type names its unit, which says how it is shown and read."""
+
+from enum import Enum, auto
+from typing import Annotated, NamedTuple
+
+
+class Unit(Enum):
+    COUNT = auto()
+    NUMBER = auto()
+    """Any other plain number, such as a median or a difference of counts."""
+    LINE = auto()
+    """A line number, which is written without separators."""
+    RATE = auto()
+    """A fraction from 0 to 1, shown as a percentage."""
+    POINTS = auto()
+    """A difference between two rates, in percentage points."""
+    P_VALUE = auto()
+    TIME = auto()
+
+
+class Pattern(NamedTuple):
+    """A regular expression that the whole of a text matches."""
+
+    expression: str
+
+
+class Since(NamedTuple):
+    """Marks a key that a later release added. Snapshots that were frozen before it lack the key."""
+
+    version: str
+
+
+Count = Annotated[int, Unit.COUNT]
+Number = Annotated[float, Unit.NUMBER]
+LineNumber = Annotated[int, Unit.LINE]
+Rate = Annotated[float, Unit.RATE]
+Points = Annotated[float, Unit.POINTS]
+PValue = Annotated[float, Unit.P_VALUE]
+Time = Annotated[str, Unit.TIME, Pattern("[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:]{8}Z")]
+Hash = Annotated[str, Pattern("[0-9a-f]{64}")]
