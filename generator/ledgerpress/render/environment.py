@@ -2,10 +2,9 @@
 
 import traceback
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +12,10 @@ from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PrefixLoader, St
 from jinja2.bccache import Bucket, BytecodeCache
 
 from ledgerpress.errors import InputError
-from ledgerpress.model.display import file_size, one_line, shortened, signed_points
+from ledgerpress.model.display import one_line
 from ledgerpress.model.table import suggestion
 from ledgerpress.render.figure import Figure
+from ledgerpress.render.wording import FILTERS
 
 _OVERRIDES: ContextVar[tuple[Path, ...]] = ContextVar("overrides", default=())
 _OVERRIDABLE = ("pages", "parts")
@@ -74,26 +74,6 @@ def has_overrides() -> bool:
     return bool(_OVERRIDES.get())
 
 
-def _head(items: Iterable[Any], count: int) -> list[Any]:
-    return list(islice(items, count))
-
-
-def _beyond(items: Iterable[Any], count: int) -> list[Any]:
-    return list(islice(items, count, None))
-
-
-def _plural(count: Figure | int, one: str, many: str | None = None) -> str:
-    return one if count == 1 else many or one + "s"
-
-
-def _signed(figure: Figure) -> str:
-    return signed_points(figure.value)
-
-
-def _shorten(text: Figure | str, limit: int) -> str:
-    return shortened(str(text), limit)
-
-
 class _Compiled(BytecodeCache):
     """Spares a preview compiling each template anew. Jinja compares the source, so none goes stale."""
 
@@ -141,9 +121,7 @@ def new_environment(finalize: Callable[[Any], Any], *, autoescape: bool) -> Envi
         bytecode_cache=_COMPILED[finalize],
         extensions=["jinja2.ext.do"],
     )
-    environment.filters.update(
-        head=_head, beyond=_beyond, plural=_plural, shorten=_shorten, file_size=file_size, signed=_signed
-    )
+    environment.filters.update(FILTERS)
     # Plain text has no attributes. Pages replace this filter with one that writes `data-role`.
     environment.filters["role"] = lambda figure, _role: figure
     return environment
