@@ -1,4 +1,4 @@
-"""From the files that people have to rows: what a file is, one reader a format, and the mapping."""
+"""Converts other tools' files and people's own tables to ledger rows. `formats.py` lists the formats."""
 
 from ledgerpress.convert.inference import effective_mapping
 

@@ -1,18 +1,21 @@
-"""What a conversion read, in words for the terminal and in figures for the site."""
+"""Reports what a conversion read or refused, in words for the terminal and in figures for the site."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from ledgerpress.convert.inputs import InputFile
-from ledgerpress.convert.rows import Shaper
+from ledgerpress.convert.rows import RowMaker
+from ledgerpress.errors import InputError
+from ledgerpress.leaks import redact_value
 from ledgerpress.model.display import one_line
 from ledgerpress.model.figures import Json
 from ledgerpress.model.rules import FIELD_NAMES
 from ledgerpress.model.tally import Tally
 
 _LISTED = 20
+_FAULTS_NAMED = 10
 _MEANINGS = {True: "pass", False: "fail", None: "untested"}
 
 
@@ -36,7 +39,9 @@ class FileAccount:
     input: InputFile
     label: str
     format: str
-    is_named: bool
+    is_from_tool: bool
+    names: Mapping[str, str]
+    """The values that the user gave to all of this file's rows, such as an agent or a run."""
     tally: Tally = field(default_factory=Tally)
     other_lines: int = 0
     paths: dict[str, list[str]] = field(default_factory=dict)
@@ -45,14 +50,14 @@ class FileAccount:
     has_clock_times: bool = False
 
     def close(
-        self, verdicts: Counter[Any], shaper: Shaper, warnings: list[str], clean: Callable[[Any], Any]
+        self, verdicts: Counter[Any], maker: RowMaker, warnings: list[str], clean: Callable[[Any], Any]
     ) -> None:
         self.tally = Tally(verdicts[True], verdicts[False], verdicts[None])
         self.other_lines = verdicts["other"]
-        self.paths = clean({name: list(paths) for name, paths in shaper.paths.items()})
-        self.words = {word: _MEANINGS[passed] for word, passed in shaper.verdicts.seen.items()}
+        self.paths = clean({name: list(paths) for name, paths in maker.paths.items()})
+        self.words = {word: _MEANINGS[passed] for word, passed in maker.verdicts.seen.items()}
         self.warnings = warnings if verdicts or warnings else ["it holds no result."]
-        self.has_clock_times = shaper.times.has_clock_times
+        self.has_clock_times = maker.times.has_clock_times
 
 
 @dataclass
@@ -72,12 +77,12 @@ class Account:
         return formats
 
     def own_paths(self) -> dict[str, str]:
-        """Where the fields were found, in files of no tool's format, and wherever the user said."""
+        """Returns the path of each field that was inferred or given. A tool's fixed fields are left out."""
         found: dict[str, dict[str, None]] = {}
         for file in self.files:
             for name, paths in file.paths.items():
-                if not file.is_named or name in self.given.keys() - {"passed"}:
-                    chosen = [path for path in paths if not (file.is_named and path == name)]
+                if not file.is_from_tool or name in self.given.keys() - {"passed"}:
+                    chosen = [path for path in paths if not (file.is_from_tool and path == name)]
                     found.setdefault(name, {}).update(dict.fromkeys(chosen))
         return {name: "|".join(found[name]) for name in FIELD_NAMES if found.get(name)}
 
@@ -107,7 +112,7 @@ class Account:
         return lines
 
     def warnings(self) -> list[str]:
-        """One for each thing that was noticed, with the files that it was noticed in."""
+        """Returns each warning once, with the files that it applies to."""
         labels: dict[str, list[str]] = {}
         for file in self.files:
             for warning in file.warnings:
@@ -151,3 +156,29 @@ def _is_plain(word: str, meaning: str) -> bool:
 def _some(names: list[str], most: int) -> str:
     more = len(names) - most
     return ", ".join(names[:most]) + (f" and {counted(more, 'more file')}" if more > 0 else "")
+
+
+class Refusals:
+    """Collects the reasons why files could not be converted, as one error that gives each reason once."""
+
+    def __init__(self) -> None:
+        self._by_fault: dict[str, list[str]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._by_fault)
+
+    def add(self, file: InputFile, message: str) -> None:
+        named = message.replace(str(file.path), file.label) if file.is_stream else message
+        self._by_fault.setdefault(message.replace(str(file.path), ""), []).append(named)
+
+    def error(self) -> InputError:
+        return InputError(redact_value("\n".join(self._lines()), keep_home_paths=True))
+
+    def _lines(self) -> Iterator[str]:
+        faults = list(self._by_fault.values())
+        for first, *others in faults[:_FAULTS_NAMED]:
+            yield first
+            if others:
+                yield f"The same holds for {counted(len(others), 'more file')}."
+        if rest := sum(map(len, faults[_FAULTS_NAMED:])):
+            yield f"And {counted(rest, 'more file')} cannot be read."

@@ -1,4 +1,4 @@
-"""A record as it may be published, and the digest by which a later import knows it."""
+"""Redacts records, and computes the digest by which a later import recognises one."""
 
 import hashlib
 import json
@@ -6,7 +6,7 @@ import math
 from collections.abc import Collection
 from typing import Any
 
-from ledgerpress.convert.reading import Record
+from ledgerpress.convert.records import Record
 from ledgerpress.leaks import redact_value
 from ledgerpress.leaks.lines import may_hold_secret, may_name_user
 from ledgerpress.ledger.decode import MAX_DEPTH
@@ -24,7 +24,7 @@ class Cleaner:
         return redact_value(value, keep_home_paths=self._keep_home_paths, allowed=self._allowed)
 
     def record(self, record: Record) -> Record:
-        """Redacted, and strict JSON. Raises RecursionError if it is too deep for a ledger."""
+        """Returns the record redacted and as strict JSON. Raises RecursionError if it is too deep."""
         # One look at the whole text clears most records, for far less than a look at each value.
         try:
             text = _canonical(record).encode()
@@ -40,7 +40,7 @@ class Cleaner:
         return cleaned
 
     def digest(self, cleaned: Record) -> str:
-        """Of redacted text only: the rest of a row is public, so a digest would let a password be guessed."""
+        """Hashes the redacted record. A digest of the original would let a removed password be guessed."""
         plain, text = self._last_plain
         if cleaned is not plain:
             record = redact_value(cleaned, allowed=self._allowed) if self._keep_home_paths else cleaned
@@ -49,7 +49,7 @@ class Cleaner:
 
 
 def _strict(value: Any, depth: int = 1) -> Any:
-    """With null for NaN and Infinity, which are no JSON."""
+    """Replaces NaN and Infinity, which JSON does not have, with None."""
     if isinstance(value, str):
         return value
     if isinstance(value, dict | list) and depth > MAX_DEPTH:

@@ -1,4 +1,4 @@
-"""Files of any format, as redacted rows in our own shape."""
+"""Converts files of any format to redacted ledger rows."""
 
 import hashlib
 import json
@@ -10,16 +10,16 @@ from itertools import islice
 from typing import Any
 
 from ledgerpress.convert import limits
-from ledgerpress.convert.account import Account, FileAccount
+from ledgerpress.convert.account import Account, FileAccount, Refusals
 from ledgerpress.convert.cleaning import Cleaner
-from ledgerpress.convert.dates import DateOrder
-from ledgerpress.convert.detect import is_zip
+from ledgerpress.convert.detect import is_zip, kind_of
+from ledgerpress.convert.formats import contents_of
 from ledgerpress.convert.inputs import InputFile
-from ledgerpress.convert.readers import contents_of
-from ledgerpress.convert.reading import Contents, NoResults, Reading, Record
-from ledgerpress.convert.refusals import Refusals
-from ledgerpress.convert.rows import NoVerdicts, Shaper
-from ledgerpress.convert.tools import inspect_logs, swe_bench
+from ledgerpress.convert.reading import Contents, NoResults, Reading
+from ledgerpress.convert.records import Record
+from ledgerpress.convert.rows import NoVerdicts, RowMaker
+from ledgerpress.convert.times import DateOrder
+from ledgerpress.convert.tools import swe_bench
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.decode import MAX_DEPTH, MAX_LINE_BYTES
 from ledgerpress.model.field_paths import MISSING, getter
@@ -34,7 +34,7 @@ _as_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 class Options:
     mapping: FieldMapping = field(default_factory=FieldMapping)
     settings_fields: Mapping[str, str] = field(default_factory=dict)
-    """They describe someone's own files, so a tool's format ignores them."""
+    """The settings' `[fields]`. They describe someone's own files, so they do not apply to a tool's."""
     names: Mapping[str, str] = field(default_factory=dict)
     """A goal, agent or run for every row."""
     row_keys: Sequence[str] = ()
@@ -60,7 +60,7 @@ def convert(files: Sequence[InputFile], options: Options, sink: Sink) -> Account
 
 
 def _verdict_of(row: Record) -> bool | str | None:
-    """Its `passed`, or "other" for a control or an intent from another ledger."""
+    """Returns the row's `passed`, or "other" for a control or an intent from another ledger."""
     is_intent = row["passed"] is None and "intent" in row
     return "other" if is_intent or str(row.get("control")).strip().lower() == "true" else row["passed"]
 
@@ -70,7 +70,7 @@ class _Conversion:
         self._options, self._sink = options, sink
         self._refusals = Refusals()
         self._unused: list[tuple[InputFile, NoResults]] = []
-        self._unique_values: set[str] = set()
+        self._trial_ids: set[str] = set()
         self._first_with_content: dict[bytes, str] = {}
         self._cleaner = Cleaner(options.allowed_secrets, keep_home_paths=options.keep_home_paths)
         self._clean = self._cleaner.value
@@ -78,22 +78,22 @@ class _Conversion:
         self.account = Account(given=options.mapping.fields)
 
     def refuse_too_much(self, files: Sequence[InputFile]) -> None:
-        """Counting is several times quicker than converting, so the answer need not wait for that."""
+        """Refuses too many rows early, since counting them is several times quicker than converting them."""
         estimates: dict[InputFile, int] = {}
         for file in files:
-            with self._faults_put_off(file):
+            with self._only_limits_raised(file):
                 estimates[file] = 0 if is_zip(file.path) else limits.likely_records(file.path)
         if sum(estimates.values()) > limits.MOST_ROWS:
             room = limits.MOST_ROWS
             for file in filter(estimates.get, estimates):
-                with self._faults_put_off(file):
+                with self._only_limits_raised(file):
                     room -= sum(1 for _ in islice(self._open(file)[0].records(), room + 1))
                     if room < 0:
                         raise limits.too_many_rows(file.path)
 
     @contextmanager
-    def _faults_put_off(self, file: InputFile) -> Iterator[None]:
-        """Only a limit stops the command at once. Any other fault comes up again when the file is read."""
+    def _only_limits_raised(self, file: InputFile) -> Iterator[None]:
+        """Stops the command at a limit. Any other fault is ignored, and met again when the file is read."""
         try:
             yield
         except limits.TooMuch as error:
@@ -136,7 +136,7 @@ class _Conversion:
                 self._refusals.add(file, str(error))
         if self._refusals:
             raise self._refusals.error()
-        if self.account.by_format().keys() >= {swe_bench.INSTANCE_FORMAT, swe_bench.SUMMARY_FORMAT}:
+        if self.account.by_format().keys() >= {swe_bench.INSTANCES.name, swe_bench.SUMMARY.name}:
             raise InputError(
                 "These files hold both a SWE-bench run's summary and its instances' reports, which would "
                 "count each instance twice. Name the summary alone, or the folder of the reports."
@@ -145,11 +145,11 @@ class _Conversion:
     def _open(self, file: InputFile) -> tuple[Contents, Reading]:
         given = self._options.mapping
         mapping = FieldMapping({**self._options.settings_fields, **given.fields}, given.verdicts)
-        reading = Reading(file.path, mapping, self._options.row_keys)
+        reading = Reading(file.path, kind_of(file.path, mapping), mapping, self._options.row_keys)
         contents = contents_of(reading)
-        if contents.is_named:
+        if contents.tool:
             reading.mapping = given
-            if "passed" in given.fields and contents.format != inspect_logs.FORMAT:
+            if "passed" in given.fields and not contents.tool.has_several_scores:
                 reading.warnings.append(
                     f"{contents.format} has its own verdict, so --field passed is not used."
                 )
@@ -162,14 +162,16 @@ class _Conversion:
         ):
             sibling = None
         contents = replace(contents, records=self._cleaned(contents))
-        shaper = Shaper(contents, reading, self._options.date_order, must_date=self._options.is_permanent)
-        account = FileAccount(file, self._clean(file.label), contents.format, contents.is_named)
+        maker = RowMaker(contents, reading, self._options.date_order, must_date=self._options.is_permanent)
+        account = FileAccount(
+            file, self._clean(file.label), contents.format, bool(contents.tool), self._options.names
+        )
         extra = self._clean(dict(self._options.names)) | {
             "source": {"format": account.format, "file": account.label}
         }
         verdicts: Counter[Any] = Counter()
         content = hashlib.sha256()
-        for place, record, row in shaper.rows(sibling["passed"] if sibling else None):
+        for place, record, row in maker.rows(sibling["passed"] if sibling else None):
             if self._is_repeat(contents, record):
                 reading.note("a trial that an earlier file also holds is counted once", "")
                 continue
@@ -186,7 +188,7 @@ class _Conversion:
             content.update(digest.encode())
             verdicts[verdict] += 1
             self._sink(account, line, verdict, digest)
-        account.close(verdicts, shaper, self._clean(reading.all_warnings()), self._clean)
+        account.close(verdicts, maker, self._clean(reading.all_warnings()), self._clean)
         earlier = self._first_with_content.setdefault(content.digest(), account.label)
         if earlier != account.label and account.has_clock_times:
             account.warnings.append(f"it holds the same results and times as {earlier}. Both are counted.")
@@ -196,8 +198,8 @@ class _Conversion:
         return lambda: ((place, self._cleaner.record(record)) for place, record in contents.records())
 
     def _is_repeat(self, contents: Contents, record: Record) -> bool:
-        if contents.unique_field not in record:
+        if not contents.tool or "trial_id" not in record:
             return False
-        before = len(self._unique_values)
-        self._unique_values.add(str(record[str(contents.unique_field)]))
-        return len(self._unique_values) == before
+        before = len(self._trial_ids)
+        self._trial_ids.add(str(record["trial_id"]))
+        return len(self._trial_ids) == before

@@ -1,12 +1,12 @@
-"""What a file is, by what it holds. Its name only breaks ties."""
+"""Tells a file's syntax from its content. The file's name only breaks ties."""
 
 import re
-from enum import Enum
 from pathlib import Path
 
 from ledgerpress.convert import tables
 from ledgerpress.convert.own_json import holds_only_totals
-from ledgerpress.convert.reading import objects_in
+from ledgerpress.convert.reading import Kind
+from ledgerpress.convert.records import objects_in
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.decode import MERGE_MARKER, decode_line
 from ledgerpress.ledger.segments import read_chunks
@@ -21,14 +21,6 @@ _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _OPEN_ENDED = (b"{", b"[", b",", b":")
 
 
-class Kind(Enum):
-    JSON_LINES = "JSON Lines"
-    JSON = "one JSON document"
-    XML = "XML"
-    TABLE = "a table"
-    ZIP = "a zip file"
-
-
 def suffix_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
@@ -38,7 +30,7 @@ def is_zip(path: Path) -> bool:
 
 
 def kind_of(path: Path, mapping: FieldMapping, *, is_ledger: bool = False) -> Kind:
-    """JSON Lines when it is nothing else, since that reader explains best what it found.
+    """Returns the syntax. An unknown one counts as JSON Lines, whose reader gives the most helpful errors.
 
     A file of one line may be a row or a document. `is_ledger` says that a row is expected.
     """
@@ -82,7 +74,7 @@ def empty_error(path: Path) -> InputError:
 
 
 def _head(path: Path) -> bytes:
-    """The start of the file, and some of its second line unless the first is very long."""
+    """Returns the start of the file, with some of its second line unless the first is very long."""
     head = b""
     for chunk in read_chunks(path):
         head += chunk

@@ -1,4 +1,4 @@
-"""Which of someone else's fields are ours.
+"""Works out which of someone else's fields correspond to ours.
 
 A ledger's mapping is a function of its first row alone, so no appended line can change it.
 """
@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from ledgerpress.convert.records import Record
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.decode import decode_line
 from ledgerpress.ledger.fields import RowMapper
@@ -27,8 +28,6 @@ from ledgerpress.model.display import one_line
 from ledgerpress.model.rules import FieldMapping
 from ledgerpress.model.verdicts import verdict_table, verdict_word
 
-Record = dict[str, Any]
-
 LINES_SEARCHED = 1000
 _OWN_SHAPE = frozenset(("passed", "goal", "task", "why"))
 _VAGUE = ("status", "result", "reward")
@@ -37,7 +36,7 @@ OWN_INTENT = frozenset(("intent", "goal", "task", "ts"))
 
 
 def effective_mapping(segments: Sequence[Path], given: FieldMapping) -> FieldMapping:
-    """`given`, and for the fields that it leaves out, what the first row of these JSON Lines calls them.
+    """Completes `given` with the names that the first row of these JSON Lines has for the other fields.
 
     Raises InputError when two fields of that row could be the verdict.
     """
@@ -69,7 +68,7 @@ def _with_late_output(found: str | None, fields: Mapping[str, str]) -> str:
 
 
 def verdict_path(record: Record, given: FieldMapping, place: str) -> str | None:
-    """Where this record keeps its verdict, or None if it has none."""
+    """Returns the path of this record's verdict, or None if it has none."""
     if "passed" in given.fields:
         return given.fields["passed"] if RowMapper(given).finds("passed", record) else None
     candidates = verdict_candidates(record, given)
@@ -112,7 +111,7 @@ def verdict_candidates(record: Record, given: FieldMapping) -> list[str]:
 
 
 def _levels(record: Record) -> tuple[list[tuple[str, str, Any]], list[tuple[str, str, Any]]]:
-    """(path, key, value) of the fields at the top, and of those one object down, that a path can name."""
+    """Returns (path, key, value) for the top-level fields, and for the fields one object down."""
     top, below = [], []
     for key, value in record.items():
         if "|" in key or key != key.strip():
@@ -129,7 +128,7 @@ def _levels(record: Record) -> tuple[list[tuple[str, str, Any]], list[tuple[str,
 
 
 def other_paths(record: Record, settled: Mapping[str, str]) -> dict[str, str]:
-    """Where this record keeps the fields that are not settled and that it does not call by our names."""
+    """Returns the paths of those of our fields that are not settled and have another name in this record."""
     if record.keys() >= _OWN_SHAPE:
         return {}
     taken = set(settled.values())
@@ -160,7 +159,7 @@ def other_paths(record: Record, settled: Mapping[str, str]) -> dict[str, str]:
 
 
 def _nested(name: str, below: list[tuple[str, str, Any]]) -> list[str]:
-    """`model.name` by its whole path, and `config.model` by its last step where that is telling."""
+    """Finds a nested field by its whole path (`model.name`) or by a telling last step (`config.model`)."""
     fields = [(path, key) for path, key, value in below if _suits(name, key, value)]
     telling = [usual for usual in USUAL_NAMES[name] if usual not in (*TASK_TITLES, "id")]
     by_last_step = _by_preference(fields, telling)
@@ -177,6 +176,6 @@ def _suits(name: str, key: str, value: Any) -> bool:
     if isinstance(value, list):
         return False
     if name == "ts" and spoken(key) in ("time", "when"):
-        # As often a duration as a moment.
+        # A field called "time" is as often a duration as a moment.
         return epoch_seconds(value) is not None or sum(map(str(value).count, "/-.")) >= 2
     return True

@@ -1,4 +1,4 @@
-"""From what a user names (files, folders, globs, `-`) to files."""
+"""Finds the files to read from what a user names: files, folders, globs, or `-` for standard input."""
 
 import os
 import shutil
@@ -38,7 +38,7 @@ class Scratch:
 class InputFile:
     path: Path
     label: str
-    """Its path below what all the files share, so that it is the same from any folder."""
+    """The path from the folder that all the input files share, so it is the same from any folder."""
     is_in_folder: bool = False
     is_stream: bool = False
 
@@ -46,7 +46,7 @@ class InputFile:
 def find_inputs(
     names: Sequence[str | Path], scratch: Scratch, leave_out: Collection[Path] = ()
 ) -> list[InputFile]:
-    """`leave_out` is passed over where a folder or a glob holds it."""
+    """Returns the files. Those in `leave_out` are skipped unless they are named one by one."""
     unwanted = {path.resolve() for path in leave_out}
     found: dict[Path, tuple[Path, bool]] = {}
     streams: dict[Path, str] = {}
@@ -75,7 +75,7 @@ def find_inputs(
 
 
 def named_files(name: str) -> Iterator[tuple[Path, bool]]:
-    """Each file, and whether it was found by searching a folder."""
+    """Yields each file, and whether it was found by searching a folder."""
     paths = matches(name)
     for path in paths:
         if path.is_dir():
@@ -134,7 +134,7 @@ def _copy_of_stream(name: str, copy: Path) -> Path:
 
 
 def _labels(paths: list[Path]) -> dict[Path, str]:
-    # Cut from its path, a user's name would no longer be recognised as one.
+    # A user's name is redacted first, since it could not be recognised once the start of its path is cut.
     folders_of = {
         folder: Path(redact_value(str(folder.resolve()))).parts for folder in {p.parent for p in paths}
     }

@@ -1,6 +1,7 @@
-"""JSON Lines as a source to convert. Unlike a ledger it can be mended, so a bad line is refused."""
+"""Reads JSON Lines for conversion. Unlike a ledger, such a file can be mended, so a bad line is refused."""
 
-from ledgerpress.convert.reading import Reading, Records
+from ledgerpress.convert.reading import Reading
+from ledgerpress.convert.records import Records
 from ledgerpress.convert.text import conflict_error, text_lines
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.decode import MERGE_MARKER, Blank, NotJson, decode_line

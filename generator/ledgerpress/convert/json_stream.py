@@ -1,4 +1,4 @@
-"""JSON that is too big to read whole, through ijson."""
+"""Streams JSON that is too big to read whole through ijson."""
 
 import json
 import re
@@ -24,13 +24,13 @@ _RESTORED = {code + _TO_PRIVATE: code for code in range(0xD800, 0xE000)}
 
 
 def streamed_items(path: Path, keys: Sequence[str]) -> Iterator[Any]:
-    """Every item of the list under these keys. `streamed_outline` has checked that none is too long."""
+    """Yields every item of the list under these keys. `streamed_outline` has checked their size."""
     stream = _Stream(path, float("inf"))
     return map(stream.restored, ijson.items(stream, ".".join([*keys, "item"]), use_float=True))
 
 
 def streamed_outline(path: Path) -> Any:
-    """The document with each list cut short. Raises ijson's errors, or ValueError."""
+    """Returns the document with each list cut short. Raises ijson's errors, or ValueError."""
     stream, builder = _Stream(path, limits.PIECE_BYTES), ijson.ObjectBuilder()
     events = ijson.basic_parse(stream, use_float=True)
     lists: list[tuple[int, int]] = []
@@ -81,7 +81,7 @@ class _Addresses:
 
 
 def _skip_rest(events: Iterator[tuple[str, Any]], depth: int, stream: "_Stream | None") -> None:
-    """Up to the end of a list, from `depth` within it. With `stream`, each item gets the same room."""
+    """Skips to the end of a list from `depth` within it. With `stream`, the size limit is for each item."""
     room = stream.end - stream.position if stream else 0
     objects = 0
     for event, _ in events:
@@ -102,7 +102,7 @@ class _Stream:
     def __init__(self, path: Path, end: float) -> None:
         self.path, self.position = path, 0
         self.end = end
-        """The position past which too much would be held."""
+        """Reading past this position is refused, since too much would be held in memory."""
         self._chunks = self._mended()
         self._has_hidden = False
 
@@ -117,7 +117,7 @@ class _Stream:
         return chr(int(escape[1], 16) + _TO_PRIVATE)
 
     def restored(self, value: Any) -> Any:
-        """A value that ijson made of this text, as it was written."""
+        """Puts back the lone surrogates that were hidden from ijson."""
         if not self._has_hidden:
             return value
         return json.loads(json.dumps(value, ensure_ascii=False).translate(_RESTORED))
@@ -148,7 +148,7 @@ class _Stream:
 
 
 def _last_comma_outside_strings(text: str) -> int:
-    """`text` starts outside a string. 0 if there is no such comma."""
+    """Returns its position, or 0 if there is none. `text` must start outside a string."""
     bare = text.replace("\\\\", "__").replace('\\"', "__")
     end, quotes = len(bare), bare.count('"')
     while (comma := bare.rfind(",", 0, end)) > 0:

@@ -1,12 +1,13 @@
-"""Whatever a command is given to read, as JSON Lines with a mapping."""
+"""Opens whatever a command is given to read as JSON Lines with a mapping, converting it if necessary."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ledgerpress.convert.detect import Kind, kind_of
+from ledgerpress.convert.detect import kind_of
 from ledgerpress.convert.inference import effective_mapping
 from ledgerpress.convert.inputs import InputFile, Scratch, find_inputs
+from ledgerpress.convert.reading import Kind
 from ledgerpress.errors import InputError
 from ledgerpress.model.display import one_line
 from ledgerpress.model.figures import Json
@@ -14,7 +15,7 @@ from ledgerpress.model.rules import FIELD_NAMES, FieldMapping
 
 
 class _Segments(list[Path]):
-    """Keeps temporary files for as long as anyone holds their names."""
+    """A list of paths that keeps its temporary folder alive."""
 
     def __init__(self, paths: Iterable[Path], scratch: Scratch) -> None:
         super().__init__(paths)

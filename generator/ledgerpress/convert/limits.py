@@ -10,10 +10,10 @@ MOST_ROWS = 500_000
 MOST_FILES = 100_000
 FILE_BYTES = 256 << 20
 ARCHIVE_BYTES = 4 << 30
-"""An archive is read a member at a time."""
+"""This can be large, since an archive is read one member at a time."""
 MEMBER_BYTES = 64 << 20
 PIECE_BYTES = MAX_LINE_BYTES
-"""What must be held whole: a record, a line, or JSON that cannot be streamed."""
+"""The limit for what must be held in memory whole: a record, a line, or JSON that cannot be streamed."""
 
 _ALWAYS_UNPACKED_BYTES = 32 << 20
 _MOST_EXPANSION = 500
@@ -26,7 +26,7 @@ class TooMuch(InputError):
 
 
 def likely_records(path: Path) -> int:
-    """An estimate that errs on the high side and costs no parsing. Refuses a file that is too large."""
+    """Returns a high estimate of the number of records, without parsing. Refuses a file that is too large."""
     size = lines = objects = cases = 0
     for chunk in read_chunks(path):
         size += len(chunk)

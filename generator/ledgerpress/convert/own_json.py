@@ -1,4 +1,4 @@
-"""Anyone's own JSON: an array of records, records under a key, or one record a file."""
+"""Reads JSON of no known tool: an array of records, records under a key, or one record a file."""
 
 import shlex
 from collections.abc import Iterator
@@ -6,7 +6,8 @@ from typing import Any
 
 from ledgerpress.convert.document import Document
 from ledgerpress.convert.inference import other_paths, verdict_candidates
-from ledgerpress.convert.reading import Contents, NoResults, Reading, Record, Records, dig, objects_in
+from ledgerpress.convert.reading import Contents, NoResults, Reading
+from ledgerpress.convert.records import Record, Records, dig, objects_in
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.fields import RowMapper
 from ledgerpress.ledger.usual_names import USUAL_NAMES, spoken
@@ -26,16 +27,17 @@ _OTHER_COUNTS = {"failed", "fail", "failures", "total", "outcomes", "rows", "tes
 Keys = tuple[str, ...]
 
 
-def contents(document: Document, reading: Reading) -> Contents:
+def contents(reading: Reading) -> Contents:
+    document = reading.document
     outline = document.outline
     if isinstance(outline, list):
         if outline and not objects_in(outline):
             raise NoResults(f"{reading.path} is a JSON array of something other than objects, one a result.")
-        return Contents("JSON", document.records, is_named=False)
+        return Contents("JSON", document.records)
     if not isinstance(outline, dict):
         raise NoResults(f"{reading.path} holds no JSON object. Each result must be one.")
     places = _chosen_places(outline, reading) if reading.row_keys else _only_place(outline, reading)
-    return Contents("JSON", lambda: _records(document, places, reading), is_named=False)
+    return Contents("JSON", lambda: _records(document, places, reading))
 
 
 def _chosen_places(outline: Record, reading: Reading) -> list[Keys | None]:
@@ -52,7 +54,7 @@ def _chosen_places(outline: Record, reading: Reading) -> list[Keys | None]:
 
 
 def _only_place(outline: Record, reading: Reading) -> list[Keys | None]:
-    """The keys above the records, or None where the whole file is one record."""
+    """Returns the keys above the records, or None where the whole file is one record."""
     mapping = reading.mapping
     found = list(_collections(outline, (), mapping))
     lists = [keys for keys in found if isinstance(dig(outline, *keys), list)]
@@ -79,7 +81,7 @@ def _only_place(outline: Record, reading: Reading) -> list[Keys | None]:
 
 
 def _collections(value: Record, keys: Keys, mapping: FieldMapping) -> Iterator[Keys]:
-    """Lists of records, and objects that hold a record under each name."""
+    """Yields the keys of each list of records, and of each object that holds a record under every name."""
     members = list(value.values())
     is_keyed = all(isinstance(member, dict) for member in members) and (len(members) > 1 or not keys)
     verdicts = sum(_has_verdict(member, mapping, top_only=True) for member in members) if is_keyed else 0
@@ -162,7 +164,7 @@ def _records(document: Document, places: list[Keys | None], reading: Reading) ->
 
 
 def _shared_fields(outline: Record, keys: Keys) -> dict[str, tuple[str, Any]]:
-    """A model, a suite or a time written once above the records holds for each that has none."""
+    """Returns the model, suite, run and time that are written once above the records and apply to all."""
     shared: dict[str, tuple[str, Any]] = {}
     for depth in range(len(keys)):
         above = {key: value for key, value in dig(outline, *keys[:depth]).items() if key != keys[depth]}

@@ -1,33 +1,40 @@
-"""What every format's reader is given, and what it gives back."""
+"""What a format declares, and what its reader is given."""
 
-import hashlib
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from enum import Enum
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from ledgerpress.convert.document import Document
+from ledgerpress.convert.records import Records
 from ledgerpress.errors import InputError
 from ledgerpress.model.rules import FieldMapping
 from ledgerpress.model.verdicts import verdict_word
 
-Record = dict[str, Any]
-Records = Iterator[tuple[str, Record]]
-"""Each record, after its place in the file as it reads behind the file's name: `:12`, or `, record 3`."""
 
-_LONGEST_NAME = 120
+class Kind(Enum):
+    """The syntax of a file, as a message calls it."""
+
+    JSON_LINES = "JSON Lines"
+    JSON = "one JSON document"
+    XML = "XML"
+    TABLE = "a table"
+    ZIP = "a zip file"
 
 
 class NoResults(InputError):
-    """The file can be read, and is something else. In a folder it is passed over."""
+    """The file is readable but holds no results. If it was found in a folder, it is passed over."""
 
 
 @dataclass
 class Reading:
-    """One file being read."""
+    """One file being read, and what its reader has noticed so far."""
 
     path: Path
+    kind: Kind
     mapping: FieldMapping
     row_keys: Sequence[str] = ()
     warnings: list[str] = field(default_factory=list)
@@ -36,14 +43,19 @@ class Reading:
     retried: int = 0
     _notes: dict[str, tuple[int, str]] = field(default_factory=dict)
 
+    @cached_property
+    def document(self) -> Document:
+        """The file as one JSON document."""
+        return Document(self.path)
+
     def note(self, sentence: str, place: str) -> None:
-        """Something true of one record, to be said once for all that it is true of."""
+        """Adds a warning about a record. It is given once, with the number of records that it applies to."""
         count, first = self._notes.get(sentence, (0, place))
         self._notes[sentence] = count + 1, first
 
     @contextmanager
     def unnoted(self) -> Iterator[None]:
-        """For a look through the records beside the main pass, which notices the same things itself."""
+        """Discards the warnings of an extra pass over the records, since the main pass repeats them."""
         before = list(self.warnings), self.partial_scores, self.retried, dict(self._notes)
         try:
             yield
@@ -73,7 +85,7 @@ class Reading:
             )
 
     def verdict_of_score(self, score: Any) -> Any:
-        """Only a full score passes. What is no score from 0 to 1 is left for the verdict words to judge."""
+        """Passes only a full score. Anything but a score from 0 to 1 is returned as it is, as a word."""
         if isinstance(score, bool) or not isinstance(score, int | float):
             return score
         if score != score:
@@ -85,57 +97,24 @@ class Reading:
 
 
 @dataclass(frozen=True)
+class Format:
+    """One tool's way of writing results. `formats.FORMATS` lists them all."""
+
+    name: str
+    recognises: Callable[[Reading], object]
+    """Returns something true for a file of this format. It is asked only about files of its `kinds`."""
+    read: Callable[[Reading], Records]
+    """Yields records under our own field names. Records with the same `trial_id` are counted once."""
+    kinds: tuple[Kind, ...] = (Kind.JSON,)
+    has_several_scores: bool = False
+    """Whether `--field passed=...` chooses among the format's scores."""
+
+
+@dataclass(frozen=True)
 class Contents:
+    """An opened file, whose records can be read more than once."""
+
     format: str
     records: Callable[[], Records]
-    is_named: bool = True
-    """A tool's own format, whose reader gives records in our shape."""
-    unique_field: str | None = None
-    """The tool writes a record into several files, and this field tells that it is the same one."""
-
-
-def dig(value: Any, *keys: str) -> Any:
-    """The value under these keys, or None."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
-def objects_in(value: Any) -> list[Record]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
-def joined(*parts: Any) -> str:
-    """The parts that have text, one a line, less any that a later one opens with, as `Error: TEXT` does."""
-    texts = [str(part).strip("\r\n").rstrip() for part in parts if part is not None and str(part).strip()]
-    return "\n".join(
-        text
-        for index, text in enumerate(texts, 1)
-        if not any(_opens_with(later, text) for later in texts[index:])
-    )
-
-
-def _opens_with(later: str, text: str) -> bool:
-    before, found, _ = later.strip().partition(text.strip())
-    return bool(found) and bool(re.fullmatch(r"([\w.$]+: )?", before))
-
-
-def present(**fields: Any) -> Record:
-    return {name: value for name, value in fields.items() if value not in (None, "", [], {})}
-
-
-def result(passed: Any, *, goal: Any, task: Any, why: str = "", **more: Any) -> Record:
-    return {"goal": goal, "task": task, "passed": passed, "why": why} | present(**more)
-
-
-def short_name(text: str) -> str:
-    """A long text as a name that stays distinct."""
-    words = " ".join(text.split())
-    if len(words) <= _LONGEST_NAME:
-        return words
-    digest = hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:8]
-    return f"{words[: _LONGEST_NAME - 10]}… {digest}"
-
-
-def name_of_file(path: Path) -> str:
-    return path.name.removesuffix(".gz").removesuffix(".json")
+    tool: Format | None = None
+    """None for someone's own file, whose field names have yet to be worked out."""

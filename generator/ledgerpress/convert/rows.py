@@ -1,4 +1,4 @@
-"""From one file's records to rows in our own shape."""
+"""Turns one file's records into rows under our own field names."""
 
 import shlex
 from collections.abc import Iterator
@@ -6,8 +6,6 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from ledgerpress.convert.cells import CELL_WORDS, Times, Verdicts
-from ledgerpress.convert.dates import DateOrder
 from ledgerpress.convert.inference import (
     LINES_SEARCHED,
     OWN_INTENT,
@@ -15,8 +13,10 @@ from ledgerpress.convert.inference import (
     verdict_candidates,
     verdict_path,
 )
-from ledgerpress.convert.readers import JSON_LINES
-from ledgerpress.convert.reading import Contents, NoResults, Reading, Record
+from ledgerpress.convert.reading import Contents, Kind, NoResults, Reading
+from ledgerpress.convert.records import Record
+from ledgerpress.convert.times import DateOrder, Times
+from ledgerpress.convert.verdicts import CELL_WORDS, Verdicts
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.fields import output_text
 from ledgerpress.model.display import one_line, shortened
@@ -31,7 +31,7 @@ _LAYOUTS_KEPT = 256
 
 
 class NoVerdicts(NoResults):
-    """Records, none of which has a field that looks like a verdict."""
+    """The file has records, but none of them has a field that looks like a verdict."""
 
 
 class _Layout:
@@ -46,18 +46,21 @@ class _Layout:
         ]
 
     def values(self, record: Record) -> Record:
-        """Of the fields that the record has; None where one is empty."""
+        """Returns those of our fields that the record has, with None for an empty one."""
         return {name: value for name, get in self._getters if (value := get(record)) is not MISSING}
 
 
-class Shaper:
+class RowMaker:
+    """Finds our fields in one file's records, and keeps track of where it found them."""
+
     def __init__(
         self, contents: Contents, reading: Reading, order: DateOrder | None, *, must_date: bool
     ) -> None:
         self._contents, self._reading = contents, reading
         self._given = dict(reading.mapping.fields)
-        if contents.is_named:
+        if contents.tool:
             self._given = {name: f"{path}|{name}" for name, path in self._given.items() if name != "passed"}
+        self._is_json_lines = reading.kind is Kind.JSON_LINES and not contents.tool
         self._layouts: dict[Any, _Layout] = {}
         self.verdict = "passed"
         self.verdicts = Verdicts(reading)
@@ -66,8 +69,8 @@ class Shaper:
         """For each of our fields, the paths at which a record had it."""
 
     def rows(self, fallback_verdict: str | None = None) -> Iterator[tuple[str, Record, Record]]:
-        """Each record, between its place and its row."""
-        if not self._contents.is_named:
+        """Yields each record's place, the record, and its row."""
+        if not self._contents.tool:
             with self._reading.unnoted():
                 self.verdict = self._find_verdict(fallback_verdict)
         for place, record in self._contents.records():
@@ -111,7 +114,7 @@ class Shaper:
         layout = self._layout(record)
         written = layout.values(record)
         # With no verdict beside it, someone else's `intent` would make the row a write-ahead line.
-        is_own = "intent" in self._given or (self.verdict, self._contents.format) == ("passed", JSON_LINES)
+        is_own = "intent" in self._given or (self.verdict == "passed" and self._is_json_lines)
         intent = written.get("intent") if is_own else None
         if "passed" not in written and intent is None and not self._is_result(place, record, written):
             return None
@@ -135,7 +138,7 @@ class Shaper:
             for name, key in layout.keys
             if (name in row and record[key] is written[name]) or is_empty(record[key])
         }
-        if not self._contents.is_named and str(written.get("passed")).lower() not in (
+        if not self._contents.tool and str(written.get("passed")).lower() not in (
             "true",
             "false",
             "none",
@@ -145,12 +148,12 @@ class Shaper:
         return row | _other_fields(record, used)
 
     def _is_remark(self, written: Record) -> bool:
-        """Such as a row of units, in a table whose results have names."""
+        """Whether a table's row has no verdict, name or time, as a row of units has none."""
         is_table = self._contents.format in ("CSV", "TSV")
         return is_table and "task" in written and all(value in (None, "-") for value in written.values())
 
     def _is_result(self, place: str, record: Record, written: Record) -> bool:
-        """For a record without the verdict's field."""
+        """Whether a record that lacks the verdict's field is an untested result, and not a header."""
         others = [] if "passed" in self._given else verdict_candidates(record, self._reading.mapping)
         if others:
             both = one_line(shlex.quote(f"passed={self.verdict}|{others[0]}"))
@@ -158,9 +161,7 @@ class Shaper:
                 f"{self._reading.path}{place}: the verdict is in '{one_line(self.verdict)}' until here, and "
                 f"this record has '{one_line(others[0])}' instead. To read both, give --field {both}."
             )
-        if self._contents.format == JSON_LINES and not (
-            record.keys() & self._keys_of_a_result or "why" in written
-        ):
+        if self._is_json_lines and not (record.keys() & self._keys_of_a_result or "why" in written):
             self._reading.note("a line that has none of a result's fields is left out", place)
             return False
         self._reading.note(f"a record without '{self.verdict}' is untested", place)
@@ -178,7 +179,7 @@ class Shaper:
 
 
 def _other_fields(record: Record, used: set[str]) -> Record:
-    """Everything else is kept, under another name where its own means something to a ledger."""
+    """Returns the remaining fields. One whose name a ledger reserves gets the prefix `original_`."""
     kept = {}
     for key, value in record.items():
         if key not in used:

@@ -1,4 +1,4 @@
-"""CSV and TSV, as programs write them and as spreadsheets save them."""
+"""Reads CSV and TSV, as programs write them and as spreadsheets save them."""
 
 import csv
 import re
@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from itertools import chain, islice, pairwise, repeat
 
 from ledgerpress.convert import limits
-from ledgerpress.convert.cells import CELL_WORDS
-from ledgerpress.convert.reading import Contents, NoResults, Reading, Records
+from ledgerpress.convert.reading import Contents, NoResults, Reading
+from ledgerpress.convert.records import Records
 from ledgerpress.convert.text import conflict_error, text_lines
+from ledgerpress.convert.verdicts import CELL_WORDS
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.decode import MAX_LINE_BYTES, MERGE_MARKER
 from ledgerpress.ledger.usual_names import USUAL_NAMES, may_name_verdict, spoken
@@ -35,7 +36,7 @@ class Header:
 
 
 def find_header(lines: Iterable[str], mapping: FieldMapping) -> Header | None:
-    """The first row that names a verdict and another usual field, or else the widest that names a verdict."""
+    """Returns the first row that names a verdict and another usual field, else the widest with a verdict."""
     csv.field_size_limit(MAX_LINE_BYTES)
     top = list(islice(lines, _LINES_ABOVE_HEADER))
     wanted = {path.strip() for path in mapping.fields.get("passed", "").split("|")} - {""}
@@ -99,7 +100,7 @@ def contents(reading: Reading) -> Contents:
             "Give it a header row, and name the column that holds the verdict with --field passed=COLUMN."
         )
     name = "TSV" if header.delimiter == "\t" else "CSV"
-    return Contents(name, lambda: _records(header, reading), is_named=False)
+    return Contents(name, lambda: _records(header, reading))
 
 
 def _lines(reading: Reading) -> Iterator[str]:

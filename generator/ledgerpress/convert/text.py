@@ -1,4 +1,4 @@
-"""A file's text, however it was saved."""
+"""Streams the text of a file of results, in chunks or in lines."""
 
 import codecs
 from collections.abc import Iterator
@@ -11,19 +11,16 @@ from ledgerpress.ledger.segments import read_chunks
 
 
 def text_chunks(path: Path) -> Iterator[str]:
-    """Unzipped, without a BOM, and with bytes that are not UTF-8 read as Windows-1252."""
-    decoder = codecs.getincrementaldecoder("utf-8")("surrogateescape")
+    """Yields the text by the ledger's published rule, so that a file reads alike converted or as a ledger."""
     size = 0
-    for chunk in read_chunks(path):
-        text = decoder.decode(chunk if size else chunk.removeprefix(codecs.BOM_UTF8))
-        size += len(chunk)
+    for text in codecs.iterdecode(read_chunks(path), "utf-8-sig", "surrogateescape"):
+        size += len(text)
         limits.refuse_bomb(path, size)
         yield windows_1252_mended(text)
-    yield windows_1252_mended(decoder.decode(b"", final=True))
 
 
 def head_of(path: Path, characters: int) -> str:
-    """At least so many characters, or the whole text."""
+    """Returns at least so many characters, or the whole text."""
     pieces, size = [], 0
     for chunk in text_chunks(path):
         pieces.append(chunk)
@@ -34,7 +31,7 @@ def head_of(path: Path, characters: int) -> str:
 
 
 def text_lines(path: Path) -> Iterator[str]:
-    """Each line with an LF, whether it ended in LF, CRLF or, in a file with no LF, CR."""
+    """Yields each line with an LF at its end. CR alone ends lines only in a file that has no LF."""
     pieces: list[str] = []
     ended = held = 0
     for chunk in text_chunks(path):
@@ -58,7 +55,7 @@ def conflict_error(path: Path, number: int) -> InputError:
 
 
 def refuse_merge_conflict(path: Path) -> None:
-    """For a file that failed to parse, since a parser reports a conflict as some other fault."""
+    """Names a merge conflict in a file that failed to parse, since a parser would call it something else."""
     for number, line in enumerate(text_lines(path), 1):
         if line.startswith("<") and MERGE_MARKER.match(line):
             raise conflict_error(path, number)

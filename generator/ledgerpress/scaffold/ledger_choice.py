@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from ledgerpress.convert.detect import LINES_SUFFIXES, Kind, kind_of
+from ledgerpress.convert.detect import LINES_SUFFIXES, kind_of
 from ledgerpress.convert.inference import effective_mapping
+from ledgerpress.convert.reading import Kind
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.reader import LedgerReader
 from ledgerpress.ledger.segments import find_segments, matches

@@ -2,19 +2,18 @@
 
 from collections import Counter
 
-from ledgerpress.convert.document import Document
-from ledgerpress.convert.reading import Contents, Reading, Records, dig, joined, objects_in, present, result
+from ledgerpress.convert.reading import Format, Reading
+from ledgerpress.convert.records import Records, dig, joined, objects_in, present, result
 
 
-def recognise(document: Document, reading: Reading) -> Contents | None:
-    results = dig(document.outline, "results")
-    has_tests = isinstance(dig(results, "tests"), list)
-    if has_tests and (dig(document.outline, "reportFormat") == "CTRF" or dig(results, "tool", "name")):
-        return Contents("CTRF", lambda: _records(document, reading))
-    return None
+def _recognises(reading: Reading) -> object:
+    report = reading.document.outline
+    has_tests = isinstance(dig(report, "results", "tests"), list)
+    return has_tests and (dig(report, "reportFormat") == "CTRF" or dig(report, "results", "tool", "name"))
 
 
-def _records(document: Document, reading: Reading) -> Records:
+def _records(reading: Reading) -> Records:
+    document = reading.document
     results = document.outline["results"]
     statuses: Counter[str] = Counter()
     for place, test in document.records("results", "tests"):
@@ -45,3 +44,6 @@ def _records(document: Document, reading: Reading) -> Records:
     reading.compare_header("tests", dig(results, "summary", "tests"), statuses.total())
     for status in ("passed", "failed"):
         reading.compare_header(f"{status} tests", dig(results, "summary", status), statuses[status])
+
+
+FORMAT = Format("CTRF", _recognises, _records)

@@ -8,19 +8,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from ledgerpress.convert import limits
-from ledgerpress.convert.document import Document
-from ledgerpress.convert.json_text import parsed
-from ledgerpress.convert.reading import (
-    Contents,
-    NoResults,
-    Reading,
-    Record,
-    Records,
-    dig,
-    joined,
-    objects_in,
-    result,
-)
+from ledgerpress.convert.document import parsed
+from ledgerpress.convert.reading import Format, Kind, NoResults, Reading
+from ledgerpress.convert.records import Record, Records, dig, joined, objects_in, result
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.segments import natural_order
 from ledgerpress.model.display import one_line
@@ -34,20 +24,25 @@ if sys.version_info >= (3, 14):
 else:
     from backports.zstd import ZstdError, zipfile
 
-FORMAT = "Inspect"
 _GRADES = {"c": 1, "i": 0, "p": 0.5, "n": 0}
 _HEADERS = ("header.json", "_journal/start.json")
 _PACKINGS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_ZSTANDARD)
 _SMALL_READ = 4096
 
 
-def recognise(document: Document, reading: Reading) -> Contents | None:
-    if dig(document.outline, "eval", "task") and dig(document.outline, "eval", "model"):
-        return Contents(FORMAT, lambda: _records(document.outline, document.records("samples"), reading))
-    return None
+def _recognises(reading: Reading) -> object:
+    if reading.kind is Kind.ZIP:
+        return True
+    return dig(reading.document.outline, "eval", "task") and dig(reading.document.outline, "eval", "model")
 
 
-def read_eval(reading: Reading) -> Records:
+def _read(reading: Reading) -> Records:
+    if reading.kind is Kind.ZIP:
+        return _read_eval(reading)
+    return _records(reading.document.outline, reading.document.records("samples"), reading)
+
+
+def _read_eval(reading: Reading) -> Records:
     with _archive(reading) as archive:
         # A sample that was run again is written again under its name, and the last counts.
         names = set(archive.namelist())
@@ -167,3 +162,6 @@ def _explanation(name: str, score: Record, sample: Record) -> str:
         sample.get("target") and f"target: {sample['target']}",
         (score.get("explanation") != score.get("answer") and score.get("explanation")) or None,
     )
+
+
+FORMAT = Format("Inspect", _recognises, _read, (Kind.JSON, Kind.ZIP), has_several_scores=True)

@@ -3,19 +3,20 @@
 import json
 from typing import Any
 
-from ledgerpress.convert.document import Document
-from ledgerpress.convert.reading import Contents, Reading, Record, Records, dig, joined, result, short_name
+from ledgerpress.convert.reading import Format, Reading
+from ledgerpress.convert.records import Record, Records, dig, joined, result, short_name
 
 
-def recognise(document: Document, reading: Reading) -> Contents | None:
+def _keys_of_results(reading: Reading) -> tuple[str, ...]:
     for keys in (("results",), ("results", "results")):
-        is_summary = dig(document.outline, *keys[:-1], "version") is not None
-        if is_summary and document.first(*keys).keys() >= {"success", "prompt"}:
-            return Contents("promptfoo", lambda: _records(document, keys, reading))  # noqa: B023
-    return None
+        is_summary = dig(reading.document.outline, *keys[:-1], "version") is not None
+        if is_summary and reading.document.first(*keys).keys() >= {"success", "prompt"}:
+            return keys
+    return ()
 
 
-def _records(document: Document, keys: tuple[str, ...], reading: Reading) -> Records:
+def _records(reading: Reading) -> Records:
+    document, keys = reading.document, _keys_of_results(reading)
     summary = dig(document.outline, *keys[:-1])
     passed = count = 0
     for place, case in document.records(*keys):
@@ -52,3 +53,6 @@ def _task(case: Record) -> Any:
 
 def _text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)
+
+
+FORMAT = Format("promptfoo", _keys_of_results, _records)

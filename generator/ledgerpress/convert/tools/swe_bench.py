@@ -4,11 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ledgerpress.convert.document import Document
-from ledgerpress.convert.reading import Contents, Reading, Record, Records, dig, name_of_file, result
-
-INSTANCE_FORMAT = "SWE-bench"
-SUMMARY_FORMAT = "SWE-bench summary"
+from ledgerpress.convert.reading import Format, Reading
+from ledgerpress.convert.records import Record, Records, dig, name_of_file, result
 
 # An instance is in the first of these lists that names it.
 _OUTCOMES = (
@@ -21,28 +18,32 @@ _OUTCOMES = (
 )
 
 
-def recognise(document: Document, reading: Reading) -> Contents | None:
-    outline = document.outline
-    if not isinstance(outline, dict) or not outline:
-        return None
-    if all(
-        isinstance(each, dict) and {"resolved", "patch_exists"} <= each.keys() for each in outline.values()
-    ):
-        return Contents(INSTANCE_FORMAT, lambda: _instances(document.whole(), reading))
-    if all(isinstance(outline.get(name), list) for name in ("resolved_ids", "unresolved_ids")):
-        return Contents(SUMMARY_FORMAT, lambda: _summary(document.whole(), reading))
-    return None
+def _is_instance_report(reading: Reading) -> bool:
+    reports = reading.document.outline
+    return (
+        isinstance(reports, dict)
+        and bool(reports)
+        and all(
+            isinstance(each, dict) and {"resolved", "patch_exists"} <= each.keys()
+            for each in reports.values()
+        )
+    )
+
+
+def _is_summary(reading: Reading) -> bool:
+    summary = reading.document.outline
+    return all(isinstance(dig(summary, name), list) for name in ("resolved_ids", "unresolved_ids"))
 
 
 def _repository(instance: str) -> str:
     return re.sub(r"-[0-9]+$", "", instance).replace("__", "/", 1)
 
 
-def _instances(reports: Record, reading: Reading) -> Records:
+def _instances(reading: Reading) -> Records:
     # The harness writes logs/run_evaluation/RUN/MODEL/INSTANCE/report.json.
     folders = reading.path.resolve().parts[-5:-1]
     model = folders[2] if folders[0] == "run_evaluation" and len(folders) == 4 else None
-    for instance, report in reports.items():
+    for instance, report in reading.document.whole().items():
         why = "" if report["resolved"] is True else "\n".join(_faults(report))
         record = result(report["resolved"], goal=_repository(instance), task=instance, why=why, agent=model)
         yield f", {instance}", record
@@ -66,7 +67,8 @@ def _names(value: Any) -> list[str]:
     return [str(name) for name in value] if isinstance(value, list) else []
 
 
-def _summary(summary: Record, reading: Reading) -> Records:
+def _summary(reading: Reading) -> Records:
+    summary = reading.document.whole()
     outcomes: dict[str, tuple[bool | None, str]] = {}
     for key, passed, why in _OUTCOMES:
         for instance in _names(summary.get(key)):
@@ -78,3 +80,7 @@ def _summary(summary: Record, reading: Reading) -> Records:
     resolved = sum(passed is True for passed, _ in outcomes.values())
     reading.compare_header("instances", summary.get("total_instances"), len(outcomes))
     reading.compare_header("resolved instances", summary.get("resolved_instances"), resolved)
+
+
+INSTANCES = Format("SWE-bench", _is_instance_report, _instances)
+SUMMARY = Format("SWE-bench summary", _is_summary, _summary)

@@ -3,24 +3,22 @@
 import re
 from collections.abc import Iterator
 
-from ledgerpress.convert.document import Document
-from ledgerpress.convert.reading import Contents, Reading, Record, Records, dig, joined, name_of_file, result
+from ledgerpress.convert.reading import Format, Reading
+from ledgerpress.convert.records import Record, Records, dig, joined, name_of_file, result
 
 _DOMAIN = re.compile(r"[-_.]?(airline|retail)")
 
 
-def recognise(document: Document, reading: Reading) -> Contents | None:
-    if document.first().keys() >= {"task_id", "reward", "info", "traj"}:
-        return Contents("tau-bench", lambda: _records(document, reading))
-    return None
+def _recognises(reading: Reading) -> bool:
+    return reading.document.first().keys() >= {"task_id", "reward", "info", "traj"}
 
 
-def _records(document: Document, reading: Reading) -> Records:
+def _records(reading: Reading) -> Records:
     # Only the file's name tells the model and the domain: MODEL-DOMAIN, or STRATEGY-MODEL_range_...
     name = name_of_file(reading.path)
     domain = _DOMAIN.search(name)
     agent = _DOMAIN.sub("", name.partition("_range_")[0]).strip("-_.")
-    for place, trial in document.records():
+    for place, trial in reading.document.records():
         passed = reading.verdict_of_score(trial.get("reward"))
         info = trial.get("info")
         record = result(
@@ -48,3 +46,6 @@ def _faults(trial: Record) -> Iterator[str]:
         outputs = dig(grading, "outputs")
         if isinstance(outputs, dict):
             yield from (f"  {output}" for output, was_given in outputs.items() if not was_given)
+
+
+FORMAT = Format("tau-bench", _recognises, _records)

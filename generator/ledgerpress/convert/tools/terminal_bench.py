@@ -4,28 +4,29 @@ from pathlib import Path
 from typing import Any
 
 from ledgerpress.convert.document import Document
-from ledgerpress.convert.reading import Contents, Reading, Record, Records, dig, joined, name_of_file, result
+from ledgerpress.convert.reading import Format, Reading
+from ledgerpress.convert.records import Record, Records, dig, joined, name_of_file, result
 
 _TRIAL = frozenset(("task_id", "is_resolved", "failure_mode"))
 _HARBOR_TRIAL = frozenset(("task_name", "trial_name", "agent_info"))
 
 
-def recognise(document: Document, reading: Reading) -> Contents | None:
-    outline = document.outline
-    is_trial = isinstance(outline, dict) and (outline.keys() >= _TRIAL or outline.keys() >= _HARBOR_TRIAL)
-    if is_trial or document.first("results").keys() >= _TRIAL:
-        read = _one_trial if is_trial else _run
-        return Contents("Terminal-Bench", lambda: read(document, reading), unique_field="trial_id")
-    return None
+def _recognises(reading: Reading) -> bool:
+    document = reading.document
+    return document.has(*_TRIAL) or document.has(*_HARBOR_TRIAL) or document.first("results").keys() >= _TRIAL
 
 
-def _one_trial(document: Document, reading: Reading) -> Records:
-    trial = document.whole()
-    is_harbor = trial.keys() >= _HARBOR_TRIAL
-    yield "", _harbor_trial(trial, reading) if is_harbor else _trial(trial, _agent(reading.path, None))
+def _records(reading: Reading) -> Records:
+    if reading.document.has(*_HARBOR_TRIAL):
+        yield "", _harbor_trial(reading.document.whole(), reading)
+    elif reading.document.has(*_TRIAL):
+        yield "", _trial(reading.document.whole(), _agent(reading.path, None))
+    else:
+        yield from _run(reading)
 
 
-def _run(document: Document, reading: Reading) -> Records:
+def _run(reading: Reading) -> Records:
+    document = reading.document
     name = name_of_file(reading.path)
     agent = _agent(reading.path, None if name in ("results", "stdin") else name)
     resolved = trials = 0
@@ -88,3 +89,6 @@ def _harbor_trial(trial: Record, reading: Reading) -> Record:
         rewards=rewards,
         trial_id=trial.get("id"),
     )
+
+
+FORMAT = Format("Terminal-Bench", _recognises, _records)
