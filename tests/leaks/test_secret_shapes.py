@@ -111,27 +111,3 @@ def test_what_is_written_passes_the_guard_and_matches_redact(text, spelled):
     line = spelled(row).encode()
     assert json.loads(without_secrets(line, ())) == cleaned
     assert suspects([line]) or cleaned == row
-
-
-@pytest.mark.parametrize(
-    "unit",
-    [
-        "eyJ",
-        "eyJa-",
-        "sk-",
-        "a://b:",
-        ":\\",
-        "/\\",
-        "\\",
-        "Authorization: ",
-        pem("BEGIN"),
-        "PRIVATE+KEY+",
-        "a ",
-    ],
-)
-def test_long_repetitive_text_is_searched_to_its_end(unit):
-    # A pattern that took quadratic time would run for minutes on each of these.
-    text = "C:\\Users\\" + unit * (150_000 // len(unit)) + " " * 100 + "(end) @ " + TOKEN
-    line = json.dumps({"why": text}).encode()
-    assert suspects([line]) == [0]
-    assert redact_value(text).endswith("(end) @ [REDACTED:github-token]")

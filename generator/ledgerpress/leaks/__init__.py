@@ -1,6 +1,5 @@
 """Finding and removing what must not be published: secrets of known shapes, and user names in home paths."""
 
-from ledgerpress.leaks.text import holds_secret
-from ledgerpress.leaks.values import redact_value
+from ledgerpress.leaks.text import holds_secret, redact_value
 
 __all__ = ["holds_secret", "redact_value"]

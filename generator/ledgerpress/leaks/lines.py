@@ -22,7 +22,7 @@ _SEARCHES += [(b"@", re.compile(hint.encode()).search) for hint in HINTS if hint
 _BARE_BASE64 = re.compile(rb"[A-Za-z0-9+/]{64}")
 _ESCAPED_COLOUR = re.compile(rb"\\u001[bB]\[[0-9;]{0,40}+[mK]")
 _COLOUR = re.compile(rb"\x1b\[[0-9;]{0,40}+[mK]")
-_DISGUISE = re.compile(rb"\\u00(?:1[bB]|[2-7])")
+_ESCAPED_ASCII = re.compile(rb"\\u00(?:1[bB]|[2-7])")
 _STRING = re.compile(r'"((?:[^"\\]++|\\.)*+)"([ \t\r]*+:)?', re.DOTALL)
 
 
@@ -31,19 +31,19 @@ def _has_hint(data: bytes) -> bool:
 
 
 def may_hold_secret(data: bytes) -> bool:
-    """False only if no string in this JSON text holds one."""
+    """A quick test of JSON text, which is False only if none of its strings holds a secret."""
     if _has_hint(data):
         return True
-    if b"\x1b" not in data and not _DISGUISE.search(data):
+    if b"\x1b" not in data and not _ESCAPED_ASCII.search(data):
         return False
     plain = _ESCAPED_COLOUR.sub(b"", data)
-    if _DISGUISE.search(plain):
+    if _ESCAPED_ASCII.search(plain):
         plain = unescaped(plain.decode("latin-1")).text.encode("ascii", "replace")
     return _has_hint(_COLOUR.sub(b"", plain) if b"\x1b" in plain else plain)
 
 
 def suspects(lines: Sequence[bytes]) -> list[int]:
-    """The indexes of the lines that may hold a secret. It is far cheaper a line for a few hundred at once."""
+    """Returns the indexes of the lines that may hold a secret. Give it a few hundred lines at a time."""
     if may_hold_secret(b"\n".join(lines)):
         return [i for i, line in enumerate(lines) if may_hold_secret(line) or _BARE_BASE64.match(line)]
     # "{" sorts after all of base64, so one comparison a line clears a block of objects.
@@ -61,7 +61,10 @@ def _is_json(line: str) -> bool:
 
 
 def _texts(line: str) -> Iterator[tuple[str, str, Callable[[int], int]]]:
-    """Each string, shadowed ones too: its text, its context, and the way from its positions to the line's."""
+    """Yields each string's text, its context, and a function from its positions to the line's.
+
+    The line is searched and not parsed, because a parser would drop the first value of a repeated key.
+    """
     if not _is_json(line):
         view = unescaped(line)
         yield view.text, "", view.stored_at

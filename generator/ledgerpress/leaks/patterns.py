@@ -75,5 +75,5 @@ NAMES_CREDENTIAL = re.compile(rf"(?:{_HEADER_NAME}|{_AWS_NAME})\Z", re.ASCII)
 
 @cache
 def shapes() -> list[tuple[str, re.Pattern[str]]]:
-    """Compiled on first use, since most runs meet no hint."""
+    """Returns each rule with its pattern. They are compiled on first use, since most runs meet no hint."""
     return [(rule, re.compile(pattern, re.ASCII)) for rule, pattern in _SHAPES.items()]

@@ -1,4 +1,4 @@
-"""Where secrets were seen, told without their values."""
+"""The lines in which secrets were found, and the message that lists them without their values."""
 
 from collections.abc import Callable, Iterable
 
@@ -27,7 +27,7 @@ class Sightings:
         self._listed = (self._listed + later._listed)[:_LINES_LISTED]
 
     def listing(self, place: Callable[[int], str]) -> list[str]:
-        """`place` names a line of the whole ledger as FILE:LINE."""
+        """Returns a line of text for each secret. `place` turns a ledger's line number into FILE:LINE."""
         listing = []
         for line, secrets in self._listed:
             listing += [

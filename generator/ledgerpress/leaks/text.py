@@ -1,8 +1,8 @@
-"""Secrets and home paths in decoded text."""
+"""Finding and removing secrets and user names in decoded text and in JSON values."""
 
 import re
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ledgerpress.errors import InputError
 from ledgerpress.leaks.patterns import HINTS, KEY_OPENS, NAMES_CREDENTIAL, RULES, shapes
@@ -13,7 +13,7 @@ USER = "USER"
 _ANY_HINT = re.compile("|".join(HINTS), re.ASCII)
 _ALLOWANCE = rf"(?:{'|'.join(RULES)})(?::[0-9a-f]{{12}})?"
 _NAME = r"[\w$@+-]++(?:\.[\w$@+-]++)*+"
-_HOME = (
+HOME_PATH = (
     # Windows, where a name may hold spaces if the path goes on.
     rf"(?:[A-Za-z]:|/mnt/[a-z])[\\/]{{1,8}}+(?i:users)[\\/]{{1,8}}+"
     rf"((?:{_NAME}[ '~]){{1,3}}{_NAME}(?=\\)|{_NAME}(?:~[0-9])?)"
@@ -37,7 +37,7 @@ class Secret(NamedTuple):
 def checked_allowances(entries: Collection[str], source: object) -> frozenset[str]:
     for number, entry in enumerate(entries, 1):
         if not re.fullmatch(_ALLOWANCE, entry):
-            # Not quoted, since the likeliest mistake is to paste the secret itself.
+            # The entry is not quoted, since the likeliest mistake is to paste the secret itself.
             raise InputError(
                 f"{source}: entry {number} of 'allowed_secrets' is neither a fingerprint nor a rule's name. "
                 "Never put the value there. 'ledgerpress redact --check' prints fingerprints, such as "
@@ -69,7 +69,7 @@ def _matches(text: str, allowed: Collection[str]) -> Iterator[Secret]:
 
 
 def find_secrets(text: str, allowed: Collection[str] = (), context: str = "") -> list[Secret]:
-    """In order, and none overlapping. `context` is read as if it stood before the text."""
+    """Returns the secrets in order, with overlaps joined. `context` is read as if it came before the text."""
     whole = context + text
     if "\x1b" not in whole and not _ANY_HINT.search(whole):
         return []
@@ -80,7 +80,7 @@ def find_secrets(text: str, allowed: Collection[str] = (), context: str = "") ->
             secret._replace(start=view.stored_at(secret.start), end=view.stored_at(secret.end - 1) + 1)
             for secret in _matches(view.text, allowed)
         ]
-        # They also part a secret from the word before it.
+        # A colour code may also be all that separates a secret from the word before it.
         ends = {secret.end for secret in found}
         found += [secret for secret in _matches(whole, allowed) if secret.end not in ends]
     else:
@@ -96,12 +96,12 @@ def find_secrets(text: str, allowed: Collection[str] = (), context: str = "") ->
 
 
 def context_of_member(key: str) -> str:
-    """The context for the value under a JSON key: {"Authorization": "Bearer ..."} is a header too."""
+    """Returns the context of the value under a JSON key, so {"Authorization": "..."} reads as a header."""
     return f"{key[-20:]}: " if NAMES_CREDENTIAL.search(key[-20:]) else ""
 
 
 def context_after(text: str, context: str) -> str:
-    """The context for the next text in a list, which may hold a private key line by line."""
+    """Returns the context of the next text in a list, which may hold a private key line by line."""
     if "-----END " in text:
         return ""
     if text.rstrip().endswith(("PRIVATE KEY-----", "PRIVATE KEY BLOCK-----")):
@@ -112,7 +112,7 @@ def context_after(text: str, context: str) -> str:
 def home_path_edits(text: str) -> list[Edit]:
     if "/home" not in text and "sers" not in text and "SERS" not in text:
         return []
-    spans = (match.span(match.lastindex or 0) for match in re.finditer(_HOME, text))
+    spans = (match.span(match.lastindex or 0) for match in re.finditer(HOME_PATH, text))
     return [Edit(start, end, USER) for start, end in spans if text[start:end] != USER]
 
 
@@ -124,5 +124,42 @@ def redact_text(text: str, allowed: Collection[str], context: str = "") -> str:
 
 
 def holds_secret(text: str, allowed: Collection[str] = ()) -> bool:
-    """Whether a known shape is in the text, as it stands or with its JSON escapes read."""
+    """Returns whether a known shape is in the text, as it stands or with its JSON escapes read."""
     return bool(find_secrets(text, allowed) or ("\\" in text and find_secrets(unescaped(text).text, allowed)))
+
+
+def redact_value(value: Any, *, keep_home_paths: bool = False, allowed: Collection[str] = ()) -> Any:
+    """Returns a copy with `[REDACTED:rule]` for each secret and `USER` for the name in each home path.
+
+    Keys are cleaned too. `allowed` is the setting `allowed_secrets`.
+    """
+
+    def clean_text(text: str, context: str) -> str:
+        text = redact_text(text, allowed, context)
+        edits = [] if keep_home_paths else home_path_edits(text)
+        return redact_text(edited(text, edits), allowed, context) if edits else text
+
+    def clean(item: Any, context: str) -> Any:
+        if isinstance(item, str):
+            return clean_text(item, context)
+        if isinstance(item, list | tuple):
+            elements = []
+            for element in item:
+                elements.append(clean(element, context))
+                if isinstance(element, str):
+                    context = context_after(element, context)
+            return elements
+        if isinstance(item, dict):
+            members: dict[Any, Any] = {}
+            repeats: dict[str, int] = {}
+            for key, member in item.items():
+                name = stem = clean(key, "")
+                # Two keys can be redacted alike, and neither value may be lost.
+                while name != key and (name in members or name in item):
+                    repeats[stem] = repeats.get(stem, 1) + 1
+                    name = f"{stem} ({repeats[stem]})"
+                members[name] = clean(member, context_of_member(key) if isinstance(key, str) else "")
+            return members
+        return item
+
+    return clean(value, "")

@@ -19,7 +19,7 @@ class Edit(NamedTuple):
 
 
 def edited(text: str, edits: Iterable[Edit]) -> str:
-    """The edits are in order, and do not overlap."""
+    """Returns the text with the edits made. They must be in order, and must not overlap."""
     pieces, position = [], 0
     for edit in edits:
         pieces += [text[position : edit.start], edit.text]
@@ -28,6 +28,8 @@ def edited(text: str, edits: Iterable[Edit]) -> str:
 
 
 class View:
+    """`text` is `stored` with each match of the pattern replaced by its meaning."""
+
     def __init__(self, stored: str, pattern: re.Pattern[str], meaning: Callable[[str], str]) -> None:
         edits = [Edit(*match.span(), meaning(match[0])) for match in pattern.finditer(stored)]
         self.text = edited(stored, edits)
