@@ -16,7 +16,7 @@ from ledgerpress.project.opening import Project, Source
 PathName = str | PathLike[str]
 
 
-class _Warner(Listener):
+class _WarningListener(Listener):
     def warn(self, message: str) -> None:
         warnings.warn(message, LedgerWarning, stacklevel=4)
 
@@ -29,7 +29,7 @@ def _open(
 ) -> Project:
     names = [ledger] if isinstance(ledger, str | PathLike) else ledger or ()
     opened = Source(Path(project), [Path(name) for name in names], fields or {}, verdicts or {}).open()
-    # How the input was read is in the figures, and is nothing to warn of.
+    # The account of how the input was read is part of the figures, so it is not repeated as a warning.
     return replace(opened, notices=[notice for notice in opened.notices if notice not in opened.account])
 
 
@@ -41,7 +41,7 @@ def read_figures(
     verdicts: Mapping[str, str] | None = None,
     strict: bool = False,
 ) -> Figures:
-    """The figures that `ledgerpress report --json` prints.
+    """Return the figures that `ledgerpress report --json` prints.
 
     `ledger` is a file, a folder, a glob or a list of them, in any format that `import` reads; without it,
     the project's own is read. `project` is the folder that holds the settings, and `fields` and `verdicts`
@@ -49,7 +49,8 @@ def read_figures(
     Unreadable lines give a LedgerWarning, or with `strict` an EvidenceError. A ledger that cannot be read
     is an InputError.
     """
-    return Figures(gather(_open(ledger, project, fields, verdicts), _Warner(), strict=strict).figures)
+    opened = _open(ledger, project, fields, verdicts)
+    return Figures(gather(opened, _WarningListener(), strict=strict).figures)
 
 
 def read_rows(

@@ -16,7 +16,7 @@ from ledgerpress.settings.values import Settings
 
 
 def ledger_to_append_to(explicit: Path | None, folder: Path) -> Path:
-    """`explicit`, else the last segment of the project's ledger. The file need not exist yet."""
+    """Returns `explicit`, or else the last segment of the project's ledger. It need not exist yet."""
     settings = load_settings(folder)
     target = explicit or _last_segment(settings, folder)
     is_own = not explicit or _is_among(target, own_segments(settings, folder))
@@ -28,7 +28,7 @@ def ledger_to_append_to(explicit: Path | None, folder: Path) -> Path:
 
 
 def segments_with(target: Path, folder: Path) -> list[Path]:
-    """The existing files of the ledger that `target` belongs to: the project's, or else itself alone."""
+    """Returns the existing segments of the project's ledger if `target` is one, and else `target` alone."""
     own = own_segments(load_settings(folder), folder)
     return [path for path in (own if _is_among(target, own) else [target]) if path.exists()]
 

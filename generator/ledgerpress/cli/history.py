@@ -95,7 +95,7 @@ def check(source: "Source", files: tuple[Path, ...], fix: bool, base: str | None
     for error in run.errors:
         say(f"Error: {error}", err=True)
         for annotation in annotations(error) if run.is_in_actions else ():
-            # Not `say`, which disarms a runner's commands.
+            # These are meant for the runner, so they must not go through `say`.
             click.echo(annotation.encode())
     click.get_current_context().exit(max((error.exit_code for error in run.errors), default=0))
 

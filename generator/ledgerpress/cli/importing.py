@@ -9,7 +9,7 @@ from ledgerpress.cli.options import field_option, verdict_option
 from ledgerpress.cli.output import say
 
 
-def _name(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
+def _not_empty(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
     if value is not None and not value.strip():
         raise click.BadParameter("it is empty. Give a name, or leave the option out.")
     return value
@@ -23,9 +23,9 @@ def _name(context: click.Context, parameter: click.Parameter, value: str | None)
     metavar="FILE",
     help="The ledger to append to. By default, the project's.",
 )
-@click.option("--goal", callback=_name, metavar="NAME", help="Give every row this goal.")
-@click.option("--agent", callback=_name, metavar="NAME", help="Give every row this agent.")
-@click.option("--run", callback=_name, metavar="NAME", help="Put every row in this run.")
+@click.option("--goal", callback=_not_empty, metavar="NAME", help="Give every row this goal.")
+@click.option("--agent", callback=_not_empty, metavar="NAME", help="Give every row this agent.")
+@click.option("--run", callback=_not_empty, metavar="NAME", help="Put every row in this run.")
 @field_option
 @verdict_option
 @click.option(
@@ -63,7 +63,7 @@ def import_(
     Example:
       ledgerpress import 'reports/*.xml' --agent linux --dry-run
     """
-    from ledgerpress.append.importing.importing import import_files
+    from ledgerpress.append.importing import import_files
     from ledgerpress.convert.conversion import Options
 
     options = Options(
@@ -72,10 +72,10 @@ def import_(
         date_order=date_order,
         keep_home_paths=keep_home_paths,
     )
-    outcome = import_files(files, ledger, options, fields=fields, verdicts=verdicts, dry_run=dry_run)
-    for warning in outcome.warnings:
+    report = import_files(files, ledger, options, fields=fields, verdicts=verdicts, dry_run=dry_run)
+    for warning in report.warnings:
         say(f"Warning: {warning}", err=True)
-    say("\n".join(outcome.lines))
+    say("\n".join(report.lines))
 
 
 COMMANDS: list[click.Command] = [import_]

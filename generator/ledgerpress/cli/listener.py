@@ -1,4 +1,4 @@
-"""Progress and warnings on stderr."""
+"""Progress and warnings on stderr. This is apart from output.py, because `record` must not load a project."""
 
 import sys
 from collections.abc import Callable, Iterator

@@ -13,6 +13,7 @@ FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 def pairs(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    """Reads the values of a repeatable NAME=VALUE option into a dictionary."""
     found: dict[str, str] = {}
     for value in values:
         name, equals, meaning = value.partition("=")
@@ -59,5 +60,5 @@ def reads_project(command: Command) -> Command:
 
 
 def reads_rows(command: Command) -> Command:
-    """As `reads_project`, with [LEDGER]... to read in place of the project's own."""
+    """Like `reads_project`, and adds [LEDGER]..., which is read in place of the project's own ledger."""
     return click.argument("ledger", nargs=-1)(reads_project(command))

@@ -12,11 +12,12 @@ _RUNNER_COMMAND = re.compile(r"^([^\S\n]*:)(?=:)|(##)(?=\[)", re.MULTILINE)
 
 
 def say(text: str, *, err: bool = False) -> None:
+    """Prints text with its control characters made visible, and in a form that no CI runner obeys."""
     inert = _RUNNER_COMMAND.sub(lambda match: match[0] + "\\", visible(text))
     encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
     click.echo(inert.encode(encoding, "backslashreplace").decode(encoding), err=err)
 
 
 def say_json(text: str) -> None:
-    """Bytes, so that Windows adds no CR and the output is the published file exactly."""
+    """Prints JSON as bytes, so that Windows adds no CR and the output equals the published file."""
     click.echo(text.encode(), nl=False)

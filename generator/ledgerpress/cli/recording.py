@@ -91,11 +91,11 @@ def record(
     Exits with 0 on a pass or a caught control, 1 on any other result, and 2 if no row could be written.
     """
     from ledgerpress.append.record.api import show_on_stdout
-    from ledgerpress.append.record.command_line import split_command
+    from ledgerpress.append.record.processes import split_command
     from ledgerpress.append.record.recorder import Recorder
-    from ledgerpress.append.record.request import Request
+    from ledgerpress.append.record.request import RecordRequest
 
-    request = Request(
+    request = RecordRequest(
         check=command or None,
         names={name: names[name] for name in ("goal", "task", "agent", "run", "stage")},
         extra=extra,
@@ -110,7 +110,7 @@ def record(
     )
     recorder = Recorder(request, show_on_stdout)
     recorded = recorder.record()
-    for message in (*recorder.remarks, *_account(recorded, settle)):
+    for message in (*recorder.remarks, *_summary(recorded, settle)):
         say(message, err=True)
     click.get_current_context().exit(0 if recorded else 1)
 
@@ -122,20 +122,20 @@ _CONTROL_RESULTS = {
 }
 
 
-def _account(recorded: "Recorded", settle: bool) -> list[str]:
+def _summary(recorded: "Recorded", settle: bool) -> list[str]:
     from ledgerpress.append.record.recorder import VERDICT_NAMES
 
     result = (_CONTROL_RESULTS if recorded.control else VERDICT_NAMES)[recorded.passed]
     if not recorded.ran:
         return [f"Not run again: the key already has a receipt in {recorded.ledger}, which is {result}."]
-    account = [f"Recorded in {recorded.ledger}: {result}."]
+    summary = [f"Recorded in {recorded.ledger}: {result}."]
     if {recorded.passed, recorded.fields.get("claimed")} == {True, False}:
-        account.append(f"The command itself claimed {VERDICT_NAMES[not recorded.passed]}.")
+        summary.append(f"The command itself claimed {VERDICT_NAMES[not recorded.passed]}.")
     if settle and "receipt" not in recorded.fields:
-        account.append("The observer gave no verdict, so the key is still unsettled.")
+        summary.append("The observer gave no verdict, so the key is still unsettled.")
     if "[REDACTED:" in json.dumps(recorded.fields):
-        account.append("A secret was removed from the row. Output shown live is not redacted.")
-    return account
+        summary.append("A secret was removed from the row. Output shown live is not redacted.")
+    return summary
 
 
 @click.command()
@@ -152,7 +152,7 @@ def redact(ledger: tuple[str, ...], check: bool, home_paths: bool) -> None:
     Example:
       ledgerpress redact --check content/ledger.jsonl
     """
-    from ledgerpress.append.redact.redacting import redact_ledger
+    from ledgerpress.append.redact import redact_ledger
 
     say("\n".join(redact_ledger(ledger, check=check, home_paths=home_paths)))
 

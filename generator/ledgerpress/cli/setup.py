@@ -29,11 +29,11 @@ def _ask_for_source() -> "Remote | None":
     return None
 
 
-def _from_here(path: Path) -> str:
+def _relative(path: Path) -> str:
     try:
         return os.path.relpath(path)
     except ValueError:
-        # On another Windows drive.
+        # Windows has no relative path to another drive.
         return str(path)
 
 
@@ -72,7 +72,7 @@ def init(
     listener = TerminalListener()
     outcome = set_up(Request(folder, ledger, install_from, fields, verdicts), _ask_for_source)
     for verb, path in outcome.done:
-        say(f"  {verb:<9} {_from_here(path)}")
+        say(f"  {verb:<9} {_relative(path)}")
     for warning in outcome.warnings:
         listener.warn(warning)
     try:

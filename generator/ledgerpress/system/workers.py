@@ -16,7 +16,6 @@ from queue import SimpleQueue
 from typing import IO, Any, NoReturn
 
 from ledgerpress.errors import InputError
-from ledgerpress.system.garbage_collection import collect_less_often
 
 _VARIABLE = "LEDGERPRESS_WORKERS"
 _MOST_WORKERS = 8
@@ -62,7 +61,6 @@ def _private_pipes() -> tuple[IO[bytes], IO[bytes]]:
 
 def serve(module: str) -> None:
     """A worker's life: it answers each request with the module's `work`, until its parent goes."""
-    collect_less_often()
     # The parent answers for Ctrl+C.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     requests, answers = SimpleQueue[bytes](), SimpleQueue[bytes]()

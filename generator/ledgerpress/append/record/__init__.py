@@ -1,1 +1,1 @@
-"""Writing to a ledger: recording a check's result, and redacting what must not be there."""
+"""The `record` command: running a check, and appending its result to a ledger."""

@@ -1,4 +1,4 @@
-"""`record`, for a Python program."""
+"""`record_check`, which is the `record` command for a Python program."""
 
 import os
 import sys
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ledgerpress.append.record.recorder import Recorded, Recorder
-from ledgerpress.append.record.request import Request
+from ledgerpress.append.record.request import RecordRequest
 from ledgerpress.append.record.running import Check
 from ledgerpress.errors import InputError
 
@@ -42,7 +42,7 @@ def record_check(
     A key with an intent and no receipt is an EvidenceError; a bad argument, or a ledger that cannot be
     written, an InputError. An interruption is recorded as untested, and then takes its course.
     """
-    request = Request(
+    request = RecordRequest(
         check=_as_check(check),
         names={"goal": goal, "task": task, "agent": agent, "run": run, "stage": stage},
         extra=extra or {},

@@ -1,4 +1,4 @@
-"""What a ledger already says of a key."""
+"""Finding the intent and the receipt that a ledger holds for a --key."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -17,7 +17,7 @@ class KeyState(NamedTuple):
 
 
 def _plain_part(text: str) -> bytes:
-    """The longest run of characters that no JSON writer escapes."""
+    """Returns the text's longest run of characters that no JSON writer escapes."""
     return max(re.findall(r"[A-Za-z0-9_.: -]+", text), key=len, default="").encode()
 
 
@@ -39,12 +39,12 @@ def _lines_with(segment: Path, needle: bytes, field_names: list[bytes]) -> Itera
 
 
 def key_state(key: str, segments: Sequence[Path], mapping: FieldMapping) -> KeyState:
-    """Only lines that hold the key are parsed, and those by the grammar that the site uses."""
+    """Searches the ledger's bytes for the key, and parses the lines that hold it as the site does."""
     field_names = [_plain_part(name) for name in top_level_keys(mapping, ("intent", "receipt"))]
     state, mapper = KeyState(), None
     for segment in segments:
         for line in _lines_with(segment, _plain_part(key), field_names):
-            # Slow to load, and a new key seldom gets this far.
+            # These are slow to load, and a new key seldom gets this far.
             from ledgerpress.ledger.decode import decode_line
             from ledgerpress.ledger.fields import RowMapper
 

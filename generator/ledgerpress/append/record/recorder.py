@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ledgerpress.append.record.interruption import Interruption
-from ledgerpress.append.record.request import Request
-from ledgerpress.append.record.running import Echo, Outcome, run
+from ledgerpress.append.record.request import RecordRequest
+from ledgerpress.append.record.running import CheckResult, Echo, Interruption, run
 from ledgerpress.append.record.transcript import on_new_line
 from ledgerpress.append.target import ledger_to_append_to, segments_with
 from ledgerpress.errors import EvidenceError, InputError
@@ -41,18 +40,18 @@ class Recorded:
 
 
 class Recorder:
-    def __init__(self, request: Request, echo: Echo | None) -> None:
+    def __init__(self, request: RecordRequest, echo: Echo | None) -> None:
         settings = load_settings(request.folder)
         self._request, self._echo, self._mapping = request, echo, settings.rules.mapping
         self._allowed = checked_allowances(settings.allowed_secrets, settings.source)
         request.validate(self._mapping, self._allowed)
         self._ledger = ledger_to_append_to(request.ledger, request.folder)
-        # A function may change the working folder, or the objects that it was described by.
+        # These are copied now, because a function may change the working folder or the extra fields.
         self._file = self._ledger.absolute()
         self._extra = json.loads(json.dumps(dict(request.extra)))
         self.interruption = Interruption()
         self.remarks: list[str] = []
-        """What the row says that the check's own output did not."""
+        """Our own words in the row, such as a time-out, which the live output did not show."""
 
     def record(self) -> Recorded:
         if (earlier := self._begin()) is not None:
@@ -70,7 +69,7 @@ class Recorder:
         return Recorded(fields["passed"], self._request.control, True, fields, self._ledger)
 
     def _begin(self) -> Recorded | None:
-        """Finds out that the ledger can be written while there is still no result to lose."""
+        """Checks that the ledger can be written, and writes the key's intent. Returns an earlier receipt."""
         key, settle = self._request.key, self._request.settle
         with appending(self._ledger) as ledger:
             if key is None:
@@ -95,34 +94,40 @@ class Recorder:
                     "Check the key's spelling."
                 )
             if not settle:
-                ledger.write([_line(self._described({}) | {"intent": key})])
+                ledger.write([_line(self._whole_row({}) | {"intent": key})])
         return None
 
     def _run(self) -> dict[str, Any]:
         request, started = self._request, time.monotonic()
         steps = [None if request.settle else request.check, request.observer]
-        outcomes = [run(s, request.timeout, self._echo, self.interruption) for s in steps if s is not None]
-        self.remarks = self._redacted(list(dict.fromkeys(each.remark for each in outcomes if each.remark)))
-        verdict = outcomes[-1]
+        results = [run(s, request.timeout, self._echo, self.interruption) for s in steps if s is not None]
+        self.remarks = self._redacted(list(dict.fromkeys(each.remark for each in results if each.remark)))
+        verdict = results[-1]
         # A check that broke has not shown that it can tell bad input from good, nor what became of an effect.
-        is_void = (request.control or request.settle) and not verdict.judged
-        result: dict[str, Any] = {"passed": None if is_void else verdict.passed, "why": self._why(verdict)}
-        if len(outcomes) == 2:
-            # Apart from `why`, or the command's own account would decide how its failure is classified.
-            result |= {"claimed": outcomes[0].passed, "command_output": self._why(outcomes[0])}
+        is_untested = (request.control or request.settle) and not verdict.judged
+        fields: dict[str, Any] = {
+            "passed": None if is_untested else verdict.passed,
+            "why": self._why(verdict),
+        }
+        if len(results) == 2:
+            # The command's output stays out of `why`, so that the observer's decides the failure's cause.
+            fields |= {"claimed": results[0].passed, "command_output": self._why(results[0])}
         if request.control:
-            result["control"] = True
-        fields = self._described(result | {"seconds": round(time.monotonic() - started, 3)})
-        # A key is written as given: two that were redacted alike would pass for one.
-        return fields | ({"receipt": request.key} if request.key and not (request.settle and is_void) else {})
+            fields["control"] = True
+        fields = self._whole_row(fields | {"seconds": round(time.monotonic() - started, 3)})
+        if request.key and not (request.settle and is_untested):
+            # The key is not redacted, because two keys that were redacted alike would be taken for one.
+            fields["receipt"] = request.key
+        return fields
 
-    def _why(self, outcome: Outcome) -> str:
-        text = on_new_line(outcome.output.text(self._removals), outcome.remark)
-        if outcome.exit_code is None:
+    def _why(self, result: CheckResult) -> str:
+        text = on_new_line(result.output.text(self._removals), result.remark)
+        if result.exit_code is None:
             return text
-        return f"exit={outcome.exit_code} {text}" if text else f"exit={outcome.exit_code}"
+        return f"exit={result.exit_code} {text}" if text else f"exit={result.exit_code}"
 
     def _removals(self, text: str) -> list[Edit]:
+        """Returns the edits that remove secrets and user names, in order and with overlaps joined."""
         edits = [secret.removal() for secret in find_secrets(text, self._allowed)]
         names = [] if self._request.keep_home_paths else home_path_edits(text)
         apart: list[Edit] = []
@@ -133,7 +138,7 @@ class Recorder:
                 apart.append(edit)
         return apart
 
-    def _described(self, result: dict[str, Any]) -> dict[str, Any]:
+    def _whole_row(self, result: dict[str, Any]) -> dict[str, Any]:
         names = {name: value for name, value in self._request.names.items() if value is not None}
         now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
         fields: dict[str, Any] = self._redacted({"ts": now} | names | result | self._extra)

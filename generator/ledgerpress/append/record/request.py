@@ -14,10 +14,10 @@ from ledgerpress.model.rules import FIELD_NAMES, FieldMapping
 _DECISIVE_FIELDS = ("passed", "claimed", "control", "intent", "receipt", "why")
 
 
-class Request(NamedTuple):
+class RecordRequest(NamedTuple):
     check: Check | None
     names: Mapping[str, str | None]
-    """goal, task, agent, run and stage."""
+    """The row's goal, task, agent, run and stage."""
     extra: Mapping[str, Any]
     observer: Check | None
     control: bool
@@ -72,7 +72,7 @@ class Request(NamedTuple):
 
 
 def top_level_keys(mapping: FieldMapping, fields: Collection[str]) -> list[str]:
-    """The keys of a line's object under which these fields are looked for."""
+    """Returns the top-level keys of a line's object under which these fields are looked for."""
     paths = "|".join(mapping.fields.get(name, name) for name in fields)
     return [path.strip().split(".")[0] for path in paths.split("|")]
 

@@ -1,4 +1,4 @@
-"""Running one command or function to an outcome, whatever it does."""
+"""Running one command or function. A crash, a time-out or Ctrl+C gives a result too."""
 
 import os
 import signal
@@ -6,30 +6,33 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from types import FrameType
 from typing import IO, NamedTuple
 
-from ledgerpress.append.record import process_tree
-from ledgerpress.append.record.interruption import Interruption, Stopped
+from ledgerpress.append.record import processes
 from ledgerpress.append.record.transcript import Transcript, note
 
 Check = Sequence[str] | Callable[[], object]
 Echo = Callable[[bytes], None]
 
-# As shells and timeout(1) report them.
+# The exit codes that shells and timeout(1) give.
 _TIMED_OUT, _CANNOT_RUN, _NOT_FOUND = 124, 126, 127
 _WINDOWS_CRASHES = 0xC0000000
 _TICK_SECONDS = 0.02
 _LARGEST_PIPE_BYTES = 1 << 20
+_SIGNALS = [
+    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)
+]
 
 
-class Outcome(NamedTuple):
+class CheckResult(NamedTuple):
     exit_code: int | None
     """None when the check gave no verdict."""
     output: Transcript
     remark: str = ""
-    """Why it did not run to its own end, if it did not."""
+    """Why the check did not run to its own end. It is empty if it did."""
     raised: bool = False
 
     @property
@@ -42,8 +45,55 @@ class Outcome(NamedTuple):
         return not (self.remark or self.raised) and self.exit_code not in (_CANNOT_RUN, _NOT_FOUND)
 
 
+class _Stopped(BaseException):
+    """Unwinds a Python function that was running when a signal came."""
+
+
+class Interruption:
+    """Holds back Ctrl+C and other signals that end a program, until the row is written."""
+
+    def __init__(self) -> None:
+        self.signal: signal.Signals | None = None
+        self.error: BaseException | None = None
+        self.stops_python = False
+
+    @property
+    def cause(self) -> str | None:
+        if self.signal:
+            return self.signal.name
+        return None if self.error is None else type(self.error).__name__
+
+    def _receive(self, number: int, frame: FrameType | None) -> None:
+        self.signal = self.signal or signal.Signals(number)
+        if self.stops_python:
+            self.stops_python = False
+            raise _Stopped
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        previous = {}
+        if threading.current_thread() is threading.main_thread():
+            for number in _SIGNALS:
+                handler = signal.getsignal(number)
+                # A signal that is ignored, as under nohup, or that the program uses itself, stops nothing.
+                if handler == signal.SIG_DFL or (number == signal.SIGINT and callable(handler)):
+                    previous[number] = signal.signal(number, self._receive)
+        try:
+            yield
+        finally:
+            for number, handler in previous.items():
+                signal.signal(number, handler)
+
+    def resume(self) -> None:
+        """Lets the interruption do to the program what it would have done."""
+        if self.signal:
+            signal.raise_signal(self.signal)
+        if self.error:
+            raise self.error
+
+
 class _Reader(threading.Thread):
-    """A thread, because Windows cannot wait on a pipe and a clock at once."""
+    """Collects a command's output. It is a thread, as Windows cannot wait on a pipe with a time limit."""
 
     def __init__(self, pipe: IO[bytes], echo: Echo | None) -> None:
         super().__init__(daemon=True)
@@ -73,55 +123,57 @@ class _Reader(threading.Thread):
 
     def finish(self) -> Transcript:
         """Waits for the rest of the output, but not for a server that the check has left running."""
-        patience, most = 1 / _TICK_SECONDS, self.output.size + _LARGEST_PIPE_BYTES
-        while self.is_alive() and patience > 0:
+        ticks_left, largest_size = 1 / _TICK_SECONDS, self.output.size + _LARGEST_PIPE_BYTES
+        while self.is_alive() and ticks_left > 0:
             self.join(_TICK_SECONDS)
-            patience -= not self._is_echoing or self.output.size > most
+            # A slow terminal is waited for, as long as the output could have been in the pipe already.
+            if not self._is_echoing or self.output.size > largest_size:
+                ticks_left -= 1
         with self._adding:
             self._is_done = True
         return self.output
 
 
-def run(check: Check, timeout: float | None, echo: Echo | None, interruption: Interruption) -> Outcome:
+def run(check: Check, timeout: float | None, echo: Echo | None, interruption: Interruption) -> CheckResult:
     if interruption.cause:
         return _interrupted(Transcript(), interruption)
     return _call(check, interruption) if callable(check) else _execute(check, timeout, echo, interruption)
 
 
-def _interrupted(output: Transcript, interruption: Interruption) -> Outcome:
-    return Outcome(None, output, note(f"interrupted by {interruption.cause}"))
+def _interrupted(output: Transcript, interruption: Interruption) -> CheckResult:
+    return CheckResult(None, output, note(f"interrupted by {interruption.cause}"))
 
 
 def _execute(
     command: Sequence[str], timeout: float | None, echo: Echo | None, interruption: Interruption
-) -> Outcome:
-    # A group of its own would cost the check its terminal, and with that any password prompt.
+) -> CheckResult:
+    # In a process group of its own, the check would lose its terminal, and could not ask for a password.
     own_group = sys.platform != "win32" and (timeout is not None or not os.isatty(0))
     try:
-        process = process_tree.start(command, own_group=own_group)
+        process = processes.start(command, own_group=own_group)
     except FileNotFoundError:
-        return Outcome(_NOT_FOUND, Transcript(), f"ledgerpress: {command[0]}: command not found")
+        return CheckResult(_NOT_FOUND, Transcript(), f"ledgerpress: {command[0]}: command not found")
     except OSError as error:
-        return Outcome(_CANNOT_RUN, Transcript(), f"ledgerpress: {command[0]}: {error.strerror or error}")
+        return CheckResult(_CANNOT_RUN, Transcript(), f"ledgerpress: {command[0]}: {error.strerror or error}")
     assert process.stdout
     reader = _Reader(process.stdout, echo)
     reader.start()
     code = _wait(process, timeout, interruption)
     if code == -signal.SIGINT and not own_group and not interruption.cause:
-        # Ctrl-C reached the check, and this is not the thread that hears of it.
-        return Outcome(None, reader.finish(), note("interrupted by SIGINT"))
+        # Ctrl+C reached the check, but only the main thread is told of it, and this is another.
+        return CheckResult(None, reader.finish(), note("interrupted by SIGINT"))
     was_interrupted = interruption.cause is not None
     if code is None or was_interrupted:
-        has_heard = interruption.signal == signal.SIGINT and not own_group
-        process_tree.end(
-            process, 0 if has_heard else interruption.signal or signal.SIGTERM, own_group=own_group
+        already_signalled = interruption.signal == signal.SIGINT and not own_group
+        processes.end(
+            process, 0 if already_signalled else interruption.signal or signal.SIGTERM, own_group=own_group
         )
     output = reader.finish()
     if was_interrupted:
         return _interrupted(output, interruption)
     if code is None:
-        return Outcome(_TIMED_OUT, output, note(f"timed out after {timeout:g} s"))
-    return Outcome(code, output, _crash(code))
+        return CheckResult(_TIMED_OUT, output, note(f"timed out after {timeout:g} s"))
+    return CheckResult(code, output, _crash_remark(code))
 
 
 def _wait(
@@ -133,12 +185,12 @@ def _wait(
             with suppress(subprocess.TimeoutExpired):
                 return process.wait(_TICK_SECONDS)
     except BaseException as error:
-        # From one of the calling program's own signal handlers.
+        # One of the calling program's own signal handlers raised it.
         interruption.error = error
     return process.poll()
 
 
-def _crash(code: int) -> str:
+def _crash_remark(code: int) -> str:
     if code >= _WINDOWS_CRASHES:
         return note(f"crashed with status 0x{code:08X}")
     if code >= 0:
@@ -147,7 +199,7 @@ def _crash(code: int) -> str:
     return note(f"killed by signal {name} ({signal.strsignal(-code)})")
 
 
-def _call(function: Callable[[], object], interruption: Interruption) -> Outcome:
+def _call(function: Callable[[], object], interruption: Interruption) -> CheckResult:
     output = Transcript()
     try:
         try:
@@ -155,7 +207,7 @@ def _call(function: Callable[[], object], interruption: Interruption) -> Outcome
             result = function()
         finally:
             interruption.stops_python = False
-    except Stopped:
+    except _Stopped:
         return _interrupted(output, interruption)
     except (Exception, SystemExit) as error:
         import traceback
@@ -163,7 +215,7 @@ def _call(function: Callable[[], object], interruption: Interruption) -> Outcome
         frames = error.__traceback__ and error.__traceback__.tb_next
         text = "".join(traceback.format_exception(type(error), error, frames))
         output.add(text.encode(errors="backslashreplace"))
-        return Outcome(1, output, raised=not isinstance(error, AssertionError))
+        return CheckResult(1, output, raised=not isinstance(error, AssertionError))
     except BaseException as error:
         interruption.error = error
         return _interrupted(output, interruption)
@@ -171,5 +223,7 @@ def _call(function: Callable[[], object], interruption: Interruption) -> Outcome
     output.add(str(said).encode(errors="backslashreplace"))
     # Nothing else is a verdict: a forgotten `return` or a truthy "failed" must never count as a pass.
     if isinstance(verdict, bool):
-        return Outcome(int(not verdict), output)
-    return Outcome(None, output, note(f"the function returned {type(verdict).__name__}, not True or False"))
+        return CheckResult(int(not verdict), output)
+    return CheckResult(
+        None, output, note(f"the function returned {type(verdict).__name__}, not True or False")
+    )

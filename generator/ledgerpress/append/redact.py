@@ -1,27 +1,53 @@
-"""Finding and removing secrets in a ledger that is already written."""
+"""The `redact` command: finding and removing secrets in a ledger that is already written."""
 
 import codecs
 import gzip
+import json
 import os
 import shutil
+import subprocess
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ledgerpress.errors import InputError
+from ledgerpress.append.target import own_segments
+from ledgerpress.errors import EvidenceError, InputError
 from ledgerpress.leaks.lines import secrets_in_line, suspects, without_secrets, without_user_names
-from ledgerpress.leaks.sightings import Sightings
+from ledgerpress.leaks.sightings import REVOKE, Sightings, counted_lines
+from ledgerpress.leaks.text import checked_allowances
 from ledgerpress.ledger.append import opens_json_lines, sync_folder
-from ledgerpress.ledger.segments import read_chunks, utf16_form
+from ledgerpress.ledger.segments import find_segments, read_chunks, utf16_form
+from ledgerpress.settings.load import load_settings
+from ledgerpress.settings.values import Settings
 from ledgerpress.system.locking import locked_path
+
+
+def redact_ledger(names: Sequence[str], *, check: bool, home_paths: bool) -> list[str]:
+    """Cleans the named files, or else the project's ledger, and returns the lines that say what was done."""
+    settings = load_settings(Path())
+    found = Redaction(checked_allowances(settings.allowed_secrets, settings.source), home_paths=home_paths)
+    segments = find_segments(names or settings.ledger)
+    if check:
+        found.inspect(segments)
+        remedy = ["ledgerpress redact", *["--home-paths"] * home_paths, *["FILE"] * bool(names)]
+        _refuse_if_any(found, " ".join(remedy))
+    else:
+        found.apply(segments)
+    summary = list(_summary(found))
+    if _needs_amendment(found.segments, settings, Path()):
+        summary += [
+            "A snapshot covers a changed line, so 'build' and 'check' will fail until you declare it:",
+            '  ledgerpress snapshot --amend "REASON"',
+        ]
+    return summary
 
 
 class Segment(NamedTuple):
     path: Path
     lines_before: int
     changed: list[int]
-    """Numbered from 1 within this file."""
+    """The lines that hold something to remove, numbered from 1 within this file."""
 
 
 class Redaction:
@@ -87,7 +113,7 @@ class Redaction:
 
 
 def _blocks(path: Path) -> Iterator[tuple[list[bytes], bytes]]:
-    """Lines with any CRs, and what ends the last of them: nothing, where the file stops short of a LF."""
+    """Yields blocks of lines, each with the LF that ends it. That is empty if the file has no final LF."""
     pieces: list[bytes] = []
     for chunk in read_chunks(path):
         pieces.append(chunk)
@@ -100,7 +126,7 @@ def _blocks(path: Path) -> Iterator[tuple[list[bytes], bytes]]:
 
 
 def _rewrite(path: Path, redaction: Redaction) -> None:
-    """In the file's own encoding and compression. The old file stays until the new one is on disk."""
+    """Replaces the file with a cleaned copy in the same encoding and compression, once that is on disk."""
     before = path.stat()
     with path.open("rb") as file:
         is_gzip = file.peek(2).startswith(b"\x1f\x8b")
@@ -137,3 +163,61 @@ def _keep_owner(draft: Path, before: os.stat_result) -> None:
     if hasattr(os, "chown"):
         with suppress(OSError):
             os.chown(draft, before.st_uid, before.st_gid)
+
+
+def _refuse_if_any(found: Redaction, remedy: str) -> None:
+    if found.secrets.lines:
+        raise EvidenceError(found.secrets.refusal(found.place, "", f"Then remove it with '{remedy}'."))
+    if found.lines_with_user_names:
+        first = next(f"{each.path}:{each.changed[0]}" for each in found.segments if each.changed)
+        lines = counted_lines(found.lines_with_user_names)
+        raise EvidenceError(f"A home path names its user in {lines}, from {first}. Run '{remedy}'.")
+
+
+def _summary(found: Redaction) -> Iterator[str]:
+    if found.secrets.lines:
+        yield f"Removed secrets from {counted_lines(found.secrets.lines)}:"
+        yield from found.secrets.listing(found.place)
+        yield REVOKE
+    else:
+        yield f"No known pattern of a secret found in {counted_lines(found.lines)}."
+    if found.lines_with_user_names:
+        yield f"Replaced user names in {counted_lines(found.lines_with_user_names)}."
+
+
+def _needs_amendment(segments: Sequence[Segment], settings: Settings, folder: Path) -> bool:
+    """Returns whether a snapshot or a commit already covers a line that was changed."""
+    first_changes = {segment.path.resolve(): segment.changed[0] for segment in segments if segment.changed}
+    frozen, lines_before = _frozen_lines(folder), 0
+    for path in filter(Path.exists, own_segments(settings, folder)):
+        line = first_changes.pop(path.resolve(), None)
+        if line and (
+            lines_before + line <= frozen or (settings.history == "git" and _is_committed(path, line))
+        ):
+            return True
+        if not first_changes:
+            break
+        lines_before += sum(chunk.count(b"\n") for chunk in read_chunks(path))
+    return False
+
+
+def _frozen_lines(folder: Path) -> int:
+    lines = [0]
+    for pattern in ("content/snapshots/*.json", "content/amendments/*.json"):
+        for path in folder.glob(pattern):
+            # A damaged record is for `check` to report. It must not keep a secret in the ledger.
+            with suppress(OSError, ValueError, KeyError, TypeError):
+                if not path.name.endswith(".figures.json"):
+                    lines.append(int(json.loads(path.read_bytes())["lines"]))
+    return max(lines)
+
+
+def _is_committed(path: Path, line: int) -> bool:
+    command = ["git", "cat-file", "blob", f"HEAD:./{path.name}"]
+    with (
+        suppress(OSError),
+        subprocess.Popen(command, cwd=path.parent, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as git,
+    ):
+        # A zipped segment takes no appends, so all of it is committed if any is.
+        return any(n >= line or path.suffix == ".gz" for n, _ in enumerate(git.stdout or (), 1))
+    return False

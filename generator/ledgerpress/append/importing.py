@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ledgerpress.append.importing.novelty import Arrival, match_arrivals
+from ledgerpress.append.known_rows import Arrival, match_arrivals
 from ledgerpress.append.target import ledger_to_append_to, segments_with
 from ledgerpress.convert.account import Account, FileAccount, counted, tally_text
 from ledgerpress.convert.conversion import Options, convert
@@ -27,14 +27,14 @@ _SHOWN_LENGTH = 600
 
 
 @dataclass
-class Outcome:
+class ImportReport:
     lines: list[str]
     warnings: list[str]
 
 
 @dataclass
 class _Batch:
-    """The converted rows, on disk, and what the ledger turns out to lack of them."""
+    """The converted rows, kept in a temporary file, and which of them are new to the ledger."""
 
     spool: Path
     arrivals: dict[FileAccount, Arrival] = field(default_factory=dict)
@@ -59,7 +59,7 @@ def import_files(
     fields: Mapping[str, str],
     verdicts: Mapping[str, str],
     dry_run: bool = False,
-) -> Outcome:
+) -> ImportReport:
     folder = Path()
     settings = load_settings(folder)
     target = ledger_to_append_to(ledger, folder)
@@ -93,7 +93,7 @@ def import_files(
             if any(batch.ids()):
                 # An import that was killed may have left the start of the first row that is lacking.
                 appender.write(batch.new_lines(), resume=True)
-    return _outcome(account, batch, target, dry_run=dry_run)
+    return _report(account, batch, target, dry_run=dry_run)
 
 
 def _refuse_the_ledger_itself(files: Sequence[InputFile], segments: Sequence[Path]) -> None:
@@ -123,17 +123,17 @@ def _convert(files: Sequence[InputFile], options: Options, target: Path, batch: 
 
 
 def _place(file: InputFile, ledger: Path, names: Mapping[str, str]) -> str:
-    """As seen from the ledger, so that it is the same from any folder and in any clone."""
+    """Returns a digest of the given names and the file's path from the ledger, which any clone shares."""
     try:
         path = Path(os.path.relpath(file.path.resolve(), ledger.resolve().parent))
     except ValueError:
-        # On another Windows drive.
+        # Windows has no relative path to another drive.
         path = file.path.resolve()
     where = file.label if file.is_stream else path.as_posix()
     return hashlib.sha256(json.dumps([where, sorted(names.items())]).encode()).hexdigest()[:12]
 
 
-def _outcome(account: Account, batch: _Batch, target: Path, *, dry_run: bool) -> Outcome:
+def _report(account: Account, batch: _Batch, target: Path, *, dry_run: bool) -> ImportReport:
     new = Counter(verdict for verdict, row_id in zip(batch.verdicts, batch.ids(), strict=True) if row_id)
     known = len(batch.verdicts) - new.total()
     added = tally_text(Tally(new[True], new[False], new[None])) if new else "nothing"
@@ -154,4 +154,4 @@ def _outcome(account: Account, batch: _Batch, target: Path, *, dry_run: bool) ->
         for file, arrival in batch.arrivals.items()
         if arrival.was_rewritten
     ]
-    return Outcome(lines, [*account.warnings(), *rewritten])
+    return ImportReport(lines, [*account.warnings(), *rewritten])

@@ -1,1 +1,0 @@
-"""The work of `import`: converting files, and appending those of their rows that a ledger lacks."""

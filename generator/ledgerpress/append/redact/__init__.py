@@ -1,1 +1,0 @@
-"""Finding and removing secrets in a ledger that is already written."""
