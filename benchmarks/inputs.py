@@ -9,8 +9,8 @@ from datetime import datetime
 from pathlib import Path
 
 REPO = Path(__file__).resolve().parent.parent
-PEERS = REPO.parent / "shared" / "bench"
-WORK = REPO / "benchmarks" / "work"
+BENCHMARKS = REPO / "benchmarks"
+WORK = BENCHMARKS / "work"
 _ALLURE = "allure@3"
 
 
@@ -19,7 +19,7 @@ def ledger(rows: int, goals: int, tasks: int) -> Path:
     if not path.exists():
         partial = WORK / "partial"
         with partial.open("wb") as file:
-            command = [sys.executable, str(PEERS / "make_ledger.py"), str(rows), str(goals), str(tasks)]
+            command = [sys.executable, BENCHMARKS / "make_ledger.py", str(rows), str(goals), str(tasks)]
             subprocess.run(command, stdout=file, check=True)
         partial.replace(path)
     return path

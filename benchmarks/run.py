@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import inputs
-from inputs import PEERS, REPO, WORK
+from inputs import BENCHMARKS, REPO, WORK
 from processes import LEDGERPRESS, Work, medians, megabytes_in
 
 
@@ -64,7 +64,7 @@ def against_allure(repeats: int) -> Iterator[Result]:
 
 def against_the_plain_script(repeats: int) -> Iterator[Result]:
     ledger = inputs.ledger(1_000_000, 5_000, 400_000)
-    plain = Work([sys.executable, PEERS / "plain_count.py", ledger], WORK)
+    plain = Work([sys.executable, BENCHMARKS / "plain_count.py", ledger], WORK)
     report = Work([*LEDGERPRESS, "report", "--json", ledger], WORK)
     theirs, reported, built = medians([plain, report, _build(ledger)], repeats)
     yield Result(
@@ -125,8 +125,6 @@ def main() -> None:
     parser.add_argument("--only", action="append", choices=GROUPS, help="run just this group")
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
-    if not PEERS.is_dir():
-        sys.exit(f"The plain script and the ledger generator are expected in {PEERS}.")
     WORK.mkdir(exist_ok=True)
     print("| Work | Ledgerpress | Peer | Ratio | Target, at most | Met |\n|---|--:|--:|--:|--:|---|")
     for name in options.only or GROUPS:
