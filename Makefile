@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALLED := .venv/installed
 
-.PHONY: site serve test lint bench clean
+.PHONY: site serve test test-fast lint bench clean
 
 site: $(INSTALLED)-runtime
 	$(BIN)/ledgerpress build
@@ -12,6 +12,10 @@ serve: $(INSTALLED)-runtime
 
 test: $(INSTALLED)-dev
 	$(BIN)/python -m pytest -n auto $(PYTEST_ARGS)
+
+test-fast: $(INSTALLED)-dev
+	LEDGERPRESS_TEST_NO_SITES=1 $(BIN)/python -m pytest -n auto -q -rfE \
+		-m "not (browser or workflow or packaging or kill or slow)" $(PYTEST_ARGS)
 
 lint: $(INSTALLED)-dev
 	$(BIN)/ruff check

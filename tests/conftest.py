@@ -21,6 +21,18 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_itemcollected(item):
+    kinds = {
+        "browser": "browser" in item.fixturenames,
+        "workflow": item.path.name == "test_workflow.py",
+        "packaging": item.path.name == "test_packaging.py",
+        "kill": item.path.name == "test_faults.py" or "killed" in item.originalname,
+    }
+    for marker, applies in kinds.items():
+        if applies:
+            item.add_marker(marker)
+
+
 def unavailable(reason):
     """Skip for a developer who lacks something; fail where the whole suite must run."""
     if os.environ.get("LEDGERPRESS_NO_SKIP"):

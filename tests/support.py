@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
+import pytest
 from click.testing import CliRunner
 
 from ledgerpress.cli import main
@@ -19,23 +20,34 @@ from ledgerpress.cli import main
 REPO = Path(__file__).resolve().parent.parent
 EXAMPLE = REPO / "content" / "ledger.jsonl"
 COMMAND = [sys.executable, "-m", "ledgerpress"]
+NO_SITES = "LEDGERPRESS_TEST_NO_SITES"
 
 
-class Outcome(NamedTuple):
+class Finished(NamedTuple):
     code: int
     out: str
     err: str
 
 
+def _skip_if_no_sites(args):
+    """A site takes seconds to build, so `make test-fast` ends each test at the point where it needs one."""
+    if os.environ.get(NO_SITES) and {"build", "init", "render", "serve"} & set(map(str, args)):
+        pytest.skip(f"this builds a site, and {NO_SITES} is set")
+
+
 def run(*args, cwd, expect=0, stdin=None):
     """A command, in this process. An uncaught exception fails the test."""
+    if expect == 0:
+        _skip_if_no_sites(args)
     with contextlib.chdir(cwd):
         result = CliRunner().invoke(main, [str(arg) for arg in args], catch_exceptions=False, input=stdin)
     assert result.exit_code == expect, result.output
-    return Outcome(result.exit_code, result.stdout, result.stderr)
+    return Finished(result.exit_code, result.stdout, result.stderr)
 
 
 def run_process(*args, cwd, expect=0, env=None, command=COMMAND):
+    if expect == 0 and command == COMMAND:
+        _skip_if_no_sites(args)
     done = subprocess.run(
         [*command, *map(str, args)],
         cwd=cwd,
@@ -44,7 +56,7 @@ def run_process(*args, cwd, expect=0, env=None, command=COMMAND):
         encoding="utf-8",
     )
     assert done.returncode == expect, done.stdout + done.stderr
-    return Outcome(done.returncode, done.stdout, done.stderr)
+    return Finished(done.returncode, done.stdout, done.stderr)
 
 
 def row(passed=True, goal="g", task="t", agent="a", **more):
@@ -190,6 +202,7 @@ def wait_until(condition):
 
 @contextlib.contextmanager
 def started(*args, cwd):
+    _skip_if_no_sites(args)
     with subprocess.Popen(
         [*COMMAND, *args], cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as p:

@@ -14,7 +14,7 @@ import pytest
 import ledgerpress
 from audit_support import KEY_VARIABLE
 from public_interface import command_line, python_names
-from support import REPO, commit, git, row, run, site_figures, tree
+from support import NO_SITES, REPO, commit, git, row, run, site_figures, tree
 
 RELEASE = REPO / "tests" / "fixtures" / "release-0.1.0"
 KEY = (RELEASE / "verifier-key.txt").read_text()
@@ -46,6 +46,7 @@ def project(tmp_path_factory):
     git(folder, "clone", RELEASE / "project.bundle", ".")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv(KEY_VARIABLE, run("keygen", cwd=folder).out.strip())
+        patch.delenv(NO_SITES, raising=False)  # The fast tests build this one site.
         run("build", cwd=folder)
     return folder
 

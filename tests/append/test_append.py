@@ -27,6 +27,7 @@ def writers(folder, script, count):
     return [subprocess.Popen([*command, str(n)], cwd=folder, stdout=subprocess.PIPE) for n in range(count)]
 
 
+@pytest.mark.slow
 def test_eight_writers_and_a_redactor_lose_no_row(tmp_path, ledger):
     script = "for n in range(200): ledgerpress.record_check(lambda: (True, me * 500), goal=me, task=str(n))"
     running = writers(tmp_path, script, 8)

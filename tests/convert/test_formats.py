@@ -242,6 +242,7 @@ TEXT = st.text('"\\,NaInfity é[]', max_size=12) | st.sampled_from(["NaN", '\\",
 
 @settings(max_examples=60)
 @given(st.lists(st.tuples(TEXT, st.sampled_from([float("nan"), -float("inf"), 1.5])), min_size=1, max_size=4))
+@pytest.mark.slow
 def test_streamed_json_is_read_as_it_was_written(tmp_path, values):
     records = [{"ok": True, "text": text, "n": number} for text, number in values] * 20
     path = save(tmp_path, "r.json", {"rows": records, "model": "after the rows"})

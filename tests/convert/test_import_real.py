@@ -36,6 +36,7 @@ FOLDERS = [
 
 
 @pytest.mark.parametrize(("name", "options", "expected"), FOLDERS, ids=[name for name, _, _ in FOLDERS])
+@pytest.mark.slow
 def test_read_directly_or_imported_twice(real, tmp_path, name, options, expected):
     assert counts(report(real / name, *options, cwd=tmp_path)) == expected
     run("import", real / name, *options, cwd=tmp_path)

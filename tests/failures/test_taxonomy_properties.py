@@ -40,6 +40,7 @@ def assert_well_formed(found):
 
 @seeded
 @given(st.lists(outputs, max_size=5))
+@pytest.mark.slow
 def test_an_id_has_one_meaning_whatever_the_order(whys):
     whys += [f"flaky\n{why}" for why in whys]
     forwards = [Classifier(RULES).diagnose(why) for why in whys]

@@ -62,6 +62,7 @@ def test_names_past_the_limit_are_summed_and_still_verify(tmp_path):
     run_process(cwd=site, command=[sys.executable, "recount.py", "."])
 
 
+@pytest.mark.slow
 def test_the_latest_runs_are_named_and_a_finding_past_the_limit_does_not_reopen(tmp_path):
     silent = [row(False, f"g{n:05}", run=f"r{n}") for n in range(NAMED + 5)]
     # These rows lift the last goal's finding into the list, and push another out of it.

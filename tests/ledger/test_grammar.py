@@ -75,6 +75,7 @@ FRAGMENTS = [
     ascii_only=st.booleans(),
     edits=st.lists(st.tuples(st.integers(0, 60), st.sampled_from(FRAGMENTS)), max_size=2),
 )
+@pytest.mark.slow
 def test_the_streaming_reader_agrees_with_the_standard_library(tmp_path, goal, ascii_only, edits):
     line = json.dumps({"n": [1.5, 20], "passed": False, "goal": goal}, ensure_ascii=ascii_only)
     line = line.encode(errors="backslashreplace")

@@ -77,6 +77,7 @@ def report(folder, monkeypatch, workers, *args, **options):
 
 
 @pytest.mark.parametrize("seed", range(len(SETTINGS)))
+@pytest.mark.slow
 def test_any_number_of_workers_gives_the_same_bytes(tmp_path, monkeypatch, seed):
     lines = messy_ledger(seed)
     write_ledger(tmp_path / "1.jsonl", lines[:1001])
