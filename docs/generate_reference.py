@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from ledgerpress.cli import main
-from ledgerpress.model.rules import Thresholds
+from ledgerpress.model.rules import THRESHOLDS, Thresholds
 from ledgerpress.settings.load import TOP_LEVEL_KEYS
 from ledgerpress.settings.values import Gates, Settings
 
@@ -33,14 +33,7 @@ MEANINGS = {
     "allowed_secrets": "fingerprints of [false alarms](secrets.md#false-alarms)",
     "gates": "a table of [results that fail `check`](publishing.md#gates): see below",
     "templates": "a folder of [your own templates](publishing.md#overriding-a-template)",
-    "thresholds.never_fails_rows": "tested rows from which a goal that always passes is a suspect",
-    "thresholds.never_passes_rows": "tested rows from which a goal that always fails is a finding",
-    "thresholds.dominates_share": "a task dominates with this share of the rows,",
-    "thresholds.dominates_rows": "and this many rows,",
-    "thresholds.dominates_times_median": "and this many times the median task's",
-    "thresholds.flaky_changes": "changes of verdict that make a task and agent flaky",
-    "thresholds.recent_rows": "tested rows that are recent, for what to fix first; else the last quarter",
-    "thresholds.pages": "goals, and agents, that get pages of their own",
+    **{f"thresholds.{name}": threshold.meaning for name, threshold in THRESHOLDS.items()},
     "gates.findings": "codes of the findings that fail",
     "gates.except_noted": "a finding with a public note passes",
     "gates.max_fall_points": "the most that the new rows' pass rate may fall",
@@ -51,8 +44,8 @@ MEANINGS = {
 def _settings() -> list[str]:
     defaults = asdict(Settings()) | asdict(Settings().about) | {"ledger": Settings.ledger[0], "gates": None}
     keys = {key: defaults.get(key) for key in TOP_LEVEL_KEYS}
-    for name, table in (("thresholds", Thresholds()), ("gates", Gates())):
-        keys |= {f"{name}.{key}": value for key, value in asdict(table).items()}
+    for name, table in (("thresholds", Thresholds().published()), ("gates", asdict(Gates()))):
+        keys |= {f"{name}.{key}": value for key, value in table.items()}
     return [
         f"| `{key}` | {'' if default in (None, ()) else f'`{json.dumps(default)}`'} | {MEANINGS[key]} |"
         for key, default in keys.items()

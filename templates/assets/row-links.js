@@ -9,11 +9,6 @@
   const SUSPECTS = { suspects: "only" };
   const ITS_ROW = Symbol("the filters in the nearest data-rows attribute");
   const LINE = /(\/(first_|last_|from_|control_)?line|(example|output)_lines\/\d+)$/;
-  const FINDINGS = {
-    "verdict-contradicts-exit": { contradicts_exit: "yes" },
-    misreported: { misreported: "yes" },
-    "unexplained-failures": { unexplained: "yes" },
-  };
 
   /* Each step of an address narrows the rows. A key is the step's tokens, with * for a name. */
   const TALLY = { rows: {}, passed: PASSED, failed: FAILED, untested: { verdict: "untested" }, tested: TESTED };
@@ -44,7 +39,7 @@
     finished: PASSED,
     ended: TESTED,
     "self_report/claims": { ...TESTED, claimed: ["passed", "failed"] },
-    "self_report/misreported": FINDINGS.misreported,
+    "self_report/misreported": { misreported: "yes" },
     "self_report/overclaimed": { ...FAILED, claimed: "passed" },
     "self_report/underclaimed": { ...PASSED, claimed: "failed" },
     "self_report/claimed_success/*": (key) => ["passed", "failed"].includes(key) && { verdict: key, claimed: "passed" },
@@ -70,14 +65,12 @@
     "failures/fix_first/*/rows": () => ({ [ITS_ROW]: true }),
     "failures/fix_first/*/recent_rows": (_, place) => recent(place) && { ...recent(place), [ITS_ROW]: true },
     "rules/causes/*": (rule) => ({ rule }),
-    "findings/unreadable-lines/ledger/affected_rows": { verdict: "unreadable" },
-    "findings/flaky/*/worst_cells/*": (goal) => ({ goal, [ITS_ROW]: true }),
-    "findings/*/*/affected_rows": (code, goal) => affected(code, goal, {}),
-    "findings/*/*/affected_passes": (code, goal) => affected(code, goal, PASSED),
-    "findings/*/*/affected_failures": (code, goal) => affected(code, goal, FAILED),
-    "findings/*/*": (_, goal) => ({ goal }),
-    "finding_kinds/*/affected_rows": (code) =>
-      ({ ...FINDINGS, "never-fails": SUSPECTS, "unreadable-lines": { verdict: "unreadable" }, "never-passes": { [ITS_ROW]: true }, "control-passed": { [ITS_ROW]: true } })[code],
+    "findings/*/*/worst_cells/*": (code, name) => ({ ...subject(code, name), [ITS_ROW]: true }),
+    "findings/*/*/affected_rows": (code, name) => affected(code, name, {}),
+    "findings/*/*/affected_passes": (code, name) => affected(code, name, PASSED),
+    "findings/*/*/affected_failures": (code, name) => affected(code, name, FAILED),
+    "findings/*/*": subject,
+    "finding_kinds/*/affected_rows": allAffected,
     "study/without_run": { run: "" },
     "study/bars/*/*": WITHIN["bars/*/*"],
     "study/self_report/*": (key) => WITHIN[`self_report/${key}`] && { ...WITHIN[`self_report/${key}`], "not.run": "" },
@@ -110,9 +103,21 @@
     return scope.recent && lines(scope.recent, scope.last);
   }
 
-  function affected(code, goal, verdict) {
-    const own = ["never-fails", "never-passes", "control-passed"].includes(code) ? {} : FINDINGS[code];
-    return own && { goal, ...own, ...verdict };
+  /* A page carries the entries of model/findings.py for the findings that it shows. */
+  function subject(code, name) {
+    const field = scopes.findings?.[code]?.subject;
+    return ["goal", "agent"].includes(field) ? { [field]: name } : null;
+  }
+
+  function affected(code, name, verdict) {
+    const rows = scopes.findings?.[code]?.rows;
+    return rows && { ...subject(code, name), ...rows, ...verdict };
+  }
+
+  /* Where a finding concerns all the rows of its subject, the page names the subjects. */
+  function allAffected(code) {
+    const rows = scopes.findings?.[code]?.rows;
+    return rows && (Object.keys(rows).length ? rows : { [ITS_ROW]: true });
   }
 
   function period(label, { scope }) {

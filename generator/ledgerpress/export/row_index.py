@@ -10,11 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
+from ledgerpress.figures.findings.finders import is_misreported
 from ledgerpress.figures.taxonomy import failure_figures, listed_messages
 from ledgerpress.model.figures import OTHER, Json
 from ledgerpress.model.rules import rules_to_json
 from ledgerpress.model.verdicts import BUILT_IN_WORDS
-from ledgerpress.scan.columns import UNTESTED, Column
+from ledgerpress.scan.columns import Column
 from ledgerpress.scan.messages import Messages
 from ledgerpress.scan.rows import Rows
 from ledgerpress.scan.scanning import Scan
@@ -113,12 +114,10 @@ def _other_columns(scan: Scan) -> Iterator[Json]:
     def named(field: str, codes: Column, name: Callable[[int], str]) -> Json:
         return _column((field,), codes, lambda code: (name(code),))
 
-    verdict, claimed = rows["verdict"], rows["claimed"]
-    is_misreported = (verdict != UNTESTED) & (claimed != UNTESTED) & (verdict != claimed)
     for field in ("run", "stage"):
         yield named(field, rows[field], ["", *getattr(rows.names, field)].__getitem__)
-    yield named("claimed", claimed, ("passed", "failed", "").__getitem__)
-    yield named("misreported", is_misreported.view(np.uint8), ("", "yes").__getitem__)
+    yield named("claimed", rows["claimed"], ("passed", "failed", "").__getitem__)
+    yield named("misreported", is_misreported(rows).view(np.uint8), ("", "yes").__getitem__)
     yield named("contradicts_exit", rows["contradicts_exit"], ("", "yes").__getitem__)
     for name, split in study.by.items():
         yield named(f"by.{name}", split.codes(rows), split.name)
@@ -140,7 +139,7 @@ def row_index_bytes(scan: Scan, failures: Json | None = None) -> bytes:
         "sha256": scan.checkpoint.sha256,
         "rows": len(rows),
         "rules": {key: rules[key] for key in ("fields", "verdicts")} | {"built_in_verdicts": BUILT_IN_WORDS},
-        "never_fails_rows": scan.rules.thresholds.never_fails_rows,
+        "never_fails_rows": scan.rules.thresholds["never_fails_rows"],
         "texts": texts,
         "times": "".join(_times(rows)),
         "columns": [*_failure_columns(rows, texts), *_other_columns(scan)],

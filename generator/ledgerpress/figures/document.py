@@ -1,7 +1,6 @@
 """The whole of figures.json, from a scan."""
 
 from collections import Counter
-from dataclasses import asdict
 
 from ledgerpress.failures import Classifier
 from ledgerpress.figures.findings import findings_of
@@ -56,11 +55,11 @@ def _without_suspects(headline: Tally, remaining: Tally, suspects: int) -> Json:
 
 
 def _rules(rules: Rules, matched: Counter[str]) -> Json:
-    thresholds = asdict(rules.thresholds)
+    thresholds = rules.thresholds.published()
     return rules_to_json(rules) | {
         "built_in_verdicts": {meaning: list(words) for meaning, words in BUILT_IN_WORDS.items()},
         # With their defaults, since raising a threshold is a way to make a finding go away.
-        "changed_thresholds": {k: v for k, v in asdict(Thresholds()).items() if v != thresholds[k]},
+        "changed_thresholds": {k: v for k, v in Thresholds().published().items() if v != thresholds[k]},
         "causes": {
             rule.id: {"cause": rule.cause, "blame": rule.blame, "description": rule.description}
             | {"rows": matched[rule.id]}

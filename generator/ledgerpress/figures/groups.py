@@ -8,7 +8,7 @@ import numpy as np
 from ledgerpress.figures.rates import by_task_figures
 from ledgerpress.figures.trend import Trends, span_figures
 from ledgerpress.model.figures import MOST_NAMED, Json, counted_figures, tally_figures
-from ledgerpress.model.rules import FINDING_CODES
+from ledgerpress.model.findings import FINDING_CODES
 from ledgerpress.model.tally import Tally, fraction
 from ledgerpress.scan.columns import PASSED, UNTESTED, Column
 from ledgerpress.scan.rows import Rows, greatest_first, sizes_of

@@ -2,11 +2,11 @@
 
 import re
 from dataclasses import fields
-from typing import Any
 
 from ledgerpress.model.rules import (
     BLAMES,
     FIELD_NAMES,
+    THRESHOLDS,
     VERDICT_WORDS,
     CauseRule,
     FieldMapping,
@@ -15,6 +15,7 @@ from ledgerpress.model.rules import (
     Thresholds,
 )
 from ledgerpress.model.table import Table, suggestion
+from ledgerpress.model.units import Unit
 
 
 def rules_from_json(document: object) -> Rules:
@@ -49,14 +50,14 @@ def _path(table: Table, key: str, expression: str) -> str:
 
 
 def _thresholds(table: Table) -> Thresholds:
-    kinds = {field.name: field.type for field in fields(Thresholds)}
-    table.allow_only(kinds)
-    values: dict[str, Any] = {
-        key: table.number(key, whole=kinds[key] is not float, most=1 if key.endswith("_share") else 10**9)
-        for key, value in table.values.items()
-        if value is not None
-    }
-    return Thresholds(**values)
+    table.allow_only(THRESHOLDS)
+    units = {key: THRESHOLDS[key].unit for key, value in table.values.items() if value is not None}
+    return Thresholds(
+        {
+            key: table.number(key, whole=unit is Unit.COUNT, most=1 if unit is Unit.RATE else 10**9)
+            for key, unit in units.items()
+        }
+    )
 
 
 def _cause_rule(table: Table) -> CauseRule:

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from ledgerpress.model.findings import FINDING_THRESHOLDS, Threshold
+
 Blame = Literal["task", "checker", "environment", "unknown"]
 BLAMES: tuple[Blame, ...] = ("task", "checker", "environment", "unknown")
 
@@ -25,20 +27,6 @@ FIELD_NAMES = (
     "receipt",
 )
 
-# In the order that breaks a tie in their effect on the headline.
-FINDING_CODES = (
-    "control-passed",
-    "never-fails",
-    "never-passes",
-    "verdict-contradicts-exit",
-    "unreadable-lines",
-    "missing-receipt",
-    "dominates",
-    "misreported",
-    "unexplained-failures",
-    "flaky",
-)
-
 
 @dataclass(frozen=True)
 class CauseRule:
@@ -50,16 +38,34 @@ class CauseRule:
     matches: str | None = None
 
 
+THRESHOLDS = FINDING_THRESHOLDS | {
+    "recent_rows": Threshold(
+        None, "tested rows that are recent, for what to fix first; else the last quarter"
+    ),
+    "pages": Threshold(300, "goals, and agents, that get pages of their own"),
+}
+
+
 @dataclass(frozen=True)
 class Thresholds:
-    never_fails_rows: int = 20
-    never_passes_rows: int = 20
-    dominates_share: float = 0.05
-    dominates_rows: int = 20
-    dominates_times_median: float = 10
-    flaky_changes: int = 3
-    recent_rows: int | None = None
-    pages: int = 300
+    """The value of each of THRESHOLDS: `thresholds["never_fails_rows"]`."""
+
+    chosen: Mapping[str, float] = field(default_factory=dict)
+
+    def __getitem__(self, name: str) -> float:
+        """Returns 0 for a threshold that has no default and was not chosen."""
+        return self.chosen.get(name) or THRESHOLDS[name].default or 0
+
+    def published(self) -> dict[str, float | None]:
+        return {name: self[name] or None for name in THRESHOLDS}
+
+    @property
+    def recent_rows(self) -> int | None:
+        return int(self["recent_rows"]) or None
+
+    @property
+    def pages(self) -> int:
+        return int(self["pages"])
 
 
 @dataclass(frozen=True)
@@ -99,7 +105,7 @@ def rules_to_json(rules: Rules) -> dict[str, Any]:
     return {
         "fields": dict(sorted(rules.mapping.fields.items())),
         "verdicts": dict(sorted(rules.mapping.verdicts.items())),
-        "thresholds": asdict(rules.thresholds),
+        "thresholds": rules.thresholds.published(),
         "own_causes": [asdict(rule) for rule in rules.causes],
         "study": {
             "pairs": [list(pair) for pair in study.pairs],

@@ -13,6 +13,7 @@ from jinja2.bccache import Bucket, BytecodeCache
 
 from ledgerpress.errors import InputError
 from ledgerpress.model.display import one_line
+from ledgerpress.model.findings import FINDING_KINDS
 from ledgerpress.model.table import suggestion
 from ledgerpress.render.figure import Figure
 from ledgerpress.render.wording import FILTERS
@@ -122,6 +123,7 @@ def new_environment(finalize: Callable[[Any], Any], *, autoescape: bool) -> Envi
         extensions=["jinja2.ext.do"],
     )
     environment.filters.update(FILTERS)
+    environment.globals["finding_table"] = FINDING_KINDS
     # Plain text has no attributes. Pages replace this filter with one that writes `data-role`.
     environment.filters["role"] = lambda figure, _role: figure
     return environment

@@ -8,11 +8,13 @@ import re
 
 from ledgerpress.history.documents import History
 from ledgerpress.model.figures import OTHER, Json
+from ledgerpress.model.findings import FINDING_KINDS
 from ledgerpress.model.site import FIGURES_FILE
 from ledgerpress.model.snapshot import INDEX_FILE, Snapshot, diff_file, snapshot_file
 
 _SOURCE = re.compile(r' data-in="([^"]+)"')
 _INDEX_ENTRY = re.compile(r' data-figure="/snapshots/([^"/]+)/')
+_FINDING = re.compile(r' data-figure="#?/(?:findings|finding_kinds)/([a-z-]+)/')
 _TODAYS_WINDOW = re.compile(r' data-figure="[^"]*/(?:by_period|periods|recent|fix_first)/')
 
 
@@ -75,6 +77,9 @@ class RowScopes:
             scopes |= {name: self._of_entry(name) for name in dict.fromkeys(_INDEX_ENTRY.findall(page))}
         if _TODAYS_WINDOW.search(page):
             scopes[FIGURES_FILE] = self._of_figures(self._history.today)
+        if codes := [code for code in dict.fromkeys(_FINDING.findall(page)) if code in FINDING_KINDS]:
+            kinds = (FINDING_KINDS[code] for code in codes)
+            scopes["findings"] = {kind.code: {"subject": kind.subject, "rows": kind.rows} for kind in kinds}
         known = {key: scope for key, scope in scopes.items() if scope is not None}
         # Only ids, numbers and our own words, but for a frozen file that someone has edited.
         text = json.dumps(known, separators=(",", ":")).replace("'", "&#39;")

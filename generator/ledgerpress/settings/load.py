@@ -5,8 +5,9 @@ from dataclasses import fields, replace
 from pathlib import Path
 
 from ledgerpress.errors import InputError
+from ledgerpress.model.findings import FINDING_CODES
 from ledgerpress.model.rule_reading import read_mapping, read_rules
-from ledgerpress.model.rules import FINDING_CODES, FieldMapping, Rules
+from ledgerpress.model.rules import FieldMapping, Rules
 from ledgerpress.model.site import PLAIN_URL
 from ledgerpress.model.table import Table, suggestion
 from ledgerpress.model.verdicts import verdict_word

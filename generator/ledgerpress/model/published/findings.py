@@ -42,9 +42,11 @@ class UnreadableLine(TypedDict):
     reason: str
 
 
-class Finding(Effect, total=False):
-    """Which of the optional keys a finding has depends on its code."""
+class Finding(TypedDict, total=False):
+    """Which keys a finding has depends on its code."""
 
+    points: Points | None
+    pass_rate_otherwise: Rate | None
     affected_rows: Count
     goal: str
     rows: Count

@@ -1,9 +1,10 @@
 """/rules and /about in figures.json: what the maintainer chose, and what they say of the ledger."""
 
-from typing import Annotated, NotRequired, TypedDict
+from typing import TYPE_CHECKING, Annotated, Any, NotRequired, TypedDict
 
-from ledgerpress.model.rules import Blame, VerdictWord
-from ledgerpress.model.units import Count, Number, Rate
+from ledgerpress.model.findings import Threshold
+from ledgerpress.model.rules import THRESHOLDS, Blame, VerdictWord
+from ledgerpress.model.units import Count, Number, Rate, Unit
 
 
 class PublishedMapping(TypedDict):
@@ -11,15 +12,16 @@ class PublishedMapping(TypedDict):
     verdicts: Annotated[dict[str, VerdictWord], "What each of the ledger's own verdict words means."]
 
 
-class PublishedThresholds(TypedDict, total=False):
-    never_fails_rows: Count
-    never_passes_rows: Count
-    dominates_share: Rate
-    dominates_rows: Count
-    dominates_times_median: Number
-    flaky_changes: Count
-    recent_rows: Count | None
-    pages: Count
+def _type_of(threshold: Threshold) -> Any:
+    declared: Any = {Unit.COUNT: Count, Unit.NUMBER: Number, Unit.RATE: Rate}[threshold.unit]
+    return declared | None if threshold.default is None else declared
+
+
+if TYPE_CHECKING:
+    PublishedThresholds = dict[str, float | None]
+else:
+    _TYPES = {name: _type_of(threshold) for name, threshold in THRESHOLDS.items()}
+    PublishedThresholds = TypedDict("PublishedThresholds", _TYPES, total=False)
 
 
 class OwnCause(TypedDict):

@@ -1,0 +1,55 @@
+"""Findings: reasons why the headline might mislead, each with its evidence and its effect."""
+
+from typing import NamedTuple
+
+from ledgerpress.figures.findings import finders
+from ledgerpress.figures.findings.audit import FINDERS, Audit, Found
+from ledgerpress.model.findings import FINDING_CODES
+from ledgerpress.model.published.findings import Finding, FindingSummary
+from ledgerpress.scan.columns import Column
+from ledgerpress.scan.scanning import Scan
+
+# A module's finders are registered when it is imported.
+__all__ = ["Findings", "finders", "findings_of"]
+
+
+class Findings(NamedTuple):
+    """Every finding in a scan. Codes, and the subjects of each, go by their effect on the headline."""
+
+    listed: dict[str, dict[str, Finding]]
+    kinds: dict[str, FindingSummary]
+    found: dict[str, Found]
+    """For every code, even one with no finding."""
+
+    @property
+    def goals(self) -> dict[str, Column]:
+        """For every code, the goals that its findings are about."""
+        return {code: found.goals for code, found in self.found.items()}
+
+    def subjects(self) -> dict[str, dict[str, None]]:
+        """Returns every subject of each code in order, including those that are too many to list."""
+        return {
+            code: dict.fromkeys([*listed, *self.found[code].unlisted()])
+            for code, listed in self.listed.items()
+        }
+
+
+def _weight(effect: Finding | FindingSummary) -> float:
+    # No rate is left when a finding covers every tested row, and nothing could matter more.
+    return 100.0 if effect["points"] is None else abs(effect["points"])
+
+
+def _weightiest_first(listed: dict[str, Finding]) -> dict[str, Finding]:
+    return dict(sorted(listed.items(), key=lambda item: (-_weight(item[1]), item[0])))
+
+
+def findings_of(scan: Scan) -> Findings:
+    audit = Audit(scan)
+    found = {code: FINDERS[code](audit) for code in FINDING_CODES}
+    ranked = [code for code in found if found[code].listed]
+    ranked.sort(key=lambda code: -_weight(found[code].summary))
+    return Findings(
+        listed={code: _weightiest_first(found[code].listed) for code in ranked},
+        kinds={code: found[code].summary for code in ranked},
+        found=found,
+    )

@@ -1,0 +1,98 @@
+"""What the functions that find findings have in common: their input, their result, and grouping by goal."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from ledgerpress.model.figures import MOST_NAMED, tally_figures
+from ledgerpress.model.published.findings import Finding, FindingSummary
+from ledgerpress.model.tally import Tally, points_between
+from ledgerpress.scan.columns import FAILED, PASSED, Column, distinct_values
+from ledgerpress.scan.rows import Rows, greatest_first
+from ledgerpress.scan.scanning import Scan
+
+_LINES_LISTED = 5
+
+
+class Found(NamedTuple):
+    """Every finding of one code."""
+
+    listed: dict[str, Finding]
+    """By subject."""
+    summary: FindingSummary
+    goals: Column = np.zeros(0, np.intp)
+    """The codes of all the goals that the findings are about, which get the finding's code as a flag."""
+    unlisted: Callable[[], Iterable[str]] = tuple
+    """Returns the subjects that are too many to list."""
+
+
+Evidence = Callable[[Finding, Rows], None]
+"""Adds to a finding, from the rows that it concerns."""
+
+
+class Audit:
+    """A scan, with the sums that most findings need."""
+
+    def __init__(self, scan: Scan) -> None:
+        self.rows = scan.rows
+        self.names = scan.rows.names
+        self.others = scan.others
+        self.thresholds = scan.rules.thresholds
+        self.headline = scan.rows.tally()
+        self.goal_counts = scan.rows.counts_by_code("goal")
+        self.latest_controls = {c.goal: c for c in scan.others.controls if c.passed is not None}
+
+    def effect(self, otherwise: Tally) -> Finding:
+        """Returns how the headline differs from the rate that it would be otherwise."""
+        points = points_between(self.headline, otherwise)
+        return {"points": points, "pass_rate_otherwise": otherwise.pass_rate}
+
+    def summary(self, findings: int, affected: int, otherwise: Tally) -> FindingSummary:
+        return {
+            "findings": findings,
+            "affected_rows": affected,
+            "points": points_between(self.headline, otherwise),
+            "pass_rate_otherwise": otherwise.pass_rate,
+        }
+
+    def goal_finding(self, name: str, affected: int, lines: list[int]) -> Finding:
+        goal = Tally(*self.goal_counts[self.names.goal.get(name, 0)].tolist())
+        return {
+            "goal": name,
+            "affected_rows": affected,
+            **tally_figures(goal),
+            **self.effect(self.headline - goal),
+            "example_lines": lines,
+        }
+
+    def by_goal(
+        self, concerned: Column, evidence: Evidence | None = None, most: int | None = MOST_NAMED
+    ) -> Found:
+        """Returns a finding for each goal that has any of the rows in the mask `concerned`."""
+        affected, name = self.rows.where(concerned), self.names.goal.key
+        goals = distinct_values(affected["goal"]).astype(np.intp)
+        places = self._weightiest(goals, most)
+        listed = {}
+        for code, own in affected.split("goal", goals[places].tolist()):
+            listed[name(code)] = self.goal_finding(name(code), len(own), own.last(_LINES_LISTED).lines())
+            if evidence:
+                evidence(listed[name(code)], own)
+        summary = self.summary(len(goals), len(affected), self.headline - affected.tally())
+        return Found(listed, summary, goals, lambda: map(name, np.delete(goals, places).tolist()))
+
+    def _weightiest(self, goals: Column, most: int | None) -> Column:
+        """Returns the places in `goals` of those without which the headline would move most."""
+        passed, failed = self.goal_counts[goals, PASSED], self.goal_counts[goals, FAILED]
+        otherwise = (self.headline.passed - passed) / np.maximum(1, self.headline.tested - passed - failed)
+        effect = np.abs(otherwise - (self.headline.pass_rate or 0))
+        return np.array(greatest_first(effect, goals, self.names.goal.key, most), np.intp)
+
+
+Finder = Callable[[Audit], Found]
+FINDERS: dict[str, Finder] = {}
+
+
+def finds(code: str) -> Callable[[Finder], Finder]:
+    """Registers the function that finds the findings with this code in model/findings.py."""
+    return lambda finder: FINDERS.setdefault(code, finder)

@@ -1,0 +1,83 @@
+"""The table of findings, from which the settings, the figures, the pages and the links to rows all follow.
+
+Settings are checked against it before any ledger is read, so the function that finds each kind is apart from
+it, in figures/findings/. Its words are in templates/parts/findings/CODE.txt.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from ledgerpress.model.units import Unit
+
+
+class Threshold(NamedTuple):
+    """A number that the `[thresholds]` setting can change."""
+
+    default: float | None
+    meaning: str
+    unit: Unit = Unit.COUNT
+
+
+@dataclass(frozen=True)
+class FindingKind:
+    code: str
+    rank: int
+    """Its place among findings that have the same effect on the headline. The gravest has the lowest."""
+    subject: Literal["goal", "agent", "action", "ledger"] = "goal"
+    """What one finding is about. The subject's name is the last part of the finding's address."""
+    rows: Mapping[str, str] | None = None
+    """The explorer's filters that pick, from its subject's rows, those that a finding concerns.
+
+    Empty filters pick them all. With None, no filter can pick them, and their count has no link.
+    """
+    thresholds: Mapping[str, Threshold] = field(default_factory=dict)
+    doubts_passes: bool = False
+    """Whether it calls the subject's passes into question, which pages mark as a warning."""
+
+
+# In the order in which pages define them.
+_KINDS = (
+    FindingKind(
+        "never-fails",
+        rank=20,
+        rows={"suspects": "only"},
+        doubts_passes=True,
+        thresholds={
+            "never_fails_rows": Threshold(20, "tested rows from which a goal that always passes is a suspect")
+        },
+    ),
+    FindingKind(
+        "never-passes",
+        rank=30,
+        rows={},
+        thresholds={
+            "never_passes_rows": Threshold(20, "tested rows from which a goal that always fails is a finding")
+        },
+    ),
+    FindingKind(
+        "dominates",
+        rank=70,
+        thresholds={
+            "dominates_share": Threshold(0.05, "a task dominates with this share of the rows,", Unit.RATE),
+            "dominates_rows": Threshold(20, "and this many rows,"),
+            "dominates_times_median": Threshold(10, "and this many times the median task's", Unit.NUMBER),
+        },
+    ),
+    FindingKind("verdict-contradicts-exit", rank=40, rows={"contradicts_exit": "yes"}),
+    FindingKind("unexplained-failures", rank=90, rows={"unexplained": "yes"}),
+    FindingKind(
+        "flaky",
+        rank=100,
+        thresholds={"flaky_changes": Threshold(3, "changes of verdict that make a task and agent flaky")},
+    ),
+    FindingKind("unreadable-lines", rank=50, subject="ledger", rows={"verdict": "unreadable"}),
+    FindingKind("missing-receipt", rank=60, subject="action"),
+    FindingKind("control-passed", rank=10, rows={}, doubts_passes=True),
+    FindingKind("misreported", rank=80, rows={"misreported": "yes"}),
+)
+
+FINDING_KINDS = {kind.code: kind for kind in _KINDS}
+FINDING_CODES = tuple(kind.code for kind in sorted(_KINDS, key=lambda kind: kind.rank))
+"""The gravest first."""
+FINDING_THRESHOLDS = {name: threshold for kind in _KINDS for name, threshold in kind.thresholds.items()}
