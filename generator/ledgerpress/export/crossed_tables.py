@@ -1,23 +1,25 @@
-"""The tables with a record for each pair of names. They fold nothing, so may be as long as the ledger."""
+"""The tables with a record for every pair of names, which can be as long as the ledger."""
 
 from collections.abc import Callable, Iterator
 from operator import itemgetter
-from typing import cast
 
 import numpy as np
 
-from ledgerpress.export.csv_text import Cell, Coded, CodedRecords, Record, Table
+from ledgerpress.export.csv_text import Coded, CodedRecords
+from ledgerpress.export.table import Record, Table, cells, fields_of, labels
 from ledgerpress.figures.trend import Trends
-from ledgerpress.model.figures import TALLY_KEYS, counted_figures
+from ledgerpress.model.figures import counted_figures
+from ledgerpress.model.published.tallies import Share, TallyFigures
 from ledgerpress.scan.columns import Column
 from ledgerpress.scan.rows import Rows, sizes_of
 
 _BLOCK_RECORDS = 30_000
+_TALLY = fields_of(TallyFigures)
 
 
-def _coded(codes: Column, cells: Callable[[int], Record]) -> Coded:
+def _coded(codes: Column, record: Callable[[int], Record]) -> Coded:
     distinct, places = np.unique(codes, return_inverse=True)
-    return Coded(list(map(cells, distinct.tolist())), places)
+    return Coded(list(map(record, distinct.tolist())), places)
 
 
 def _tallies(counts: Column) -> Coded:
@@ -25,10 +27,7 @@ def _tallies(counts: Column) -> Coded:
     tested = np.unique(counts[:, 0] << 32 | counts[:, 1], return_inverse=True)[1]
     _, first, places = np.unique(tested << 32 | counts[:, 2], return_index=True, return_inverse=True)
     return Coded(
-        [
-            [cast(Cell, value) for value in tally.values()]
-            for tally in counted_figures(counts[first].tolist())
-        ],
+        [cells(tally, _TALLY) for tally in counted_figures(counts[first].tolist())],
         places,
     )
 
@@ -58,18 +57,19 @@ def _crossed(
 
 def goal_table(name: str, description: str, rows: Rows, inner: str) -> Table:
     blocks = _crossed(rows, "goal", itemgetter(inner), rows.names.namer(inner), _tallies)
-    return Table(name, description, ("goal", inner, *TALLY_KEYS), CodedRecords(blocks))
+    return Table(name, description, [*labels("goal", inner), *_TALLY], CodedRecords(blocks))
 
 
 def trend_table(rows: Rows, column: str) -> Table:
     trends, dated = Trends(rows), rows.where(rows["time"] > 0)
     blocks = _crossed(dated, column, trends.periods, ["", *trends.labels].__getitem__, _tallies)
-    heading = (column, "period", *TALLY_KEYS)
+    heading = [*labels(column, "period"), *_TALLY]
     return Table(f"{column}_trend", f"Each {column} over time", heading, CodedRecords(blocks))
 
 
 def signature_table(rows: Rows, column: str) -> Table:
     failed = rows.where(rows[column] > 0).failed()
     blocks = _crossed(failed, column, itemgetter("signature"), rows.names.signature.id, _sizes)
+    heading = [*labels(column, "signature"), *fields_of(Share, "rows")]
     description = f"Failures of each {column}, by signature"
-    return Table(f"{column}_signatures", description, (column, "signature", "rows"), CodedRecords(blocks))
+    return Table(f"{column}_signatures", description, heading, CodedRecords(blocks))

@@ -7,24 +7,15 @@ from itertools import islice
 from types import SimpleNamespace
 from typing import NamedTuple, TextIO
 
+from ledgerpress.export.table import Cell, Record
 from ledgerpress.model.display import one_line
 from ledgerpress.scan.columns import Column
-
-Cell = str | int | float | None
-Record = Sequence[Cell]
 
 _BLOCK_RECORDS = 10_000
 
 
-class Table(NamedTuple):
-    name: str
-    description: str
-    columns: Sequence[str]
-    records: Iterable[Record]
-
-
 class Coded(NamedTuple):
-    """Neighbouring columns whose cells repeat."""
+    """Some neighbouring columns of a block of records, with each distinct set of cells held once."""
 
     values: Sequence[Record]
     places: Column
@@ -44,6 +35,7 @@ class CodedRecords:
 
 
 def _inert(text: str) -> str:
+    """Returns the text on one line, with an apostrophe before it if a spreadsheet would see a formula."""
     if text[:1].isalnum() and text.isascii() and text.isprintable():
         return text
     text = one_line(text)
@@ -52,20 +44,11 @@ def _inert(text: str) -> str:
     return "'" + text if start in ("=", "+", "-", "@", "'") else text
 
 
-class Written:
-    """What `write_csv` wrote."""
-
-    def __init__(self, columns: int) -> None:
-        self.records = 0
-        self.types: list[set[type]] = [set() for _ in range(columns)]
-
-
-def _lines(records: Sequence[Record], written: Written, first_column: int = 0) -> list[str]:
-    columns: list[Iterable[Cell]] = []
-    for number, cells in enumerate(zip(*records, strict=True), first_column):
-        types = set(map(type, cells))
-        written.types[number] |= types
-        columns.append([_inert(c) if isinstance(c, str) else c for c in cells] if str in types else cells)
+def _lines(records: Sequence[Record]) -> list[str]:
+    columns: list[Iterable[Cell]] = [
+        [_inert(c) if isinstance(c, str) else c for c in cells] if str in set(map(type, cells)) else cells
+        for cells in zip(*records, strict=True)
+    ]
     lines: list[str] = []
     # All text is quoted, or a spreadsheet that splits at semicolons would find a formula after one.
     writer = csv.writer(SimpleNamespace(write=lines.append), quoting=csv.QUOTE_NONNUMERIC, lineterminator="")
@@ -73,24 +56,22 @@ def _lines(records: Sequence[Record], written: Written, first_column: int = 0) -
     return lines
 
 
-def _blocks_of_lines(records: Iterable[Record], written: Written) -> Iterator[list[str]]:
-    if not isinstance(records, CodedRecords):
+def _blocks_of_lines(records: Iterable[Record]) -> Iterator[list[str]]:
+    if isinstance(records, CodedRecords):
+        for block in records.blocks:
+            pieces = [map(_lines(values).__getitem__, places.tolist()) for values, places in block]
+            yield list(map(",".join, zip(*pieces, strict=True)))
+    else:
         remaining = iter(records)
         while some := list(islice(remaining, _BLOCK_RECORDS)):
-            yield _lines(some, written)
-        return
-    for block in records.blocks:
-        pieces, column = [], 0
-        for values, places in block:
-            pieces.append(map(_lines(values, written, column).__getitem__, places.tolist()))
-            column += len(values[0])
-        yield list(map(",".join, zip(*pieces, strict=True)))
+            yield _lines(some)
 
 
-def write_csv(file: TextIO, columns: Sequence[str], records: Iterable[Record]) -> Written:
+def write_csv(file: TextIO, columns: Sequence[str], records: Iterable[Record]) -> int:
+    """Writes a heading and the records, and returns how many records there were."""
     file.write(",".join(columns) + "\n")
-    written = Written(len(columns))
-    for lines in _blocks_of_lines(records, written):
+    written = 0
+    for lines in _blocks_of_lines(records):
         file.write("\n".join(lines) + "\n")
-        written.records += len(lines)
+        written += len(lines)
     return written

@@ -4,11 +4,12 @@ import json
 
 from ledgerpress.export.front_door import evidence, raw_file_address
 from ledgerpress.model.display import count, one_line
-from ledgerpress.model.figures import Json
+from ledgerpress.model.published.figures import FiguresDocument
+from ledgerpress.model.published.history import SnapshotIndex
 from ledgerpress.model.site import FIGURES_FILE
 
 
-def llms_text(figures: Json, index: Json) -> bytes:
+def llms_text(figures: FiguresDocument, index: SnapshotIndex) -> bytes:
     summary = evidence(figures, index)
     raw, more = summary["raw_file"], summary["more"]
     base = more["figures"].removesuffix(FIGURES_FILE)
@@ -46,7 +47,7 @@ To recount it: {summary["next"]["how"]}
 """.encode()
 
 
-def dataset_markup(figures: Json, index: Json) -> str:
+def dataset_markup(figures: FiguresDocument, index: SnapshotIndex) -> str:
     """JSON-LD that is safe within a script element."""
     about, totals = figures["about"], figures["totals"]
     base = about["site_url"] or ""

@@ -8,7 +8,9 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from ledgerpress.export.front_door import headline
 from ledgerpress.model.display import count, one_line, percent
-from ledgerpress.model.figures import Json
+from ledgerpress.model.published.figures import FiguresDocument
+from ledgerpress.model.published.history import SnapshotIndex
+from ledgerpress.model.published.tallies import TallyFigures
 from ledgerpress.model.snapshot import Amendment
 from ledgerpress.notes.content import Page
 
@@ -25,19 +27,19 @@ class _Entry(NamedTuple):
     summary: str
 
 
-def _counts(tally: Json, label: str) -> str:
+def _counts(tally: TallyFigures, label: str) -> str:
     untested = f", with {count(tally['untested'])} more untested" if tally["untested"] else ""
     passed, tested = count(tally["passed"]), count(tally["tested"])
     return f"{label}: {passed} of {tested} ({percent(tally['pass_rate'])}){untested}."
 
 
-def _snapshots(index: Json) -> Iterator[_Entry]:
+def _snapshots(index: SnapshotIndex) -> Iterator[_Entry]:
     live = [entry for entry in index["snapshots"].values() if not entry["superseded_by"]]
     for entry in live[-_NEWEST_SNAPSHOTS:]:
         summary = [_counts(entry["added"], "New rows passed")] if entry["added"] else []
         summary.append(_counts(entry["totals"], "All rows passed"))
-        if entry["without_suspects"] != entry["totals"]:
-            summary.append(_counts(entry["without_suspects"], "Without today's suspect goals"))
+        if (rest := entry["without_suspects"]) and rest != entry["totals"]:
+            summary.append(_counts(rest, "Without today's suspect goals"))
         name = entry["id"]
         path = f"snapshots/{name}/index.html"
         yield _Entry(
@@ -68,7 +70,9 @@ def _add(parent: Element, **texts: str) -> None:
         SubElement(parent, tag).text = one_line(text)
 
 
-def atom_feed(figures: Json, index: Json, amendments: Sequence[Amendment], pages: Sequence[Page]) -> bytes:
+def atom_feed(
+    figures: FiguresDocument, index: SnapshotIndex, amendments: Sequence[Amendment], pages: Sequence[Page]
+) -> bytes:
     about = figures["about"]
     base, title = (
         about["site_url"] or "",

@@ -4,49 +4,77 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 
-from ledgerpress.export.csv_text import Table, write_csv
-from ledgerpress.export.data_package import column_type, data_package, resource
+from ledgerpress.export.csv_text import write_csv
 from ledgerpress.export.descriptions import llms_text
 from ledgerpress.export.feed import atom_feed
 from ledgerpress.export.front_door import front_door_files
-from ledgerpress.export.history_files import write_history
-from ledgerpress.export.history_tables import history_tables
 from ledgerpress.export.row_index import write_row_index
-from ledgerpress.export.tables import all_tables
+from ledgerpress.export.schemas import data_package, json_schemas, resource
+from ledgerpress.export.table import Table
+from ledgerpress.export.tables import all_tables, history_tables
 from ledgerpress.history.documents import History
-from ledgerpress.model.figures import Json
+from ledgerpress.model.published.figures import FiguresDocument
+from ledgerpress.model.published.history import SnapshotIndex
 from ledgerpress.model.site import FIGURES_FILE, Download
-from ledgerpress.model.snapshot import stored_bytes
+from ledgerpress.model.snapshot import INDEX_FILE, amendment_file, diff_file, snapshot_file, stored_bytes
 from ledgerpress.notes.content import Page
 from ledgerpress.project.evidence import Evidence
 
 
-def _write_tables(tables: Iterable[Table], figures: Json, folder: Path) -> list[Download]:
+def _write(path: Path, data: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data)
+
+
+def _write_history(history: History, folder: Path) -> SnapshotIndex:
+    """Writes every record, diff and amendment, and returns the index.
+
+    Call it after the claims are checked, since a claim may ask for another diff.
+    """
+    for earlier, later in zip(history.live, history.live[1:], strict=False):
+        if later.is_full:
+            history.diff(earlier, later)
+    for name, snapshot in history.snapshots.items():
+        _write(folder / snapshot_file(name, "snapshot.json"), stored_bytes(snapshot.record.to_json()))
+        _write(folder / snapshot_file(name), history.published_figures(snapshot))
+    for pair, diff in history.diffs.items():
+        _write(folder / diff_file(*pair), stored_bytes(diff))
+    for amendment in history.timeline.amendments:
+        _write(
+            folder / amendment_file(amendment.number),
+            history.timeline.store.amendment_bytes(amendment.number),
+        )
+    index: SnapshotIndex = history.index()
+    _write(folder / INDEX_FILE, stored_bytes(index))
+    return index
+
+
+def _write_tables(tables: Iterable[Table], figures: FiguresDocument, folder: Path) -> list[Download]:
     downloads, resources = [], []
     for table in tables:
         path = f"data/{table.name}.csv"
         with (folder / path).open("w", encoding="utf-8", newline="") as file:
             written = write_csv(file, table.columns, table.records)
-        downloads.append(Download(path, table.description, written.records))
-        if written.records:
-            types = list(map(column_type, written.types))
-            resources.append(resource(table, types, folder, path))
+        downloads.append(Download(path, table.description, written))
+        if written:
+            resources.append(resource(table, folder, path))
     (folder / "datapackage.json").write_bytes(stored_bytes(data_package(figures, resources)))
     return downloads
 
 
 def write_data(
     evidence: Evidence, history: History, pages: Sequence[Page], folder: Path
-) -> tuple[Json, list[Download]]:
+) -> tuple[SnapshotIndex, list[Download]]:
     """Returns the index of snapshots, and the CSV files."""
-    figures, index = evidence.figures, write_history(history, folder)
+    figures, index = evidence.figures, _write_history(history, folder)
     files = front_door_files(figures, index) | {
+        **{path: stored_bytes(schema) for path, schema in json_schemas().items()},
         FIGURES_FILE: stored_bytes(figures),
         "llms.txt": llms_text(figures, index),
         "feed.xml": atom_feed(figures, index, history.timeline.amendments, pages),
     }
     for path, data in files.items():
-        (folder / path).write_bytes(data)
+        _write(folder / path, data)
     write_row_index(evidence.scan, folder, figures["failures"])
     tables = chain(all_tables(figures, evidence.scan), history_tables(index, history.diffs))
     return index, _write_tables(tables, figures, folder)

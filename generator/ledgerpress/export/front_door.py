@@ -1,7 +1,11 @@
 """The small files from which a program starts: evidence.json and the badges."""
 
+from typing import Any, Final
+
 from ledgerpress.model.display import count, percent, shortened
-from ledgerpress.model.figures import FORMAT, Json
+from ledgerpress.model.figures import FORMAT
+from ledgerpress.model.published.figures import FiguresDocument
+from ledgerpress.model.published.history import SnapshotIndex
 from ledgerpress.model.site import FIGURES_FILE, RAW_FILE
 from ledgerpress.model.snapshot import INDEX_FILE, snapshot_file, stored_bytes
 
@@ -9,12 +13,12 @@ from ledgerpress.model.snapshot import INDEX_FILE, snapshot_file, stored_bytes
 _TITLE_CHARACTERS = 60
 _URL_CHARACTERS = 110
 
-_TALLY = ("rows", "passed", "failed", "untested", "pass_rate", "pass_rate_all")
+_TALLY: Final = ("rows", "passed", "failed", "untested", "pass_rate", "pass_rate_all")
 _BLUE, _ORANGE, _GREY = "1f68ad", "a84400", "556070"
 _CHARACTER_WIDTH = 6.4
 
 
-def headline(figures: Json) -> str:
+def headline(figures: FiguresDocument) -> str:
     totals, rest = figures["totals"], figures["without_suspects"]
     if not totals["tested"]:
         return "no data"
@@ -31,12 +35,12 @@ def headline(figures: Json) -> str:
     return "; ".join(parts)
 
 
-def raw_file_address(figures: Json, base: str = "") -> str:
+def raw_file_address(figures: FiguresDocument, base: str = "") -> str:
     """`base` is the site's address, or empty for a relative one."""
     return str(figures["about"]["raw_file_url"] or base + RAW_FILE)
 
 
-def evidence(figures: Json, index: Json) -> Json:
+def evidence(figures: FiguresDocument, index: SnapshotIndex) -> dict[str, Any]:
     about, ledger, rest = figures["about"], figures["ledger"], figures["without_suspects"]
     hosted = about["raw_file_url"]
     # The site's address is written about four times as often as the raw file's.
@@ -61,7 +65,8 @@ def evidence(figures: Json, index: Json) -> Json:
             + ". It exits 1 on any difference.",
         },
         "totals": {key: figures["totals"][key] for key in _TALLY},
-        "without_suspects": {key: rest[key] for key in (*_TALLY, "suspects", "points")},
+        "without_suspects": {key: rest[key] for key in _TALLY}
+        | {"suspects": rest["suspects"], "points": rest["points"]},
         "findings": {code: kind["findings"] for code, kind in figures["finding_kinds"].items()},
         "amendments": len(index["amendments"]),
         "more": {
@@ -77,7 +82,7 @@ def evidence(figures: Json, index: Json) -> Json:
     }
 
 
-def _badge(figures: Json) -> Json:
+def _badge(figures: FiguresDocument) -> dict[str, Any]:
     """A shields.io endpoint. The colour marks a doubt about the rate, never whether the rate is high."""
     is_doubtful = figures["without_suspects"]["suspects"] or "control-passed" in figures["findings"]
     return {
@@ -88,7 +93,7 @@ def _badge(figures: Json) -> Json:
     }
 
 
-def _badge_svg(badge: Json) -> bytes:
+def _badge_svg(badge: dict[str, Any]) -> bytes:
     """No text of the ledger's is in a badge, so nothing needs escaping."""
     parts, left = [], 0
     for text, colour in ((badge["label"], _GREY), (badge["message"], badge["color"])):
@@ -105,7 +110,7 @@ def _badge_svg(badge: Json) -> bytes:
     ).encode()
 
 
-def front_door_files(figures: Json, index: Json) -> dict[str, bytes]:
+def front_door_files(figures: FiguresDocument, index: SnapshotIndex) -> dict[str, bytes]:
     badge = _badge(figures)
     return {
         "evidence.json": stored_bytes(evidence(figures, index)),

@@ -7,12 +7,14 @@ the bytes of a compressor vary with its version. assets/rows-ledger.js reads it,
 import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TypedDict
 
 import numpy as np
 
 from ledgerpress.figures.findings.finders import is_misreported
 from ledgerpress.figures.taxonomy import failure_figures, listed_messages
-from ledgerpress.model.figures import OTHER, Json
+from ledgerpress.model.figures import OTHER
+from ledgerpress.model.published.failures import Failures
 from ledgerpress.model.rules import rules_to_json
 from ledgerpress.model.verdicts import BUILT_IN_WORDS
 from ledgerpress.scan.columns import Column
@@ -30,8 +32,16 @@ _BITS = 5
 _MORE = 1 << _BITS
 
 
+class _IndexColumn(TypedDict):
+    fields: tuple[str, ...]
+    values: list[tuple[str, ...]]
+    """Each distinct set of values of those fields."""
+    rows: str
+    """Each row's place in `values`, packed."""
+
+
 def _digits(numbers: Column) -> str:
-    """Five bits to a base64 digit, the lowest first. The sixth bit says that another digit follows."""
+    """Writes numbers in base64, five bits a digit and the lowest first. A sixth bit says more follow."""
     places = max(1, -(-int(numbers.max(initial=0)).bit_length() // _BITS))
     digits = np.empty((len(numbers), places), np.uint8)
     is_needed = np.ones(digits.shape, bool)
@@ -44,7 +54,7 @@ def _digits(numbers: Column) -> str:
 
 
 def _packed(values: Column) -> str:
-    """Each stretch of equal values is twice the value or, if longer than one, that plus 1 and its length."""
+    """Encodes runs of equal values: a single value v as 2v, and n of them as 2v + 1 followed by n."""
     starts = np.flatnonzero(np.diff(values, prepend=-1))
     lengths = np.diff(starts, append=len(values))
     pairs = np.column_stack([2 * values[starts] + (lengths > 1), lengths])
@@ -56,7 +66,7 @@ def _blocks(values: Column) -> Iterator[Column]:
 
 
 def _times(rows: Rows) -> Iterator[str]:
-    """0 for no time. Else 1 more than the step from the last time, in the order 0, -1, 1, -2, 2 and so on."""
+    """Encodes each time by its step from the last: 0, -1, 1, -2 become 1, 2, 3, 4. No time is 0."""
     last = 0
     for block in _blocks(rows["time"]):
         times = block.astype(np.int64)
@@ -67,8 +77,10 @@ def _times(rows: Rows) -> Iterator[str]:
         yield _packed(times)
 
 
-def _column(fields: tuple[str, ...], codes: Column, values_of: Callable[[int], tuple[str, ...]]) -> Json:
-    """Each row's values for these fields, as a place in a list. The commonest come first, to be short."""
+def _column(
+    fields: tuple[str, ...], codes: Column, values_of: Callable[[int], tuple[str, ...]]
+) -> _IndexColumn:
+    """Lists the distinct values, the commonest first so that their places are short."""
     counts = np.zeros(int(codes.max(initial=0)) + 1, np.int64)
     np.add.at(counts, codes, 1)
     ranked = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
@@ -78,12 +90,12 @@ def _column(fields: tuple[str, ...], codes: Column, values_of: Callable[[int], t
     return {"fields": fields, "values": list(map(values_of, ranked.tolist())), "rows": packed}
 
 
-def _failure_columns(rows: Rows, listed: Json) -> Iterator[Json]:
+def _failure_columns(rows: Rows, listed: dict[str, dict[str, str]]) -> Iterator[_IndexColumn]:
     """Only what figures.json lists has its id here, so that free-text output cannot make this file large."""
     signatures, first_lines = rows.names.signature, rows.names.first_line
 
     def folded(table: Messages, column: str, kinds: Column | int) -> Column:
-        """The others follow the last code, one for each kind."""
+        """Keeps the codes that are listed, and gives all the others of one kind the same new code."""
         keeps_code = listed_messages(table, listed[column])
         keeps_code[0] = True
         new_codes = np.where(keeps_code, np.arange(len(keeps_code)), np.add(kinds, len(keeps_code)))
@@ -108,10 +120,10 @@ def _failure_columns(rows: Rows, listed: Json) -> Iterator[Json]:
     yield _column(("first_line",), folded(first_lines, "first_line", 0), first_line)
 
 
-def _other_columns(scan: Scan) -> Iterator[Json]:
+def _other_columns(scan: Scan) -> Iterator[_IndexColumn]:
     rows, study = scan.rows, Columns(scan.rows.names, scan.rules.study)
 
-    def named(field: str, codes: Column, name: Callable[[int], str]) -> Json:
+    def named(field: str, codes: Column, name: Callable[[int], str]) -> _IndexColumn:
         return _column((field,), codes, lambda code: (name(code),))
 
     for field in ("run", "stage"):
@@ -125,13 +137,13 @@ def _other_columns(scan: Scan) -> Iterator[Json]:
         yield named(f"bar.{name}", on_bar["verdict"], _VERDICTS.__getitem__)
 
 
-def row_index_bytes(scan: Scan, failures: Json | None = None) -> bytes:
-    """The whole of ROW_INDEX_FILE. Given the scan's /failures, it does not work them out again."""
+def row_index_bytes(scan: Scan, failures: Failures | None = None) -> bytes:
+    """Returns the whole of ROW_INDEX_FILE. Pass the scan's /failures to save working them out again."""
     rows, rules = scan.rows, rules_to_json(scan.rules)
     failures = failures or failure_figures(rows, scan.rules.thresholds)
     texts = {
-        field: {name: one["text"] for name, one in failures[f"{field}s"].items()}
-        for field in ("signature", "first_line")
+        "signature": {name: one["text"] for name, one in failures["signatures"].items()},
+        "first_line": {name: one["text"] for name, one in failures["first_lines"].items()},
     }
     index = {
         "lines": scan.checkpoint.lines,
@@ -147,7 +159,7 @@ def row_index_bytes(scan: Scan, failures: Json | None = None) -> bytes:
     return f"ledgerpressRowIndex = {json.dumps(index, separators=(',', ':'))};\n".encode()
 
 
-def write_row_index(scan: Scan, folder: Path, failures: Json | None = None) -> None:
+def write_row_index(scan: Scan, folder: Path, failures: Failures | None = None) -> None:
     path = folder / ROW_INDEX_FILE
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(row_index_bytes(scan, failures))

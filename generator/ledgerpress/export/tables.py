@@ -1,127 +1,121 @@
 """The data behind each table and chart. Where a page folds a long tail of names, its table here does not."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from ledgerpress.export.crossed_tables import goal_table, signature_table, trend_table
-from ledgerpress.export.csv_text import Cell, Table
 from ledgerpress.export.study_tables import study_tables
-from ledgerpress.model.figures import MOST_NAMED, TALLY_KEYS, Json
+from ledgerpress.export.table import Entry, Field, Table, fields_of, figure_table, keyed_table, labels
+from ledgerpress.model.figures import MOST_NAMED
+from ledgerpress.model.published.diff import ChangedFinding, ChangedGroup, ChangedSignature, Diff
+from ledgerpress.model.published.failures import Cause, Failures, FirstLine, Fix, SignatureFigures
+from ledgerpress.model.published.figures import FiguresDocument
+from ledgerpress.model.published.findings import Finding, FlakyCell, UnreadableLine
+from ledgerpress.model.published.groups import Agent, Goal
+from ledgerpress.model.published.history import IndexEntry, SnapshotIndex
+from ledgerpress.model.published.rules import AppliedCause
+from ledgerpress.model.published.study import Run
+from ledgerpress.model.published.tallies import OtherGroups, Share, TallyBesideSuspects, TallyFigures
 from ledgerpress.model.rules import BLAMES
 from ledgerpress.scan.scanning import Scan
 
-
-def _cells(figures: Json, keys: Sequence[str]) -> list[Cell]:
-    values = (figures.get(key) for key in keys)
-    return [" ".join(map(str, value)) if isinstance(value, list) else value for value in values]
-
-
-def _keyed(name: str, description: str, key: str, groups: Json, keys: Sequence[str]) -> Table:
-    records = ([subject, *_cells(figures, keys)] for subject, figures in groups.items())
-    return Table(name, description, (key, *keys), records)
+_TALLY = fields_of(TallyFigures)
+_WITHOUT_SUSPECTS = fields_of(
+    TallyBesideSuspects,
+    *(f"without_suspects/{key}" for key in ("passed", "failed", "pass_rate")),
+    named="{}_without_suspects",
+)
 
 
-def _with_suspects_out(groups: Json) -> Json:
-    return {
-        name: group | {f"{key}_without_suspects": value for key, value in group["without_suspects"].items()}
-        for name, group in groups.items()
-    }
-
-
-def _named(figures: Json, kind: str, groups: Json, keys: Sequence[str]) -> Table:
-    """No real name is empty, so that one stands for the groups past the limit."""
-    if rest := figures.get(f"other_{kind}s"):
+def _group_table(
+    kind: str, fields: Sequence[Field], groups: Mapping[str, TallyFigures], others: OtherGroups | None
+) -> Table:
+    """No real name is empty, so the empty name stands for the groups past the limit."""
+    if others:
         description = f"Each listed {kind}, then all the others under an empty name"
-        return _keyed(f"{kind}s", description, kind, groups | {"": rest}, keys)
-    return _keyed(f"{kind}s", f"Every {kind}", kind, groups, keys)
+        return keyed_table(f"{kind}s", description, kind, [*_TALLY, *fields], {**groups, "": others})
+    return keyed_table(f"{kind}s", f"Every {kind}", kind, [*_TALLY, *fields], groups)
 
 
-def _overview_tables(figures: Json) -> Iterator[Table]:
+def _overview_tables(figures: FiguresDocument) -> Iterator[Table]:
     totals, ledger = figures["totals"], figures["ledger"]
-    yield Table(
-        "totals",
-        "The headline figures, by address",
-        ("figure", "value"),
-        [(f"/{group}/{k}", v) for group in ("totals", "without_suspects") for k, v in figures[group].items()],
+    headline: Iterator[Entry] = (
+        ([f"/{name}/{key}"], {"value": value})
+        for name, group in (("totals", totals), ("without_suspects", figures["without_suspects"]))
+        for key, value in group.items()
     )
+    value = Field("value", "any", ("value",))
+    yield figure_table("totals", "The headline figures, by address", labels("figure"), [value], headline)
     account = [(kind, totals[kind]) for kind in ("passed", "failed", "untested")]
-    account += [(kind, ledger[kind]) for kind in ("blank", "unreadable", "other")]
-    yield Table("lines", "The account of every line", ("kind", "lines"), account)
-    sound = ("passed_without_suspects", "failed_without_suspects", "pass_rate_without_suspects")
-    periods = _with_suspects_out(figures["trend"]["periods"])
-    yield _keyed("trend", "Pass rate and volume over time", "period", periods, (*TALLY_KEYS, *sound))
-    keys = (*TALLY_KEYS, "tasks", "agents", "first", "last", "flags")
-    yield _named(figures, "goal", figures["goals"], keys)
-    keys = (*TALLY_KEYS, "goals", "tasks", "first", "last", "suspect_rows", *sound)
-    yield _named(figures, "agent", _with_suspects_out(figures["agents"]), keys)
-    yield _named(figures, "run", figures["runs"], (*TALLY_KEYS, "tasks", "first", "last"))
+    others = [(kind, ledger[kind]) for kind in ("blank", "unreadable", "other")]
+    yield Table(
+        "lines", "The account of every line", [Field("kind"), Field("lines", "integer")], [*account, *others]
+    )
+    periods = figures["trend"]["periods"]
+    yield keyed_table(
+        "trend", "Pass rate and volume over time", "period", _TALLY + _WITHOUT_SUSPECTS, periods
+    )
+    fields = fields_of(Goal, "tasks", "agents", "first", "last", "flags")
+    yield _group_table("goal", fields, figures["goals"], figures.get("other_goals"))
+    fields = fields_of(Agent, "goals", "tasks", "first", "last", "suspect_rows") + _WITHOUT_SUSPECTS
+    yield _group_table("agent", fields, figures["agents"], figures.get("other_agents"))
+    yield _group_table(
+        "run", fields_of(Run, "tasks", "first", "last"), figures["runs"], figures.get("other_runs")
+    )
 
 
-def _failure_tables(failures: Json) -> Iterator[Table]:
-    keys: Sequence[str] = (
-        *("rank", "signature", "text", "cause", "blame"),
-        *("recent_rows", "recent_share", "goals_blocked", "tasks_blocked", "rows"),
+def _failure_tables(failures: Failures) -> Iterator[Table]:
+    fields = fields_of(Fix, "rank", "signature", "text", "cause", "blame", "recent_rows", "recent_share")
+    fields += fields_of(Fix, "goals_blocked", "tasks_blocked", "rows")
+    yield figure_table(
+        "fix_first", "What to fix first", [], fields, [([], fix) for fix in failures["fix_first"]]
     )
-    ranking = [_cells(entry, keys) for entry in failures["fix_first"]]
-    yield Table("fix_first", "What to fix first", keys, ranking)
-    yield _keyed("blame", "Failures by blame", "blame", failures["blame"], ("rows", "share"))
-    causes = {
-        name: cause | {blame: cause["blame"].get(blame, {"rows": 0})["rows"] for blame in BLAMES}
-        for name, cause in failures["causes"].items()
-    }
-    yield _keyed("causes", "Failures by cause", "cause", causes, ("rows", "share", "signatures", *BLAMES))
-    keys = (
-        "text",
-        "rows",
-        "share",
-        "cause",
-        "blame",
-        "rule",
-        "goals",
-        "first",
-        "last",
-        "first_line",
-        "last_line",
-    )
-    yield _keyed("signatures", "Failures by signature", "signature", failures["signatures"], keys)
-    keys = ("text", "rows", "share")
-    yield _keyed("first_lines", "Failures by first line", "id", failures["first_lines"], keys)
+    yield keyed_table("blame", "Failures by blame", "blame", fields_of(Share), failures["blame"])
+    fields = fields_of(Cause)
+    for blame in BLAMES:
+        fields += fields_of(Cause, f"blame/{blame}/rows", named=blame, default=0)
+    yield keyed_table("causes", "Failures by cause", "cause", fields, failures["causes"])
+    fields = fields_of(SignatureFigures, "text", "rows", "share", "cause", "blame", "rule", "goals")
+    fields += fields_of(SignatureFigures, "first", "last", "first_line", "last_line")
+    yield keyed_table("signatures", "Failures by signature", "signature", fields, failures["signatures"])
+    fields = fields_of(FirstLine, "text", "rows", "share")
+    yield keyed_table("first_lines", "Failures by first line", "id", fields, failures["first_lines"])
 
 
-def _audit_tables(figures: Json, scan: Scan) -> Iterator[Table]:
-    keys: Sequence[str] = (
-        "goal",
-        "affected_rows",
-        *TALLY_KEYS,
-        "points",
-        "pass_rate_otherwise",
-        "example_lines",
-    )
-    findings = (
-        [code, subject, *_cells(finding, keys)]
-        for code, subjects in figures["findings"].items()
-        for subject, finding in subjects.items()
-    )
-    cut = [c for c, own in figures["finding_kinds"].items() if len(figures["findings"][c]) < own["findings"]]
-    description = f"The findings, up to {MOST_NAMED:,} of a kind" if cut else "Every finding"
-    yield Table("findings", description, ("code", "subject", *keys), findings)
-    cell_keys = ("task", "agent", "changes", *TALLY_KEYS)
-    cells = (
-        [goal, *_cells(cell, cell_keys)]
-        for goal, finding in figures["findings"].get("flaky", {}).items()
-        for cell in finding["worst_cells"]
+def _audit_tables(figures: FiguresDocument, scan: Scan) -> Iterator[Table]:
+    findings, rules = figures["findings"], figures["rules"]
+    cut = [code for code, kind in figures["finding_kinds"].items() if len(findings[code]) < kind["findings"]]
+    yield figure_table(
+        "findings",
+        f"The findings, up to {MOST_NAMED:,} of a kind" if cut else "Every finding",
+        labels("code", "subject"),
+        [
+            *fields_of(Finding, "goal", "affected_rows"),
+            *_TALLY,
+            *fields_of(Finding, "points", "pass_rate_otherwise", "example_lines"),
+        ],
+        (([code, subject], one) for code, subjects in findings.items() for subject, one in subjects.items()),
     )
     goals = f"{MOST_NAMED:,} of the flaky goals" if "flaky" in cut else "each flaky goal"
-    yield Table("flaky", f"The flakiest tasks of {goals}", ("goal", *cell_keys), cells)
-    unreadable = ((line.line, line.reason) for line in scan.others.unreadable)
-    yield Table("unreadable_lines", "Every unreadable line", ("line", "reason"), unreadable)
-    rules = figures["rules"]["causes"]
-    yield _keyed(
-        "cause_rules", "The cause rules, in order", "rule", rules, ("cause", "blame", "description", "rows")
+    yield figure_table(
+        "flaky",
+        f"The flakiest tasks of {goals}",
+        labels("goal"),
+        fields_of(FlakyCell, "task", "agent", "changes") + _TALLY,
+        (([goal], cell) for goal, one in findings.get("flaky", {}).items() for cell in one["worst_cells"]),
     )
-    yield Table("thresholds", "The thresholds", ("setting", "value"), figures["rules"]["thresholds"].items())
+    unreadable = ((line.line, line.reason) for line in scan.others.unreadable)
+    yield Table("unreadable_lines", "Every unreadable line", fields_of(UnreadableLine), unreadable)
+    yield keyed_table(
+        "cause_rules", "The cause rules, in order", "rule", fields_of(AppliedCause), rules["causes"]
+    )
+    thresholds: Iterator[Entry] = (([name], {"value": value}) for name, value in rules["thresholds"].items())
+    value = Field("value", "number", ("value",))
+    yield figure_table("thresholds", "The thresholds", labels("setting"), [value], thresholds)
 
 
-def all_tables(figures: Json, scan: Scan) -> Iterator[Table]:
+def all_tables(figures: FiguresDocument, scan: Scan) -> Iterator[Table]:
+    """Yields every table that follows from the ledger alone."""
     rows = scan.rows
     yield from _overview_tables(figures)
     yield goal_table("tasks", "Every task of every goal", rows, "task")
@@ -131,3 +125,34 @@ def all_tables(figures: Json, scan: Scan) -> Iterator[Table]:
     yield from (signature_table(rows, column) for column in ("goal", "agent", "run"))
     yield from _audit_tables(figures, scan)
     yield from study_tables(figures, scan)
+
+
+def _changes(diffs: Mapping[tuple[str, str], Diff]) -> Iterator[Entry]:
+    for (earlier, later), diff in sorted(diffs.items()):
+        for kind in ("goals", "tasks", "signatures", "findings"):
+            listings: Mapping[str, Any] = diff[kind]
+            for change, listing in listings.items():
+                yield from (([earlier, later, kind, change], item) for item in listing["listed"])
+
+
+def history_tables(index: SnapshotIndex, diffs: Mapping[tuple[str, str], Diff]) -> Iterator[Table]:
+    """Yields the tables behind the snapshot pages. `diffs` has the document of each pair in the index."""
+    fields = fields_of(
+        IndexEntry, "epoch", "lines", "sha256", "root", "last", "commit", "origin", "superseded_by"
+    )
+    for group, named in (
+        ("totals", "{}"),
+        ("without_suspects", "without_suspects_{}"),
+        ("added", "added_{}"),
+    ):
+        keys = ("rows", "passed", "failed", "untested", "pass_rate")
+        fields += fields_of(IndexEntry, *(f"{group}/{key}" for key in keys), named=named)
+    yield keyed_table("snapshots", "Every snapshot", "id", fields, index["snapshots"])
+    fields = [
+        *fields_of(ChangedGroup, "goal", "task"),
+        *fields_of(ChangedSignature, "id", "text"),
+        *fields_of(ChangedFinding),
+        *fields_of(ChangedGroup, "rows", "passed"),
+    ]
+    heading = labels("from", "to", "kind", "change")
+    yield figure_table("snapshot_changes", "What changed between snapshots", heading, fields, _changes(diffs))

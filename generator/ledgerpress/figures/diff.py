@@ -1,14 +1,27 @@
 """What changed between two prefixes of one scan, so both sides are under the same rules."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from itertools import islice
 
 import numpy as np
 
 from ledgerpress.figures.findings import findings_of
-from ledgerpress.figures.progress import progress_figures
-from ledgerpress.model.figures import FORMAT, Json, tally_figures
+from ledgerpress.figures.rates import progress_figures
+from ledgerpress.figures.taxonomy import classification_of
+from ledgerpress.model.figures import FORMAT, tally_figures
+from ledgerpress.model.published.diff import (
+    ChangedFinding,
+    ChangedFindings,
+    ChangedGroup,
+    ChangedGroups,
+    ChangedSignatures,
+    Diff,
+    GroupChanges,
+    Move,
+    SignatureChanges,
+)
+from ledgerpress.model.published.tallies import TallyBesideSuspects
 from ledgerpress.model.tally import Tally, points_between
 from ledgerpress.scan.columns import FAILED, PASSED, UNTESTED, Column
 from ledgerpress.scan.rows import Rows, greatest_first, sizes_of
@@ -17,30 +30,30 @@ from ledgerpress.scan.scanning import Scan
 _LISTED = 100
 
 
-def _listing(rows: Rows, column: str, is_chosen: Column, describe: Callable[[int, Tally], Json]) -> Json:
-    """Of the codes chosen, those with the most rows."""
+def _largest(rows: Rows, column: str, is_chosen: Column) -> tuple[int, list[tuple[int, Tally]]]:
+    """Returns how many of the chosen codes the rows have, and the tallies of those with the most rows."""
     codes, counts = rows.verdict_counts(rows[column])
     codes, counts = codes[is_chosen[codes]], counts[is_chosen[codes]]
     places = greatest_first(sizes_of(counts), codes, rows.names.namer(column), _LISTED)
-    listed = [describe(int(codes[place]), Tally(*counts[place].tolist())) for place in places]
-    return {"count": len(codes), "listed": listed}
+    return len(codes), [(int(codes[place]), Tally(*counts[place].tolist())) for place in places]
 
 
 def _is_present(rows: Rows, column: str) -> Column:
-    """By code."""
+    """Says for each code of the column whether any of the rows has it."""
     is_present = np.zeros(rows.names.size(column), bool)
     is_present[rows[column]] = True
     return is_present
 
 
-def _rates(rows: Rows, suspects: list[int]) -> Json:
+def _rates(rows: Rows, suspects: list[int]) -> TallyBesideSuspects:
     remaining = rows.where(~rows.among("goal", suspects))
-    return tally_figures(rows.tally()) | {"without_suspects": tally_figures(remaining.tally())}
+    return {**tally_figures(rows.tally()), "without_suspects": tally_figures(remaining.tally())}
 
 
-def _move(before: Rows, after: Rows) -> Json:
-    """Kitagawa's split: each goal's change of rate at its mean weight, and the rest is the mix.
+def _move(before: Rows, after: Rows) -> Move:
+    """Splits the change in the pass rate between the goals' own rates and the mix of goals.
 
+    This is Kitagawa's method: each goal's change of rate counts at its mean weight, and the rest is the mix.
     A goal with no earlier tested row has no rate to change, so all of its effect is mix.
     """
     earlier, later = before.tally(), after.tally()
@@ -65,7 +78,7 @@ def _move(before: Rows, after: Rows) -> Json:
 
 
 def _standing(rows: Rows) -> dict[str, Column]:
-    """By code, the verdict of each task's latest tested row. A goal fails if one of its tasks does."""
+    """Returns each task's latest verdict by code, and each goal's, which fails if one of its tasks does."""
     latest, standing = rows.tested().latest_by("task"), {}
     for column in ("goal", "task"):
         verdicts = standing[column] = np.full(rows.names.size(column), UNTESTED, np.uint8)
@@ -74,33 +87,41 @@ def _standing(rows: Rows) -> dict[str, Column]:
     return standing
 
 
-def _changes(column: str, before: Rows, added: Rows, then: Column, now: Column) -> Json:
-    def describe(code: int, tally: Tally) -> Json:
-        name = (added.names.goal.key(code),) if column == "goal" else added.names.task.key(code)
-        return dict(zip(("goal", "task"), name, strict=False)) | tally_figures(tally)
+def _changes(column: str, before: Rows, added: Rows, then: Column, now: Column) -> GroupChanges:
+    def described(code: int, tally: Tally) -> ChangedGroup:
+        if column == "goal":
+            return {"goal": added.names.goal.key(code), **tally_figures(tally)}
+        goal, task = added.names.task.key(code)
+        return {"goal": goal, "task": task, **tally_figures(tally)}
+
+    def listing(is_chosen: Column) -> ChangedGroups:
+        count, largest = _largest(added, column, is_chosen)
+        return {"count": count, "listed": [described(code, tally) for code, tally in largest]}
 
     return {
-        "new": _listing(added, column, ~_is_present(before, column), describe),
-        "fixed": _listing(added, column, (then == FAILED) & (now == PASSED), describe),
-        "broken": _listing(added, column, (then == PASSED) & (now == FAILED), describe),
+        "new": listing(~_is_present(before, column)),
+        "fixed": listing((then == FAILED) & (now == PASSED)),
+        "broken": listing((then == PASSED) & (now == FAILED)),
     }
 
 
-def _signatures(before: Rows, added: Rows) -> Json:
-    def describe(code: int, tally: Tally) -> Json:
-        return added.names.signature.key(code)._asdict() | {"rows": tally.rows}
+def _signature_listing(rows: Rows, is_chosen: Column) -> ChangedSignatures:
+    count, largest = _largest(rows.failed(), "signature", is_chosen)
+    found = [(rows.names.signature.key(code), tally.rows) for code, tally in largest]
+    return {"count": count, "listed": [{"id": s.id, **classification_of(s), "rows": n} for s, n in found]}
 
+
+def _signatures(before: Rows, added: Rows) -> SignatureChanges:
     was_seen, recurs = _is_present(before, "signature"), _is_present(added, "signature")
     # With nothing newly tested, no signature had the chance to recur.
     is_gone = ~recurs & bool(added.tally().tested)
-    return {
-        "new": _listing(added.failed(), "signature", ~was_seen, describe),
-        "gone": _listing(before.failed(), "signature", is_gone, describe),
-    }
+    return {"new": _signature_listing(added, ~was_seen), "gone": _signature_listing(before, is_gone)}
 
 
-def _findings_only_in(these: Mapping[str, Json], those: Mapping[str, Json]) -> Json:
-    only = (
+def _findings_only_in(
+    these: Mapping[str, Collection[str]], those: Mapping[str, Collection[str]]
+) -> ChangedFindings:
+    only: Iterator[ChangedFinding] = (
         {"code": code, "subject": subject}
         for code, subjects in these.items()
         for subject in subjects
@@ -110,8 +131,8 @@ def _findings_only_in(these: Mapping[str, Json], those: Mapping[str, Json]) -> J
     return {"count": len(listed) + sum(1 for _ in only), "listed": listed}
 
 
-def diff_figures(earlier: Scan, later: Scan, *, from_id: str, to_id: str) -> Json:
-    """Throughout, the suspects are those of the later snapshot."""
+def diff_figures(earlier: Scan, later: Scan, *, from_id: str, to_id: str) -> Diff:
+    """Compares two snapshots. The suspects that are left out on both sides are those of the later one."""
     before, after = earlier.rows, later.rows
     added = after.where(slice(len(before), None))
     old_findings, new_findings = findings_of(earlier).subjects(), findings_of(later).subjects()
@@ -119,10 +140,10 @@ def diff_figures(earlier: Scan, later: Scan, *, from_id: str, to_id: str) -> Jso
     then, now = _standing(before), _standing(after)
     return {
         "format": FORMAT,
-        "from": {"id": from_id, "lines": earlier.checkpoint.lines} | _rates(before, suspects),
-        "to": {"id": to_id, "lines": later.checkpoint.lines} | _rates(after, suspects),
+        "from": {"id": from_id, "lines": earlier.checkpoint.lines, **_rates(before, suspects)},
+        "to": {"id": to_id, "lines": later.checkpoint.lines, **_rates(after, suspects)},
         "suspects": len(suspects),
-        "added": {"lines": later.checkpoint.lines - earlier.checkpoint.lines} | _rates(added, suspects),
+        "added": {"lines": later.checkpoint.lines - earlier.checkpoint.lines, **_rates(added, suspects)},
         "move": _move(before, after),
         "goals": _changes("goal", before, added, then["goal"], now["goal"]),
         "tasks": _changes("task", before, added, then["task"], now["task"]),

@@ -6,12 +6,12 @@ from ledgerpress.failures import Classifier
 from ledgerpress.figures.findings import findings_of
 from ledgerpress.figures.groups import agent_figures, goal_figures
 from ledgerpress.figures.prefixes import counts_of
-from ledgerpress.figures.progress import progress_figures
-from ledgerpress.figures.rates import by_task_figures, mean_rate
-from ledgerpress.figures.study.figures import study_figures
+from ledgerpress.figures.rates import by_task_figures, mean_rate, progress_figures
+from ledgerpress.figures.study.runs import study_figures
 from ledgerpress.figures.taxonomy import failure_figures, failures_by_rule, listed_messages
 from ledgerpress.figures.trend import Trends, span_figures, time_span
 from ledgerpress.model.figures import FORMAT, Json, tally_figures
+from ledgerpress.model.published.figures import FiguresDocument, LedgerFigures, Totals, WithoutSuspects
 from ledgerpress.model.rules import Rules, Thresholds, rules_to_json
 from ledgerpress.model.tally import Tally, fraction, points_between
 from ledgerpress.model.verdicts import BUILT_IN_WORDS
@@ -20,9 +20,13 @@ from ledgerpress.scan.scanning import Scan
 from ledgerpress.version import __version__
 
 
-def _ledger(scan: Scan) -> Json:
-    others, counts = scan.others, counts_of(scan)
-    return scan.checkpoint._asdict() | {
+def _ledger(scan: Scan) -> LedgerFigures:
+    checkpoint, others, counts = scan.checkpoint, scan.others, counts_of(scan)
+    return {
+        "lines": checkpoint.lines,
+        "bytes": checkpoint.bytes,
+        "sha256": checkpoint.sha256,
+        "root": checkpoint.root,
         "blank": counts.blank,
         "unreadable": counts.unreadable,
         "other": counts.other,
@@ -32,20 +36,24 @@ def _ledger(scan: Scan) -> Json:
     }
 
 
-def _totals(rows: Rows) -> Json:
+def _totals(rows: Rows) -> Totals:
     by_goal = mean_rate(rows, "goal")
-    return (
-        tally_figures(rows.tally())
-        | {f"{column}s": rows.distinct(column) for column in ("goal", "task", "agent")}
-        | span_figures(time_span(rows))
-        | by_task_figures(rows)
-        | {"tested_goals": by_goal.groups, "pass_rate_by_goal": by_goal.rate}
-    )
+    return {
+        **tally_figures(rows.tally()),
+        "goals": rows.distinct("goal"),
+        "tasks": rows.distinct("task"),
+        "agents": rows.distinct("agent"),
+        **span_figures(time_span(rows)),
+        **by_task_figures(rows),
+        "tested_goals": by_goal.groups,
+        "pass_rate_by_goal": by_goal.rate,
+    }
 
 
-def _without_suspects(headline: Tally, remaining: Tally, suspects: int) -> Json:
+def _without_suspects(headline: Tally, remaining: Tally, suspects: int) -> WithoutSuspects:
     own = headline - remaining
-    return tally_figures(remaining) | {
+    return {
+        **tally_figures(remaining),
         "suspects": suspects,
         "suspect_rows": own.rows,
         "points": points_between(headline, remaining),
@@ -68,13 +76,14 @@ def _rules(rules: Rules, matched: Counter[str]) -> Json:
     }
 
 
-def all_figures(scan: Scan) -> Json:
+def all_figures(scan: Scan) -> FiguresDocument:
     rows, thresholds = scan.rows, scan.rules.thresholds
     findings = findings_of(scan)
     suspects = findings.goals["never-fails"].tolist()
     remaining = rows.where(~rows.among("goal", suspects))
     trends, failures = Trends(rows), failure_figures(rows, thresholds)
     published = listed_messages(rows.names.signature, failures["signatures"])
+    runs, study = study_figures(rows, scan.rules, published, suspects)
     return {
         "format": FORMAT,
         "generator": {"name": "ledgerpress", "version": __version__},
@@ -88,6 +97,7 @@ def all_figures(scan: Scan) -> Json:
         "progress": progress_figures(rows, remaining),
         **goal_figures(rows, findings.goals, trends, published, thresholds.pages),
         **agent_figures(rows, remaining, trends, published, thresholds.pages),
-        **study_figures(rows, scan.rules, published, suspects),
+        **runs,
+        "study": study,
         "rules": _rules(scan.rules, failures_by_rule(rows)),
     }

@@ -24,7 +24,7 @@ def _first_lines(scan: Scan, lines: int) -> tuple[Rows, OtherLines]:
 
 
 def prefix_of(scan: Scan, checkpoint: Checkpoint) -> Scan:
-    """What a scan of only the checkpoint's lines would have given."""
+    """Returns what a scan of only the checkpoint's lines would have given."""
     rows, others = _first_lines(scan, checkpoint.lines)
     return replace(scan, checkpoint=checkpoint, rows=rows, others=others)
 

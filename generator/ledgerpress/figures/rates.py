@@ -1,4 +1,4 @@
-"""Rates that give each task or goal one vote, and their uncertainty."""
+"""Pass rates with their uncertainty: the mean over tasks, and early rows against late ones."""
 
 import math
 from fractions import Fraction
@@ -6,11 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ledgerpress.model.figures import Json
+from ledgerpress.model.figures import tally_figures
+from ledgerpress.model.published.figures import EarlyAndLate, Progress
+from ledgerpress.model.published.study import Direction
+from ledgerpress.model.published.tallies import RateByTask
+from ledgerpress.model.tally import Tally, points_between
 from ledgerpress.scan.columns import FAILED, PASSED, distinct_values
 from ledgerpress.scan.rows import Rows
 
 _Z_95 = 1.959963984540054
+_WINDOW = 100
+_SIGNIFICANCE = Fraction(5, 100)
 
 
 class MeanRate(NamedTuple):
@@ -19,7 +25,7 @@ class MeanRate(NamedTuple):
 
 
 def mean_rate(rows: Rows, column: str) -> MeanRate:
-    """The plain mean of the groups' pass rates, over the groups with a tested row."""
+    """Returns the plain mean of the groups' pass rates, over the groups with a tested row."""
     _, counts = rows.verdict_counts(rows[column])
     tested = counts[:, PASSED] + counts[:, FAILED]
     # Summed exactly, so that the result does not depend on the order of the groups.
@@ -32,14 +38,14 @@ def mean_rate(rows: Rows, column: str) -> MeanRate:
 
 
 def wilson_interval(rate: float, trials: int) -> tuple[float, float]:
-    """The 95% Wilson score interval."""
+    """Returns the 95% Wilson score interval."""
     weight = _Z_95**2 / trials
     centre = (rate + weight / 2) / (1 + weight)
     half = math.sqrt(weight * rate * (1 - rate) + weight**2 / 4) / (1 + weight)
     return 0.0 if rate == 0 else centre - half, 1.0 if rate == 1 else centre + half
 
 
-def by_task_figures(rows: Rows) -> Json:
+def by_task_figures(rows: Rows) -> RateByTask:
     # Repeats of a task are not independent, so the interval counts tasks, not rows.
     rate, tasks = mean_rate(rows, "task")
     low, high = (None, None) if rate is None else wilson_interval(rate, tasks)
@@ -49,3 +55,31 @@ def by_task_figures(rows: Rows) -> Json:
         "pass_rate_by_task_low": low,
         "pass_rate_by_task_high": high,
     }
+
+
+def _fisher_two_sided(first: Tally, second: Tally) -> Fraction:
+    """Returns the p-value of Fisher's exact test that two tallies have the same pass rate."""
+    passes = first.passed + second.passed
+    ways = [math.comb(first.tested, k) * math.comb(second.tested, passes - k) for k in range(passes + 1)]
+    return Fraction(sum(w for w in ways if w <= ways[first.passed]), sum(ways))
+
+
+def _early_and_late(rows: Rows) -> EarlyAndLate | None:
+    tested = rows.tested()
+    if len(tested) < 2 * _WINDOW:
+        return None
+    early, late = tested.where(slice(_WINDOW)).tally(), tested.where(slice(-_WINDOW, None)).tally()
+    p_value = _fisher_two_sided(early, late)
+    direction: Direction = "rose" if late.passed > early.passed else "fell"
+    return {
+        "early": tally_figures(early),
+        "late": tally_figures(late),
+        "points": points_between(late, early),
+        "p_value": float(p_value),
+        "verdict": direction if p_value < _SIGNIFICANCE else "no clear change",
+    }
+
+
+def progress_figures(rows: Rows, without_suspects: Rows) -> Progress:
+    """Compares the first hundred tested rows with the latest hundred."""
+    return {"all": _early_and_late(rows), "without_suspects": _early_and_late(without_suspects)}

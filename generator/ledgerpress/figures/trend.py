@@ -6,7 +6,9 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from ledgerpress.model.figures import Json, counted_figures
+from ledgerpress.model.figures import counted_figures
+from ledgerpress.model.published.figures import PeriodUnit, Trend
+from ledgerpress.model.published.tallies import Span, TallyFigures
 from ledgerpress.scan.columns import Column
 from ledgerpress.scan.rows import Rows, sizes_of
 
@@ -14,7 +16,13 @@ _MOST_PERIODS = 92
 _DAY = 86_400
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # NumPy's weeks start on Thursday, as 1970 did; this shift makes them start on Monday.
-_UNITS = {"hour": ("h", 0), "day": ("D", 0), "week": ("W", 3 * _DAY), "month": ("M", 0), "year": ("Y", 0)}
+_UNITS: dict[PeriodUnit, tuple[str, int]] = {
+    "hour": ("h", 0),
+    "day": ("D", 0),
+    "week": ("W", 3 * _DAY),
+    "month": ("M", 0),
+    "year": ("Y", 0),
+}
 _LABEL_LENGTH = {"hour": 16, "day": 10, "week": 10, "month": 7, "year": 4}
 
 
@@ -22,8 +30,8 @@ def timestamp(seconds: int) -> str:
     return f"{(_EPOCH + timedelta(0, seconds)).isoformat()[:19]}Z"
 
 
-def span_figures(span: Sequence[int]) -> Json:
-    """Zeros stand for no time."""
+def span_figures(span: Sequence[int]) -> Span:
+    """Writes out the first and last time of a span in seconds, where 0 stands for no time."""
     first, last = (timestamp(seconds) if seconds else None for seconds in span)
     return {"first": first, "last": last}
 
@@ -34,7 +42,7 @@ def time_span(rows: Rows) -> tuple[int, int]:
     return int(times.min(initial=last, where=times > 0)), last
 
 
-def _periods(times: Column, unit: str) -> Column:
+def _periods(times: Column, unit: PeriodUnit) -> Column:
     code, shift = _UNITS[unit]
     return (
         (times.astype(np.int64) + shift)
@@ -46,13 +54,13 @@ def _periods(times: Column, unit: str) -> Column:
 
 @dataclass(frozen=True)
 class TimeAxis:
-    unit: str
+    unit: PeriodUnit
     first: int
     length: int
 
     @classmethod
     def covering(cls, rows: Rows) -> "TimeAxis":
-        """The finest unit that keeps a chart readable."""
+        """Returns the axis with the finest unit that keeps a chart of these rows readable."""
         span = time_span(rows)
         if not span[1]:
             return cls("day", 0, 0)
@@ -63,7 +71,7 @@ class TimeAxis:
         return cls(unit, first, last - first + 1)
 
     def starts(self) -> Column:
-        """Of each period, in seconds."""
+        """Returns the time at which each period starts, in seconds."""
         code, shift = _UNITS[self.unit]
         starts = (np.arange(self.length) + self.first).astype(f"datetime64[{code}]").astype("datetime64[s]")
         return starts.astype(np.int64) - shift
@@ -79,7 +87,7 @@ class Trends:
         ]
 
     def periods(self, rows: Rows) -> Column:
-        """Each row's period, counted from 1. It is 0 for a row with no time."""
+        """Returns each row's period, counted from 1. It is 0 for a row with no time."""
         return np.searchsorted(self._starts, rows["time"], side="right")
 
     def _counts(self, rows: Rows) -> Column:
@@ -88,21 +96,21 @@ class Trends:
             counts += np.bincount(self.periods(block) * 3 + block["verdict"], minlength=len(counts))
         return counts.reshape(-1, 3)[1:]
 
-    def by_period(self, rows: Rows) -> Json:
-        """The periods that hold any of these rows, in order."""
+    def by_period(self, rows: Rows) -> dict[str, TallyFigures]:
+        """Returns the tally of each period that holds any of these rows, in order."""
         counts = self._counts(rows)
         filled = np.flatnonzero(sizes_of(counts))
         labels = [self.labels[place] for place in filled.tolist()]
         return dict(zip(labels, counted_figures(counts[filled].tolist()), strict=True))
 
-    def figures(self, rows: Rows, without_suspects: Rows) -> Json:
-        """Every period of the axis, empty ones too."""
+    def figures(self, rows: Rows, without_suspects: Rows) -> Trend:
+        """Returns /trend, which has every period of the axis, empty ones too."""
         whole, sound = (counted_figures(self._counts(own).tolist()) for own in (rows, without_suspects))
         return {
             "unit": self.unit,
             "undated": int(np.count_nonzero(rows["time"] == 0)),
             "periods": {
-                label: tally | {"without_suspects": remaining}
+                label: {**tally, "without_suspects": remaining}
                 for label, tally, remaining in zip(self.labels, whole, sound, strict=True)
             },
         }

@@ -3,14 +3,14 @@
 import copy
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, Final, TypeAlias
 
 from ledgerpress.model.pointer import resolve
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.published.tallies import Share, TallyFigures, VerdictCounts
 from ledgerpress.model.tally import Tally, fraction
 
-FORMAT = 1
+FORMAT: Final = 1
 OTHER = "other"
 """The id under which the long tail of signatures or first lines is folded."""
 MOST_NAMED = 10_000
@@ -35,9 +35,6 @@ def verdict_counts(tally: Tally) -> VerdictCounts:
 
 def tally_figures(tally: Tally) -> TallyFigures:
     return {**verdict_counts(tally), "pass_rate": tally.pass_rate, "pass_rate_all": tally.pass_rate_all}
-
-
-TALLY_KEYS = tuple(TallyFigures.__annotations__)
 
 
 def counted_figures(counts: Iterable[Sequence[int]]) -> list[TallyFigures]:

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from ledgerpress.export.csv_text import Table
-from ledgerpress.export.history_tables import history_tables
+from ledgerpress.export.table import Table
+from ledgerpress.export.tables import history_tables
 from ledgerpress.figures.diff import diff_figures
 from ledgerpress.figures.history_index import index_figures
 from ledgerpress.figures.prefixes import counts_of, prefix_of, record_of

@@ -6,7 +6,8 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from itertools import zip_longest
 
-from ledgerpress.export.csv_text import Table, write_csv
+from ledgerpress.export.csv_text import write_csv
+from ledgerpress.export.table import Table
 from ledgerpress.model.display import shortened
 from ledgerpress.model.snapshot import stored_hash
 from ledgerpress.verify.comparison import Allowance, same_number

@@ -1,18 +1,21 @@
-"""Counts by cell: arrays with a line of passed, failed and untested rows for each."""
+"""Counting by cell. In an array of counts, each line has the passed, failed and untested rows of one cell."""
 
 from collections.abc import Iterable
 from fractions import Fraction
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from ledgerpress.model.figures import Json, tally_figures
+from ledgerpress.model.figures import tally_figures, verdict_counts
+from ledgerpress.model.published.study import ByCell, PooledCells
+from ledgerpress.model.published.tallies import VerdictCounts
 from ledgerpress.model.tally import Tally
 from ledgerpress.scan.columns import FAILED, PASSED, Column, unpair
 from ledgerpress.scan.names import Names
 from ledgerpress.scan.rows import Rows
 
 GROUPS_LISTED = 20
+_Value = TypeVar("_Value")
 
 
 def cell_keys(rows: Rows) -> Column:
@@ -30,40 +33,41 @@ def trials(counts: Column) -> Column:
     return tested
 
 
-class Outcome(NamedTuple):
+class CellResult(NamedTuple):
+    """A result, such as 2 passes in 3 trials, and how many cells have it."""
+
     passed: int
     trials: int
     cells: int
 
 
-def _outcomes(counts: Column) -> list[Outcome]:
-    """The tested cells, grouped by result. Groups are few, so means over them can be exact."""
+def _results(counts: Column) -> list[CellResult]:
+    """Groups the tested cells by result. The groups are few, so means over them can be exact."""
     keys, cells = np.unique(counts[:, PASSED].astype(np.int64) << 32 | trials(counts), return_counts=True)
-    return [Outcome(*unpair(key), n) for key, n in zip(keys.tolist(), cells.tolist(), strict=True) if key]
+    return [CellResult(*unpair(key), n) for key, n in zip(keys.tolist(), cells.tolist(), strict=True) if key]
 
 
 def mean_cell_rate(counts: Column) -> Fraction | None:
-    found = _outcomes(counts)
+    found = _results(counts)
     rates = sum((Fraction(one.passed * one.cells, one.trials) for one in found), Fraction())
     return rates / sum(one.cells for one in found) if found else None
 
 
-def pooled_figures(counts: Column) -> Json:
-    """The cells' rows as one tally, and the rate that gives each cell one vote."""
+def pooled_figures(counts: Column) -> PooledCells:
+    """Returns the cells' rows as one tally, and the rate that gives each cell one vote."""
     rate = mean_cell_rate(counts)
     pooled = Tally(*counts.sum(axis=0).tolist())
-    return tally_figures(pooled) | {"pass_rate_by_cell": None if rate is None else float(rate)}
+    return {**tally_figures(pooled), "pass_rate_by_cell": None if rate is None else float(rate)}
 
 
-def count_figures(counts: Column) -> Json:
-    """One cell's tally. Cells are many, so it goes without its rates."""
-    figures = tally_figures(Tally(*counts.tolist()))
-    return {key: value for key, value in figures.items() if not key.startswith("pass_rate")}
+def count_figures(counts: Column) -> VerdictCounts:
+    """Returns one cell's counts. Cells are many, so they go without their rates."""
+    return verdict_counts(Tally(*counts.tolist()))
 
 
-def by_cell_name(names: Names, cells: Iterable[tuple[int, Json]]) -> Json:
-    """Nested, so that a cell's address is GOAL/TASK/AGENT."""
-    nested: Json = {}
+def by_cell_name(names: Names, cells: Iterable[tuple[int, _Value]]) -> ByCell[_Value]:
+    """Nests the cells' figures, so that a cell's address is GOAL/TASK/AGENT."""
+    nested: ByCell[_Value] = {}
     for key, figures in cells:
         goal, task, agent = cell_name(names, key)
         nested.setdefault(goal, {}).setdefault(task, {})[agent] = figures
@@ -71,7 +75,7 @@ def by_cell_name(names: Names, cells: Iterable[tuple[int, Json]]) -> Json:
 
 
 def commonest(codes: Column) -> list[int]:
-    """The distinct codes, the most frequent first. Ties go by first sight in the ledger."""
+    """Returns the distinct codes, the most frequent first. Ties go by first sight in the ledger."""
     distinct, counts = np.unique(codes, return_counts=True)
     ranked: list[int] = distinct[np.argsort(-counts, kind="stable")].tolist()
     return ranked

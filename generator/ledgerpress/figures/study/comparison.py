@@ -1,15 +1,25 @@
 """The comparison of two runs, on the cells that both tested."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from ledgerpress.errors import InputError
 from ledgerpress.figures.study.cells import GROUPS_LISTED, by_cell_name, commonest, count_figures
-from ledgerpress.figures.study.funnel import walls
 from ledgerpress.figures.study.paired import Paired
+from ledgerpress.figures.study.run_detail import walls
 from ledgerpress.model.display import one_line, shortened
-from ledgerpress.model.figures import Json, tally_figures
+from ledgerpress.model.figures import share_figures, tally_figures
+from ledgerpress.model.published.study import (
+    ByCell,
+    CellChange,
+    FailuresInCells,
+    NamedShare,
+    OtherPairedTests,
+    PairedTest,
+    RunComparison,
+)
 from ledgerpress.model.table import suggestion
-from ledgerpress.model.tally import fraction
 from ledgerpress.scan.columns import Column
 from ledgerpress.scan.rows import Rows
 from ledgerpress.scan.scanning import Scan
@@ -19,53 +29,54 @@ CELLS_LISTED = 50
 _SIGNATURES_LISTED = 5
 
 
-def _groups(before: Rows, after: Rows, split: Split) -> tuple[Json, Json | None]:
-    """The largest groups by name, and the rest as one."""
+def _groups(before: Rows, after: Rows, split: Split) -> tuple[dict[str, PairedTest], OtherPairedTests | None]:
+    """Compares each of the largest groups, and the rest as one."""
     earlier, later = split.codes(before), split.codes(after)
     ranked = commonest(np.concatenate([earlier, later]))
 
-    def compared(codes: list[int]) -> Json:
+    def compared(codes: list[int]) -> PairedTest:
         return Paired(before.where(np.isin(earlier, codes)), after.where(np.isin(later, codes))).figures()
 
     rest = ranked[GROUPS_LISTED:]
     listed = {split.name(code): compared([code]) for code in ranked[:GROUPS_LISTED]}
-    return listed, compared(rest) | {"count": len(rest)} if rest else None
+    return listed, {**compared(rest), "count": len(rest)} if rest else None
 
 
-def _signatures(rows: Rows) -> Json:
+def _signatures(rows: Rows) -> FailuresInCells:
     failed = rows.failed()
     ranked = failed.commonest("signature", _SIGNATURES_LISTED)
-    listed: Json = {}
+    listed: dict[str, NamedShare] = {}
     for code, count in ranked.items():
         signature = rows.names.signature.key(code)
-        share = fraction(count, len(failed))
-        listed[signature.id] = {"text": signature.text, "rows": count, "share": share}
+        listed[signature.id] = {"text": signature.text, **share_figures(count, len(failed))}
     others = len(failed) - sum(one["rows"] for one in listed.values())
     return {"rows": len(failed), "by_signature": listed, "other_rows": others}
 
 
 def comparison_figures(
     before: Rows, after: Rows, columns: Columns, listed: int | None = CELLS_LISTED
-) -> Json:
+) -> RunComparison:
     paired = Paired(before, after)
     shared_before, shared_after = (paired.rows_of(rows, paired.shared) for rows in (before, after))
 
-    def named(cells: Column) -> Json:
-        sides = {"before": paired.before, "after": paired.after}
-        return by_cell_name(
-            before.names,
+    def named(cells: Column) -> ByCell[CellChange]:
+        changes: Iterator[tuple[int, CellChange]] = (
             (
-                (int(paired.keys[at]), {side: count_figures(counts[at]) for side, counts in sides.items()})
-                for at in np.flatnonzero(cells)[:listed]
-            ),
+                int(paired.keys[at]),
+                {"before": count_figures(paired.before[at]), "after": count_figures(paired.after[at])},
+            )
+            for at in np.flatnonzero(cells)[:listed]
         )
+        return by_cell_name(before.names, changes)
 
     agents, other_agents = _groups(shared_before, shared_after, columns.agent)
     fields = {name: _groups(shared_before, shared_after, split) for name, split in columns.by.items()}
     bars = zip(columns.on_other_bars(before), columns.on_other_bars(after), strict=True)
-    figures = paired.figures() | paired.left_out_figures()
+    figures = paired.figures()
     figures["before"]["walls"], figures["after"]["walls"] = walls(shared_before), walls(shared_after)
-    return figures | {
+    return {
+        **figures,
+        **paired.left_out_figures(),
         "before_run": before.names.run.key(int(before["run"][0])),
         "after_run": after.names.run.key(int(after["run"][0])),
         "bars": {name: Paired(earlier, later).figures() for (name, earlier), (_, later) in bars},
@@ -81,8 +92,8 @@ def comparison_figures(
     }
 
 
-def compare_runs(scan: Scan, before: str, after: str, listed: int | None) -> Json:
-    """Any two runs, naming up to `listed` cells of each kind."""
+def compare_runs(scan: Scan, before: str, after: str, listed: int | None) -> RunComparison:
+    """Compares any two runs, naming up to `listed` cells of each kind."""
     rows = scan.rows
     runs = {rows.names.run.key(code): code for code in np.unique(rows["run"]).tolist() if code}
     if not runs:
@@ -96,4 +107,4 @@ def compare_runs(scan: Scan, before: str, after: str, listed: int | None) -> Jso
     own = {name: rows.having("run", runs[name]) for name in (before, after)}
     figures = comparison_figures(own[before], own[after], Columns(rows.names, scan.rules.study), listed)
     # Past the limit on names, /runs may lack either.
-    return figures | {"runs": {name: tally_figures(side.tally()) for name, side in own.items()}}
+    return {**figures, "runs": {name: tally_figures(side.tally()) for name, side in own.items()}}

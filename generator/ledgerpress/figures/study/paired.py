@@ -1,12 +1,16 @@
-"""Two sets of rows, cell against cell."""
+"""Comparing two sets of rows cell by cell, with the exact sign test."""
+
+from math import comb
 
 import numpy as np
 
 from ledgerpress.figures.study.cells import cell_keys, mean_cell_rate, pooled_figures, trials
-from ledgerpress.figures.study.sign_test import direction, sign_test
-from ledgerpress.model.figures import Json
+from ledgerpress.model.published.study import Direction, LeftOut, PairedTest, PairedVerdict
 from ledgerpress.scan.columns import PASSED, Column
 from ledgerpress.scan.rows import Rows
+
+SIGNIFICANCE = 0.05
+_NEGLIGIBLE_BITS = 100
 
 
 def _count(mask: Column) -> int:
@@ -29,10 +33,10 @@ class Paired:
         self.gained, self.lost = change > 0, change < 0
 
     def rows_of(self, rows: Rows, cells: Column) -> Rows:
-        """Those of either side's rows that are in these cells."""
+        """Returns those of one side's rows that are in these cells."""
         return rows.where(cells[np.searchsorted(self.keys, cell_keys(rows))])
 
-    def figures(self) -> Json:
+    def figures(self) -> PairedTest:
         cells, gained, lost = map(_count, (self.shared, self.gained, self.lost))
         before, after = self.before[self.shared], self.after[self.shared]
         was, now = mean_cell_rate(before), mean_cell_rate(after)
@@ -48,14 +52,14 @@ class Paired:
             "repeated_cells": _count(self.shared & (self.trials_before + self.trials_after > 2)),
             "uneven_cells": _count(self.shared & ~even),
             "points": None if was is None or now is None else float(100 * (now - was)),
-            "before": pooled_figures(before),
-            "after": pooled_figures(after),
+            "before": {**pooled_figures(before)},
+            "after": {**pooled_figures(after)},
         }
 
-    def _verdict(self, apparent: str, even: Column) -> str:
-        """Uneven trials bias the signs: at a steady 90%, one trial beats the rate of ten 59% of the time.
+    def _verdict(self, apparent: Direction, even: Column) -> PairedVerdict:
+        """Accepts a change only if it survives without the unevenly repeated cells that favour it.
 
-        So a change stands only if it survives without the uneven cells that favour it.
+        Uneven trials bias the signs: at a steady 90%, one trial beats the rate of ten 59% of the time.
         """
         if apparent == "no clear change":
             return apparent
@@ -63,12 +67,33 @@ class Paired:
         lost = _count(self.lost & even if apparent == "fell" else self.lost)
         return apparent if direction(gained, lost, sign_test(gained, lost)) == apparent else "uneven repeats"
 
-    def left_out_figures(self) -> Json:
-        """With their results, since dropping the cells that fail is a way to look better."""
+    def left_out_figures(self) -> LeftOut:
+        """Returns the results of the cells that only one side tested, since dropping failures flatters."""
         only_before = (self.trials_before > 0) & ~self.shared
         only_after = (self.trials_after > 0) & ~self.shared
         return {
-            "only_before": {"cells": _count(only_before)} | pooled_figures(self.before[only_before]),
-            "only_after": {"cells": _count(only_after)} | pooled_figures(self.after[only_after]),
+            "only_before": {"cells": _count(only_before), **pooled_figures(self.before[only_before])},
+            "only_after": {"cells": _count(only_after), **pooled_figures(self.after[only_after])},
             "in_neither": {"cells": _count(self.trials_before + self.trials_after == 0)},
         }
+
+
+def sign_test(gained: int, lost: int) -> float:
+    """Returns the two-sided p-value. With one trial a cell, this is McNemar's exact test."""
+    changed, fewer = gained + lost, min(gained, lost)
+    if abs(gained - lost) <= 1:
+        return 1.0
+    term = tail = comb(changed, fewer)
+    # In integers, so that every platform agrees. The terms only shrink, and soon cannot move a float.
+    for k in range(fewer, 0, -1):
+        term = term * k // (changed - k + 1)
+        tail += term
+        if term < tail >> _NEGLIGIBLE_BITS:
+            break
+    return 2 * tail / (1 << changed)
+
+
+def direction(gained: int, lost: int, p_value: float) -> Direction:
+    if p_value >= SIGNIFICANCE:
+        return "no clear change"
+    return "rose" if gained > lost else "fell"

@@ -6,17 +6,20 @@ from math import comb
 
 import numpy as np
 
-from ledgerpress.figures.study.cells import GROUPS_LISTED, Outcome, cell_keys, trials
+from ledgerpress.figures.study.cells import GROUPS_LISTED, CellResult, cell_keys, trials
 from ledgerpress.model.entries import NO_NAME
-from ledgerpress.model.figures import Json
+from ledgerpress.model.published.study import Repeats, RepeatsOfK
 from ledgerpress.scan.columns import PASSED, Column, distinct_values, unpair
 from ledgerpress.scan.rows import Rows
 
 _LARGEST_K = 10
 
 
-def _chance(found: list[Outcome], k: int, drawn_from: Callable[[Outcome], int]) -> Fraction:
-    """That k of a cell's trials, drawn without replacement, all come from a given part of them."""
+def _chance(found: list[CellResult], k: int, drawn_from: Callable[[CellResult], int]) -> Fraction:
+    """Returns the mean chance that k of a cell's trials, drawn without replacement, all come from a part.
+
+    `drawn_from` gives the size of that part, such as the cell's passes.
+    """
     ways: dict[int, int] = {}
     for one in found:
         ways[one.trials] = ways.get(one.trials, 0) + one.cells * comb(drawn_from(one), k)
@@ -24,8 +27,8 @@ def _chance(found: list[Outcome], k: int, drawn_from: Callable[[Outcome], int]) 
     return chances / sum(one.cells for one in found)
 
 
-def _by_k(found: list[Outcome], suspect: list[Outcome]) -> Json:
-    by_k = {}
+def _by_k(found: list[CellResult], suspect: list[CellResult]) -> dict[str, RepeatsOfK]:
+    by_k: dict[str, RepeatsOfK] = {}
     for k in range(1, _LARGEST_K + 1):
         if found := [one for one in found if one.trials >= k]:
             by_k[str(k)] = {
@@ -39,7 +42,7 @@ def _by_k(found: list[Outcome], suspect: list[Outcome]) -> Json:
 
 
 def _cells(rows: Rows) -> tuple[Column, Column]:
-    """The agent and the counts of each cell of each run."""
+    """Returns the agent and the counts of each cell of each run."""
     keys = cell_keys(rows)
     if not rows["run"].any():
         distinct, counts = rows.verdict_counts(keys)
@@ -50,7 +53,7 @@ def _cells(rows: Rows) -> tuple[Column, Column]:
 
 
 def _results(rows: Rows) -> Column:
-    """Lines of an agent, passes, trials, and how many of its tested cells have that result."""
+    """Returns an array whose lines hold an agent, passes, trials, and its cells that have that result."""
     lines = [np.zeros((0, 4), np.int64)]
     for part in rows.apart("task"):
         agents, counts = _cells(part)
@@ -62,15 +65,18 @@ def _results(rows: Rows) -> Column:
     return np.concatenate(lines)
 
 
-def _outcomes(results: Column, agent: int | None = None) -> list[Outcome]:
+def _grouped(results: Column, agent: int | None = None) -> list[CellResult]:
     own = results if agent is None else results[results[:, 0] == agent]
     keys, place = np.unique(own[:, 1] << 32 | own[:, 2], return_inverse=True)
     cells = np.bincount(place, own[:, 3]).astype(np.int64)
-    return [Outcome(*unpair(key), n) for key, n in zip(keys.tolist(), cells.tolist(), strict=True)]
+    return [CellResult(*unpair(key), n) for key, n in zip(keys.tolist(), cells.tolist(), strict=True)]
 
 
-def repeat_figures(rows: Rows, suspects: Collection[int]) -> Json | None:
-    """Trials are a cell's tested rows within one run: between runs, the thing under test has changed."""
+def repeat_figures(rows: Rows, suspects: Collection[int]) -> Repeats | None:
+    """Returns pass^k and pass@k, or None if no cell was repeated.
+
+    Trials are a cell's tested rows within one run, since the thing under test changes between runs.
+    """
     # Rows that name neither goal nor task are not known to be trials of the same thing.
     rows = rows.where(rows["task"] != rows.names.task.get((NO_NAME, NO_NAME), 0))
     results = _results(rows)
@@ -82,9 +88,9 @@ def repeat_figures(rows: Rows, suspects: Collection[int]) -> Json | None:
     agents = np.argsort(-cells, kind="stable")[: np.count_nonzero(cells)]
     return {
         "agents": len(agents),
-        "by_k": _by_k(_outcomes(results), _outcomes(suspect)),
+        "by_k": _by_k(_grouped(results), _grouped(suspect)),
         "by_agent": {
-            rows.names.agent.key(code): {"by_k": _by_k(_outcomes(results, code), _outcomes(suspect, code))}
+            rows.names.agent.key(code): {"by_k": _by_k(_grouped(results, code), _grouped(suspect, code))}
             for code in agents[:GROUPS_LISTED].tolist()
         },
     }

@@ -1,7 +1,6 @@
 """What one run's page shows."""
 
-from collections.abc import Collection, Iterator
-from typing import NamedTuple
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
@@ -14,10 +13,11 @@ from ledgerpress.figures.study.cells import (
     commonest,
     count_figures,
 )
-from ledgerpress.figures.study.funnel import funnel_figures
 from ledgerpress.figures.study.repeats import repeat_figures
-from ledgerpress.model.figures import Json, tally_figures
-from ledgerpress.model.tally import total
+from ledgerpress.model.figures import tally_figures
+from ledgerpress.model.published.study import Endings, Funnel, Grid, RunDetail, SelfReport, Stage, UntestedRow
+from ledgerpress.model.published.tallies import OtherGroups, TallyFigures
+from ledgerpress.model.tally import Tally, fraction, total
 from ledgerpress.scan.columns import FAILED, PASSED, UNTESTED, Column
 from ledgerpress.scan.rows import Rows
 from ledgerpress.scan.splits import Columns, Split
@@ -28,27 +28,26 @@ UNTESTED_LISTED = 50
 _MISREPORTS_LISTED = 20
 
 
-class UntestedRow(NamedTuple):
-    line: int
-    goal: str
-    task: str
-    agent: str
-    reason: str | None
-    """None once the ledger has more distinct reasons than a scan keeps."""
-
-
 def untested_rows(rows: Rows, most: int | None = None) -> Iterator[UntestedRow]:
     names, untested = rows.names, rows.having("verdict", UNTESTED).where(slice(most))
     columns = (untested[name].tolist() for name in ("line", "task", "agent", "extra"))
     for line, task, agent, extra in zip(*columns, strict=True):
-        yield UntestedRow(line, *names.task.key(task), names.agent.key(agent), names.extra.key(extra).reason)
+        goal, task_name = names.task.key(task)
+        reason = names.extra.key(extra).reason
+        yield {
+            "line": line,
+            "goal": goal,
+            "task": task_name,
+            "agent": names.agent.key(agent),
+            "reason": reason,
+        }
 
 
-def bar_figures(rows: Rows, columns: Columns) -> Json:
+def bar_figures(rows: Rows, columns: Columns) -> dict[str, TallyFigures]:
     return {name: tally_figures(own.tally()) for name, own in columns.on_other_bars(rows)}
 
 
-def self_report_figures(rows: Rows) -> Json | None:
+def self_report_figures(rows: Rows) -> SelfReport | None:
     tested = rows.tested()
     stated = tested.where(tested["claimed"] != UNTESTED)
     if not len(stated):
@@ -68,17 +67,17 @@ def self_report_figures(rows: Rows) -> Json | None:
     }
 
 
-def _by_value(rows: Rows, split: Split) -> tuple[Json, Json | None]:
+def _by_value(rows: Rows, split: Split) -> tuple[dict[str, TallyFigures], OtherGroups | None]:
     codes = split.codes(rows)
     ranked = commonest(codes)
     shown, count = ranked[:GROUPS_LISTED], len(ranked) - GROUPS_LISTED
     tallies = [rows.where(codes == code).tally() for code in shown]
     listed = dict(zip(map(split.name, shown), map(tally_figures, tallies), strict=True))
-    return listed, tally_figures(rows.tally() - total(tallies)) | {"count": count} if count > 0 else None
+    return listed, {**tally_figures(rows.tally() - total(tallies)), "count": count} if count > 0 else None
 
 
-def _grid(rows: Rows) -> Json:
-    """Where tasks must be left off, those with the most rows that did not pass stay on."""
+def _grid(rows: Rows) -> Grid:
+    """Returns a run's tasks by agents. If tasks are too many, it keeps those that passed least."""
     agents = sorted(commonest(rows["agent"])[:GRID_AGENTS])
     shown = rows.where(rows.among("agent", agents))
     tasks, counts = shown.verdict_counts(shown["task"])
@@ -93,7 +92,7 @@ def _grid(rows: Rows) -> Json:
     }
 
 
-def run_detail(rows: Rows, columns: Columns, published: Column, suspects: Collection[int]) -> Json:
+def run_detail(rows: Rows, columns: Columns, published: Column, suspects: Collection[int]) -> RunDetail:
     fields = {name: _by_value(rows, split) for name, split in columns.by.items()}
     return {
         **by_task_figures(rows),
@@ -105,9 +104,48 @@ def run_detail(rows: Rows, columns: Columns, published: Column, suspects: Collec
         "other_values": {name: rest for name, (_, rest) in fields.items()},
         "never_tested": columns.never_tested(rows),
         **failures_by_signature(rows, published)[0],
-        "untested_rows": {str(row.line): row._asdict() for row in untested_rows(rows, UNTESTED_LISTED)},
+        "untested_rows": {str(row["line"]): row for row in untested_rows(rows, UNTESTED_LISTED)},
         "funnel": funnel_figures(rows, columns.study.stages),
         "self_report": self_report_figures(rows),
         "repeats": repeat_figures(rows, suspects),
         "grid": _grid(rows),
+    }
+
+
+def _by_stage(rows: Rows) -> dict[str, Tally]:
+    staged = rows.where(rows["stage"] > 0).tested()
+    return {rows.names.stage.key(code): tally for code, tally in staged.tallies("stage").items()}
+
+
+def walls(rows: Rows) -> list[str]:
+    """Returns the stage at which most failures stopped, or the stages that tie for it."""
+    stages = _by_stage(rows)
+    most = max((tally.failed for tally in stages.values()), default=0)
+    return [name for name, tally in stages.items() if most and tally.failed == most][:GROUPS_LISTED]
+
+
+def _ended(tally: Tally) -> Endings:
+    return {"ended": tally.rows, "stopped": tally.failed, "finished": tally.passed}
+
+
+def funnel_figures(rows: Rows, order: Sequence[str]) -> Funnel | None:
+    """Returns how far the tested rows got. A row with no stage in `order` counts as reaching none."""
+    ended, tested = _by_stage(rows), rows.tally().tested
+    if not ended:
+        return None
+    stages: dict[str, Stage] = {}
+    reached = sum(ended[name].rows for name in order if name in ended)
+    for name in order:
+        tally = ended.get(name, Tally())
+        stages[name] = {**_ended(tally), "reached": reached, "share_reached": fraction(reached, tested)}
+        reached -= tally.rows
+    unordered = sorted((name for name in ended if name not in stages), key=lambda name: -ended[name].rows)
+    for name in unordered[:GROUPS_LISTED]:
+        stages[name] = {**_ended(ended[name]), "reached": None, "share_reached": None}
+    rest = unordered[GROUPS_LISTED:]
+    return {
+        "stages": stages,
+        "other_stages": {**_ended(total(ended[name] for name in rest)), "count": len(rest)} if rest else None,
+        "without_stage": _ended(rows.having("stage", 0).tested().tally()),
+        "walls": walls(rows),
     }

@@ -62,7 +62,13 @@ class RecentRows(TypedDict):
     from_line: LineNumber | None
 
 
-class Failures(TypedDict):
+class CausesAndBlame(TypedDict):
+    blame: dict[Blame, Share]
+    checker_or_environment: Share
+    causes: dict[str, Cause]
+
+
+class Failures(CausesAndBlame):
     """Each view sums to the failed rows. A long tail is folded under the id "other"."""
 
     rows: Count
@@ -70,8 +76,5 @@ class Failures(TypedDict):
     distinct_signatures: Count
     recent: RecentRows
     fix_first: Annotated[list[Fix], "Signatures by recent failures, then by goals blocked."]
-    blame: dict[Blame, Share]
-    checker_or_environment: Share
-    causes: dict[str, Cause]
     signatures: dict[str, SignatureFigures]
     first_lines: dict[str, FirstLine]

@@ -1,5 +1,6 @@
 """/rules and /about in figures.json: what the maintainer chose, and what they say of the ledger."""
 
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, NotRequired, TypedDict
 
 from ledgerpress.model.findings import Threshold
@@ -55,7 +56,7 @@ class AppliedCause(TypedDict):
 class PublishedRules(ChosenRules):
     """All that decides a figure, besides the raw file."""
 
-    built_in_verdicts: dict[str, list[str]]
+    built_in_verdicts: Mapping[str, Sequence[str]]
     changed_thresholds: Annotated[PublishedThresholds, "The default of each threshold that was changed."]
     causes: dict[str, AppliedCause]
 

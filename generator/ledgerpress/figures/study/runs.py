@@ -1,0 +1,140 @@
+"""/runs and /study in figures.json."""
+
+from collections.abc import Collection, Mapping
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ledgerpress.figures.groups import run_figures
+from ledgerpress.figures.study.cells import GROUPS_LISTED, cell_keys, pooled_figures
+from ledgerpress.figures.study.comparison import CELLS_LISTED, comparison_figures
+from ledgerpress.figures.study.repeats import repeat_figures
+from ledgerpress.figures.study.run_detail import (
+    GRID_AGENTS,
+    GRID_TASKS,
+    UNTESTED_LISTED,
+    bar_figures,
+    run_detail,
+    self_report_figures,
+)
+from ledgerpress.model.figures import tally_figures
+from ledgerpress.model.published.figures import RunFigures
+from ledgerpress.model.published.study import (
+    CommonCells,
+    CommonTrend,
+    PooledCells,
+    RunComparison,
+    StudyFigures,
+)
+from ledgerpress.model.rules import Rules
+from ledgerpress.model.site import slug
+from ledgerpress.model.tally import total
+from ledgerpress.scan.columns import Column, distinct_values
+from ledgerpress.scan.rows import Rows
+from ledgerpress.scan.splits import Columns
+
+_LATEST_RUNS = 30
+_LEAST_COMMON_RUNS = 3
+
+
+def _comparisons(
+    pairs: list[tuple[str, str]], own_rows: dict[str, Rows], columns: Columns
+) -> dict[str, dict[str, RunComparison]]:
+    comparisons: dict[str, dict[str, RunComparison]] = {}
+    for before, after in dict.fromkeys(pairs):
+        figures = comparison_figures(own_rows[before], own_rows[after], columns)
+        figures["page"] = f"runs/{slug(before)}/to/{slug(after)}"
+        comparisons.setdefault(before, {})[after] = figures
+    return comparisons
+
+
+def study_figures(
+    rows: Rows, rules: Rules, published: Column, suspects: Collection[int]
+) -> tuple[RunFigures, StudyFigures]:
+    columns, names, in_runs = Columns(rows.names, rules.study), rows.names, rows.where(rows["run"] > 0)
+    # Codes go by first line, so any prefix of a ledger has just the first so many runs.
+    count = int(in_runs["run"].max(initial=0))
+    named = [pair for pair in rules.study.pairs if all(0 < names.run.get(name, 0) <= count for name in pair)]
+    named_codes = {names.run[name] for pair in named for name in pair}
+    figures = run_figures(in_runs, named_codes)
+    runs = figures["runs"]
+    latest = list(runs)[-_LATEST_RUNS:]
+    codes = sorted({names.run[name] for name in latest} | named_codes)
+    own_rows = {names.run.key(code): own for code, own in in_runs.split("run", codes)}
+    for name, own in own_rows.items():
+        runs[name]["page"] = f"runs/{slug(name)}"
+        runs[name].update(run_detail(own, columns, published, suspects))
+    earlier = in_runs.tally() - total(own.tally() for own in own_rows.values())
+    # A run that tested nothing would otherwise cut the chain, and hide the change across it.
+    chain = [name for name in latest if runs[name]["tested"]]
+    study: StudyFigures = {
+        "runs": count,
+        "earlier_runs": {**tally_figures(earlier), "count": count - len(own_rows)} if earlier.rows else None,
+        "without_run": tally_figures(rows.tally() - in_runs.tally()),
+        "bars": bar_figures(rows, columns),
+        "never_tested": columns.never_tested(rows),
+        "repeats": repeat_figures(rows, suspects),
+        "self_report": self_report_figures(in_runs),
+        **_common_trend(in_runs, own_rows),
+        "comparisons": _comparisons([*pairwise(chain), *named], own_rows, columns),
+        "pairs_not_run": [list(pair) for pair in rules.study.pairs if pair not in named],
+        "limits": {
+            "runs": _LATEST_RUNS,
+            "groups": GROUPS_LISTED,
+            "cells": CELLS_LISTED,
+            "grid_tasks": GRID_TASKS,
+            "grid_agents": GRID_AGENTS,
+            "untested_rows": UNTESTED_LISTED,
+        },
+    }
+    return figures, study
+
+
+class Stretch(NamedTuple):
+    runs: list[int]
+    cells: Column
+    is_every_run: bool
+
+
+def latest_stretch(in_runs: Rows) -> Stretch:
+    """Returns the longest series of latest runs that share a cell, passing over any that tested nothing."""
+    tested = in_runs.tested()
+    codes = distinct_values(tested["run"])
+    cells, cell = np.unique(cell_keys(tested), return_inverse=True)
+    ages = len(codes) - 1 - np.searchsorted(codes, tested["run"])
+    pairs = distinct_values(cell.astype(np.int64) << 32 | ages)
+    # In order of age, a cell's runs are unbroken for as long as each one's age is its place among them.
+    places = np.arange(len(pairs)) - np.searchsorted(pairs, pairs >> 32 << 32)
+    unbroken = np.bincount(pairs[pairs & 0xFFFFFFFF == places] >> 32, minlength=len(cells))
+    length = int(unbroken.max(initial=0))
+    return Stretch(codes[len(codes) - length :].tolist(), cells[unbroken == length], length == len(codes))
+
+
+def on_cells(rows: Rows, cells: Column) -> PooledCells:
+    keys, counts = rows.verdict_counts(cell_keys(rows))
+    return pooled_figures(counts[np.isin(keys, cells)])
+
+
+def _common_trend(in_runs: Rows, own_rows: Mapping[str, Rows]) -> CommonTrend:
+    """Returns the trend on the cells that every run tested, which a changing mix of cells cannot move.
+
+    One small run can leave no cell common to all. The latest runs then stand in, under their own key.
+    """
+    stretch = latest_stretch(in_runs)
+    runs = set(stretch.runs)
+    figures: CommonCells = {
+        "cells": len(stretch.cells),
+        "runs": len(stretch.runs),
+        "by_run": {
+            name: on_cells(own, stretch.cells)
+            for name, own in own_rows.items()
+            if in_runs.names.run[name] in runs
+        },
+    }
+    if stretch.is_every_run:
+        return {"common": figures, "common_to_latest": None}
+    return {
+        "common": {"cells": 0, "runs": in_runs.tested().distinct("run"), "by_run": {}},
+        "common_to_latest": figures if len(stretch.runs) >= _LEAST_COMMON_RUNS else None,
+    }
