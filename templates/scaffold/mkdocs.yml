@@ -1,4 +1,5 @@
-# `ledgerpress render<< "" if pages == "build" else " --out " ~ pages >>` writes the pages and their settings to << pages >>/. What you add here overrides those
+<% set out = "" if pages == "build" else " --out " ~ pages %>
+# `ledgerpress render<< out >>` writes the pages and their settings to << pages >>/. What you add here overrides those
 # settings, for `mkdocs build` and `ledgerpress build` alike.
 INHERIT: << pages >>/.mkdocs.yml
 <% if site != "site" %>

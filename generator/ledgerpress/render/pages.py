@@ -11,7 +11,7 @@ from jinja2 import Environment
 from ledgerpress.history.documents import History
 from ledgerpress.model.entries import Row
 from ledgerpress.model.figures import Json
-from ledgerpress.model.site import Contents, Download, Section, sections_of, slug
+from ledgerpress.model.site import RAW_FILE, Contents, Download, Section, sections_of, slug
 from ledgerpress.model.snapshot import INDEX_FILE
 from ledgerpress.model.verdicts import BUILT_IN_WORDS
 from ledgerpress.notes.content import INTRODUCTION
@@ -128,6 +128,7 @@ def _environment(content: SiteContent, links: Links, charts: Charts) -> Environm
         note_url=lambda writeup: links.file(page_url(writeup)),
         page=links.page,
         file=links.file,
+        raw_file_url=lambda: figures["about"]["raw_file_url"] or links.file(RAW_FILE),
         rows_url=links.rows,
         rows_filter=rows_filter,
         goal_link=links.goal,
