@@ -39,7 +39,7 @@ class Host(NamedTuple):
 
 
 def _settings_in(config: Path) -> dict[str, Any]:
-    """With what it inherits. BaseLoader reads past the Python tags that such files hold."""
+    """Reads a mkdocs.yml and the files that it inherits. BaseLoader passes over their Python tags."""
     settings: dict[str, Any] = {"INHERIT": config.name}
     for _ in range(_MOST_INHERITED):
         if not isinstance(parent := settings.pop("INHERIT", None), str):
@@ -54,7 +54,7 @@ def _settings_in(config: Path) -> dict[str, Any]:
 
 
 def host_of(out: Path) -> Host | None:
-    """The MkDocs site whose pages `out` is a sub-folder of, if there is one."""
+    """Finds the MkDocs site whose pages `out` is a sub-folder of, if there is one."""
     out = out.resolve()
     for config in (folder / name for folder in out.parents for name in ("mkdocs.yml", "mkdocs.yaml")):
         settings = _settings_in(config)
@@ -71,9 +71,9 @@ def _converter(config: Json) -> Markdown:
     return Markdown(extensions=list(options), extension_configs=options)
 
 
-def _relinked(body: str, page: str, homes: Mapping[str, str]) -> str:
-    """The body of `page` as it must read in the page's new folder, with links to the others in theirs."""
-    old, new = posixpath.dirname(page), posixpath.dirname(homes[page])
+def _relinked(body: str, page: str, new_paths: Mapping[str, str]) -> str:
+    """Rewrites the relative links in a page's body for the folders that the pages are moving to."""
+    old, new = posixpath.dirname(page), posixpath.dirname(new_paths[page])
 
     def relink(match: re.Match[str]) -> str:
         address = html.unescape(match[3])
@@ -81,7 +81,7 @@ def _relinked(body: str, page: str, homes: Mapping[str, str]) -> str:
             return match[0]
         path = re.split("[#?]", address)[0]
         target = posixpath.normpath(posixpath.join(old, unquote(path)))
-        if home := homes.get(re.sub(r"\.html$", ".md", target)):
+        if home := new_paths.get(re.sub(r"\.html$", ".md", target)):
             moved = quote(posixpath.relpath(f"/{home.removesuffix('.md')}.html", f"/{new}"))
         else:
             moved = ("../" if old != new else "") + path
@@ -90,15 +90,17 @@ def _relinked(body: str, page: str, homes: Mapping[str, str]) -> str:
     return _ADDRESS.sub(relink, body)
 
 
-def _homes(pages: Path) -> dict[str, str]:
-    """Only FOLDER/index.md has the same address whatever the site's `use_directory_urls`."""
-    homes = {}
+def _new_paths(pages: Path) -> dict[str, str]:
+    """Maps each page to FOLDER/index.md, the one form whose address `use_directory_urls` leaves alone."""
+    new_paths = {}
     for path in sorted(pages.rglob("*.md")):
         page = path.relative_to(pages).as_posix()
-        homes[page] = page if path.name == "index.md" else f"{page.removesuffix('.md')}/index.md"
-        if homes[page] != page and (pages / homes[page]).exists():
-            raise InputError(f"In another site, {page} would take the address of {homes[page]}. Rename it.")
-    return homes
+        new_paths[page] = page if path.name == "index.md" else f"{page.removesuffix('.md')}/index.md"
+        if new_paths[page] != page and (pages / new_paths[page]).exists():
+            raise InputError(
+                f"In another site, {page} would take the address of {new_paths[page]}. Rename it."
+            )
+    return new_paths
 
 
 def fit_into_host(pages: Path) -> None:
@@ -107,11 +109,11 @@ def fit_into_host(pages: Path) -> None:
     shutil.rmtree(pages / THEME_FOLDER)
     for name in config["extra_css"]:
         (pages / name).write_bytes(_FRAME_RULE.sub("", (pages / name).read_text("utf-8")).encode())
-    converter, homes = _converter(config), _homes(pages)
-    for page, home in homes.items():
+    converter, new_paths = _converter(config), _new_paths(pages)
+    for page, home in new_paths.items():
         text = (pages / page).read_bytes().decode()
         front = _FRONT_MATTER.match(text)
-        body = _relinked(converter.reset().convert(text[front.end() if front else 0 :]), page, homes)
+        body = _relinked(converter.reset().convert(text[front.end() if front else 0 :]), page, new_paths)
         # A site's own extensions look for fences even within HTML.
         body = _FENCE.sub(lambda match: f"{match[1]}&#{ord(match[2])};", body)
         # Material's instant loading assigns to every `href`, which throws for those in a chart.

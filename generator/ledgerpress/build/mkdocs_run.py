@@ -25,7 +25,7 @@ def _own_config(project: Path) -> str:
 
 
 def inherited_docs_dir(project: Path) -> str | None:
-    """The folder whose generated settings the project's mkdocs.yml inherits, if it does."""
+    """Returns the folder whose generated settings the project's mkdocs.yml inherits, if it does."""
     own = project / "mkdocs.yml"
     match = _INHERIT.search(_own_config(project)) if own.is_file() else None
     return match[2] if match else None
@@ -41,7 +41,7 @@ def has_own_processing(project: Path) -> bool:
 
 
 def _theme_name(config: str) -> object:
-    """Another theme brings another search plugin, which indexes the whole of a page."""
+    """Returns the theme's name. Any theme but Material has a search plugin that indexes whole pages."""
     try:
         # This loader passes over MkDocs' own tags.
         theme = yaml.load(config, yaml.BaseLoader).get("theme", {})
@@ -88,7 +88,7 @@ def _yaml_text(path: Path) -> str:
 
 
 def run_mkdocs(project: Path, pages: Path, site: Path, figures: Json) -> None:
-    """`pages` must be absolute, and its settings file must name it by that path."""
+    """Builds `site` from `pages`, which must be absolute and named by that path in its settings file."""
     # MkDocs dates the sitemap from this variable, or else from the clock.
     as_of = int(datetime.fromisoformat(figures["totals"]["last"] or _UNDATED).timestamp())
     with _environment(SOURCE_DATE_EPOCH=str(as_of), NO_MKDOCS_2_WARNING="1"), _collected_warnings() as log:

@@ -20,7 +20,7 @@ _HOST_FILES = ("CNAME",)
 
 
 def check_replaceable(out: Path, front_page: str, inputs: Iterable[Path]) -> None:
-    """`front_page` tells a site (index.html) from rendered Markdown (index.md)."""
+    """Refuses an `out` that holds an input or another's files. `front_page` is index.html or index.md."""
     for path in inputs:
         if path.resolve().is_relative_to(out.resolve()):
             raise InputError(
@@ -73,7 +73,7 @@ class Workspace:
             result.rename(self._out)
 
     def _carry_over(self, result: Path) -> None:
-        """Keep what git or the host has put there."""
+        """Copies what git or the host has put in the old output to the new one."""
         for entry in self._out.iterdir():
             target = result / entry.name
             if (entry.name.startswith(".") or entry.name in _HOST_FILES) and not target.exists():
@@ -97,7 +97,7 @@ def _remove(folder: Path) -> None:
 
 
 def _exchange(first: Path, second: Path) -> bool:
-    """Swap two folders in one step, where the system can."""
+    """Swaps two folders in one step. Returns False where the system cannot."""
     if sys.platform == "win32":
         return False
     libc = ctypes.CDLL(None)

@@ -84,7 +84,7 @@ def _fingerprint(source: Source) -> list[tuple[Path, int, int]]:
 
 
 def _previewed(source: Source) -> Project:
-    """With its raw file in the site, since a hosted one would lack the rows being previewed."""
+    """Opens the project with its raw file in the site, since a hosted one would lack the newest rows."""
     project = source.open()
     about = replace(project.settings.about, raw_file_url=None)
     return replace(project, settings=replace(project.settings, about=about))

@@ -1,4 +1,4 @@
-"""From a project to its Markdown, and on to its site."""
+"""The `build` and `render` commands: from a project to its Markdown, and on to its site."""
 
 import os
 from collections.abc import Iterator
@@ -6,12 +6,11 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from ledgerpress.build.embedding import Host, fit_into_host, host_of
+from ledgerpress.build.hosting import raw_file_kept_out, size_warnings, upload_files
 from ledgerpress.build.mkdocs_run import has_own_processing, inherited_docs_dir, run_mkdocs
 from ledgerpress.build.output import Workspace, check_replaceable
 from ledgerpress.build.set_aside import SetAside
-from ledgerpress.build.sizes import size_warnings
 from ledgerpress.build.staging import stage
-from ledgerpress.build.upload import raw_file_kept_out, upload_files
 from ledgerpress.errors import InputError
 from ledgerpress.model.figures import Json
 from ledgerpress.notes.content import CONTENT
@@ -80,7 +79,7 @@ def build_site(project: Project, out: Path, listener: Listener, *, strict: bool 
 
 
 def render_markdown(project: Project, out: Path, listener: Listener, *, strict: bool = False) -> Json:
-    """A site's whole docs_dir, or if `out` is within another site's, pages that fit there."""
+    """Writes a whole docs_dir, or pages that fit another site if `out` is within that site's docs_dir."""
     docs_dir, host = _seen_from(project.folder, out), host_of(out)
     with _replacing(out, "index.md", project) as workspace:
         pages = workspace.folder / "pages"

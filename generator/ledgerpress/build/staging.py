@@ -1,18 +1,18 @@
-"""Everything that MkDocs is given: the raw file, the data, the pages and the theme."""
+"""Writes everything that MkDocs is given: the raw file, the data, signatures, pages and the theme."""
 
+import os
 import shutil
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from ledgerpress.build.signatures import write_signatures
 from ledgerpress.errors import InputError
 from ledgerpress.export.descriptions import dataset_markup
 from ledgerpress.export.files import write_data
-from ledgerpress.history.opening import read_timeline, sound_history
+from ledgerpress.history.documents import read_timeline, sound_history
 from ledgerpress.ledger.reader import rows_at
 from ledgerpress.model.figures import Json
 from ledgerpress.model.site import RAW_FILE
-from ledgerpress.model.snapshot import snapshot_file
+from ledgerpress.model.snapshot import Record, snapshot_file, stored_hash
 from ledgerpress.notes.content import CONTENT, INTRODUCTION
 from ledgerpress.notes.writeups import read_content, refuse_wrong_claims
 from ledgerpress.project.evidence import Listener
@@ -20,6 +20,9 @@ from ledgerpress.project.opening import Project
 from ledgerpress.render.charts.orders import Charts
 from ledgerpress.render.pages import SiteContent, example_lines, rendered_pages
 from ledgerpress.render.theme import mkdocs_config, write_theme
+from ledgerpress.tlog.checkpoints import KEY_FILE, Statement, bound_paths, checkpoint_path, origin_of
+from ledgerpress.tlog.keys import KEY_VARIABLE, SigningKey
+from ledgerpress.tlog.notes import sign_note
 
 _GENERATED_FOLDERS = (
     "agents",
@@ -75,7 +78,7 @@ def stage(
 
     listener.stage("Writing pages")
     index, downloads = write_data(evidence, history, [writeup.page for writeup in prose.writeups], pages)
-    write_signatures(pages, project, [snapshot.record for snapshot in history.live], listener)
+    _write_signatures(pages, project, [snapshot.record for snapshot in history.live], listener)
     content = SiteContent(
         figures=figures,
         examples=rows_at(raw_file, example_lines(figures), project.settings.rules.mapping),
@@ -95,3 +98,23 @@ def stage(
     for path, source in prose.attachments.items():
         shutil.copyfile(source, _created(pages / path))
     return figures
+
+
+def _write_signatures(pages: Path, project: Project, records: Sequence[Record], listener: Listener) -> None:
+    """Signs the live snapshots, if the environment holds a key. Their files must already be in `pages`."""
+    # CI gives an empty value for a secret that is not set, and to a pull request from a fork.
+    if not (text := os.environ.get(KEY_VARIABLE, "").strip()):
+        return
+    if not project.is_own_ledger:
+        listener.warn(
+            f"{KEY_VARIABLE} is set, but nothing is signed: a key speaks for one history, and with LEDGER "
+            "no history is checked. Set 'ledger' in ledgerpress.toml, and build without LEDGER."
+        )
+        return
+    key = SigningKey.parse(text, KEY_VARIABLE)
+    latest = max(records, key=lambda record: (record.lines, record.epoch))
+    for snapshot_id, record in [(None, latest), *((record.id, record) for record in records)]:
+        files = {path: stored_hash((pages / path).read_bytes()) for path in bound_paths(snapshot_id)}
+        statement = Statement(origin_of(key.name, record.epoch), record.lines, record.root, files)
+        (pages / checkpoint_path(snapshot_id)).write_bytes(sign_note(statement.text(), key))
+    (pages / KEY_FILE).write_bytes(f"{key.verifier.text()}\n".encode())

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice, zip_longest
 from pathlib import Path
 
 from ledgerpress.errors import EvidenceError, LedgerpressError
+from ledgerpress.history.rewrites import first_difference
 from ledgerpress.history.timeline import Timeline
 from ledgerpress.ledger.segments import Places
 from ledgerpress.model.display import visible
@@ -25,16 +25,15 @@ class PlacedError(EvidenceError):
 
 
 def placed_rewrite(error: EvidenceError, timeline: Timeline) -> EvidenceError:
-    """The error with the first line that changed, if git still has the ledger as it was."""
-    if timeline.broken and (old := timeline.ledger_holding(record := timeline.broken[0].record)):
-        pairs = zip_longest(islice(old.lines(), record.lines), islice(timeline.today.lines(), record.lines))
-        for line, (was, now) in enumerate(pairs, 1):
-            if was != now:
-                places = Places(timeline.project.segments)
-                segment, own_line = places.of(line)
-                # A line past the end, which was removed, is placed at the last one.
-                return PlacedError(Remark(segment, max(1, min(own_line, places.length(segment))), str(error)))
-    return error
+    """Adds the first changed line to the error, if git still has the ledger as it was."""
+    record = timeline.broken[0].record if timeline.broken else None
+    old = record and timeline.ledger_holding(record)
+    if not (record and old and (difference := first_difference(old, record.lines, timeline.today))):
+        return error
+    places = Places(timeline.project.segments)
+    segment, line = places.of(difference[0])
+    # A line past the end, which was removed, is placed at the last one.
+    return PlacedError(Remark(segment, max(1, min(line, places.length(segment))), str(error)))
 
 
 def _command(message: str, **properties: object) -> str:
@@ -53,7 +52,7 @@ def _on_line(title: str, remark: Remark) -> str:
 
 
 def annotations(error: LedgerpressError) -> Iterator[str]:
-    """Each is one line, to be printed as it is."""
+    """Yields the error's annotations. Each is one line, to be printed as it is."""
     if isinstance(error, ProseError):
         yield from (_on_line("A claim does not hold", fault.remark) for fault in error.faults)
     elif isinstance(error, PlacedError):

@@ -11,8 +11,7 @@ from ledgerpress.check.gates import GateError, gate_verdicts
 from ledgerpress.check.new_rows import base_in_actions, new_rows
 from ledgerpress.check.prose_files import fix_claims, prose_files, tally_of_claims
 from ledgerpress.errors import EvidenceError, LedgerpressError
-from ledgerpress.history.documents import History
-from ledgerpress.history.opening import read_timeline, sound_history
+from ledgerpress.history.documents import History, read_timeline, sound_history
 from ledgerpress.model.figures import Json
 from ledgerpress.notes.writeups import refuse_wrong_claims
 from ledgerpress.project.evidence import Listener

@@ -4,15 +4,15 @@
 """
 
 from ledgerpress.errors import EvidenceError
-from ledgerpress.history.git import Repository
-from ledgerpress.history.git_questions import commits_up_to, first_parents
+from ledgerpress.history.git_versions import Repository
 from ledgerpress.history.timeline import Timeline
+from ledgerpress.system.git import commits_up_to, first_parents
 
 _USUALLY_PUBLISHED = ("refs/remotes/origin/HEAD", "@{upstream}")
 
 
 def refuse_if_displaced(timeline: Timeline, base: str | None) -> None:
-    """`base` is what the change is made to, if that is known."""
+    """Refuses a merge that lost published lines. `base` is the published commit, if that is known."""
     project = timeline.project
     if not (project.is_own_ledger and project.settings.history == "git"):
         return

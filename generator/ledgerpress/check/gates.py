@@ -1,4 +1,4 @@
-"""The results on which the settings ask `check` to fail."""
+"""The gates: results that make `check` fail, where the settings ask for that."""
 
 from collections.abc import Iterator
 from fractions import Fraction
@@ -41,7 +41,7 @@ def _finding(code: str, gates: Gates, figures: Json) -> Verdict:
 
 
 def _views(diff: Json) -> Iterator[tuple[str, Json, Json, str]]:
-    """Neither rows that cannot fail nor rows that were never tested may hide a fall."""
+    """Yields four ways to count a fall, so that neither suspect nor untested rows can hide one."""
     before, added = diff["from"], diff["added"]
     yield "", before, added, "tested"
     yield "counting the untested, ", before, added, "rows"
@@ -81,7 +81,7 @@ def _fall(allowed: float, least_rows: int, diff: Json) -> Verdict:
 
 
 def gate_verdicts(gates: Gates, figures: Json, diff: Json | None) -> list[Verdict]:
-    """`diff` is needed only for a gate on the pass rate."""
+    """Judges each gate in the settings. `diff` is needed only for the gate on the pass rate."""
     verdicts = [_finding(code, gates, figures) for code in gates.findings]
     if gates.max_fall_points is not None:
         assert diff is not None

@@ -8,16 +8,16 @@ from pathlib import Path
 from ledgerpress.errors import InputError
 from ledgerpress.figures.diff import diff_figures
 from ledgerpress.history.documents import History
-from ledgerpress.history.git_questions import commits_up_to, git_answer
 from ledgerpress.model.display import one_line
 from ledgerpress.model.figures import MOST_NAMED, Json, counted_figures
 from ledgerpress.model.snapshot import Record
 from ledgerpress.project.evidence import Listener
 from ledgerpress.scan.scanning import Scan
+from ledgerpress.system.git import commits_up_to, git_answer
 
 
 def base_in_actions() -> str | None:
-    """A pull request's base, or what the branch was before a push."""
+    """Returns a pull request's base, or the commit that the branch was at before a push."""
     if branch := os.environ.get("GITHUB_BASE_REF"):
         return f"refs/remotes/origin/{branch}"
     with suppress(OSError, ValueError, LookupError, TypeError):
@@ -48,7 +48,7 @@ def _goals(earlier: Scan, later: Scan, suspects: Json) -> list[Json]:
 
 
 def new_rows(history: History, listener: Listener, *, base: str | None, likely_base: str | None) -> Json:
-    """A diff, with `by_goal` added. `likely_base` may be gone, as after a force-push; `base` may not."""
+    """Returns the diff since the base, with `by_goal`. Only `likely_base` may be missing from git."""
     today, latest = history.timeline.today, history.live[-1].record
     records = [snapshot.record for snapshot in history.live if snapshot.record.lines < latest.lines]
     if base is not None:

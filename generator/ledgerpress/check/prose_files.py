@@ -1,4 +1,4 @@
-"""The prose that `check` reads, and with --fix rewrites."""
+"""Reads the prose whose claims `check` tests, and rewrites stale claims for --fix."""
 
 import shutil
 from collections.abc import Iterator, Sequence

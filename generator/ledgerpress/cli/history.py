@@ -36,9 +36,10 @@ def snapshot(
     if sum([lines is not None, from_git, adopt is not None, amend is not None]) > 1:
         raise click.UsageError("Give only one of --lines, --from-git, --adopt and --amend.")
     from ledgerpress.cli.listener import TerminalListener
-    from ledgerpress.history.recording import Request, take_snapshots
+    from ledgerpress.history.freezing import SnapshotOptions, take_snapshots
 
-    say("\n".join(take_snapshots(source.open(), Request(lines, from_git, adopt, amend), TerminalListener())))
+    options = SnapshotOptions(lines, from_git, adopt, amend)
+    say("\n".join(take_snapshots(source.open(), options, TerminalListener())))
 
 
 @click.command()
@@ -56,7 +57,7 @@ def diff(source: "Source", earlier: str, later: str, as_json: bool) -> None:
       ledgerpress diff 2026-10-11-1701 latest
     """
     from ledgerpress.cli.listener import TerminalListener
-    from ledgerpress.history.opening import diff_between
+    from ledgerpress.history.documents import diff_between
     from ledgerpress.model.figures import figures_json
     from ledgerpress.render.terminal import terminal_diff
 

@@ -67,10 +67,10 @@ def init(
     from ledgerpress.cli.listener import TerminalListener
     from ledgerpress.project.opening import Source
     from ledgerpress.render.terminal import terminal_text
-    from ledgerpress.scaffold.project import Request, set_up
+    from ledgerpress.scaffold.project import InitOptions, set_up
 
     listener = TerminalListener()
-    outcome = set_up(Request(folder, ledger, install_from, fields, verdicts), _ask_for_source)
+    outcome = set_up(InitOptions(folder, ledger, install_from, fields, verdicts), _ask_for_source)
     for verb, path in outcome.done:
         say(f"  {verb:<9} {_relative(path)}")
     for warning in outcome.warnings:

@@ -1,7 +1,8 @@
-"""The figures of each snapshot and the diffs between them, worked out when first asked for."""
+"""Opens a project's history, and works out each snapshot's figures and diffs when first asked for."""
 
 import json
 from dataclasses import replace
+from pathlib import Path
 
 from ledgerpress.errors import InputError
 from ledgerpress.figures.diff import diff_figures
@@ -9,25 +10,30 @@ from ledgerpress.figures.document import all_figures
 from ledgerpress.figures.findings import findings_of
 from ledgerpress.figures.history_index import index_figures
 from ledgerpress.figures.taxonomy import failure_figures
+from ledgerpress.history.raw_ledger import RawLedger
+from ledgerpress.history.rewrites import refuse_if_rewritten
 from ledgerpress.history.timeline import Timeline
 from ledgerpress.leaks import holds_secret
 from ledgerpress.model.display import one_line
 from ledgerpress.model.figures import Json
 from ledgerpress.model.snapshot import Snapshot, stored_bytes
 from ledgerpress.model.table import suggestion
+from ledgerpress.project.evidence import Evidence, Listener, gather
+from ledgerpress.project.opening import Project
 from ledgerpress.scan.rows import sizes_of
 from ledgerpress.scan.scanning import Scan
+from ledgerpress.system.work_folder import scratch_folder
 
 NEWEST_IN_FULL = 10
 
 
 def with_about(figures: Json, today: Json) -> Json:
-    """A prefix's figures keep the labels that apply to the whole ledger, such as `synthetic`."""
+    """Gives a prefix's figures the labels that apply to the whole ledger, such as `synthetic`."""
     return figures | {"about": today["about"]}
 
 
 class History:
-    """For a timeline with nothing broken."""
+    """The snapshots of a ledger whose history is intact, with their figures."""
 
     def __init__(self, timeline: Timeline, figures: Json) -> None:
         self.timeline = timeline
@@ -39,7 +45,7 @@ class History:
         }
         self.live = [snapshot for snapshot in self.snapshots.values() if not snapshot.superseded_by]
         self.diffs: dict[tuple[str, str], Json] = {}
-        """Every diff asked for so far. All of them are published."""
+        """The diffs that have been asked for so far. All of them are published."""
         self._figures: dict[str, Json] = {}
         self._reclassified: dict[str, list[str]] = {}
 
@@ -48,7 +54,7 @@ class History:
         if snapshot.origin != "frozen":
             return not snapshot.superseded_by and age <= NEWEST_IN_FULL
         if not snapshot.superseded_by:
-            # Read for the check that it is intact.
+            # Reading the figures checks that they are intact.
             return bool(store.figures(snapshot.record))
         # A rewrite may have been made to remove a secret, which these figures could still hold.
         allowed = self.timeline.project.settings.allowed_secrets
@@ -56,7 +62,7 @@ class History:
         return store.has_figures(record) and not holds_secret(store.figures(record).decode(), allowed)
 
     def find(self, name: str) -> Snapshot:
-        """By id, by `latest`, or by its number of lines."""
+        """Finds a snapshot by its id, by its number of lines, or as `latest`."""
         by_lines = {str(snapshot.record.lines): snapshot for snapshot in self.live}
         found = self.live[-1] if name == "latest" else self.snapshots.get(name) or by_lines.get(name)
         if found is None:
@@ -65,7 +71,7 @@ class History:
         return found
 
     def figures(self, snapshot: Snapshot) -> Json:
-        """As frozen, or else under today's rules; of a superseded one that has none, its counts."""
+        """Returns the frozen figures, or else those under today's rules. A superseded one has its counts."""
         record = snapshot.record
         if record.id not in self._figures:
             if snapshot.origin == "frozen" and snapshot.is_full:
@@ -102,7 +108,7 @@ class History:
         return self.diffs[first.id, second.id]
 
     def reclassified(self, snapshot: Snapshot) -> list[str]:
-        """The parts of a frozen snapshot's figures that today's rules would give differently."""
+        """Names the parts of a frozen snapshot's figures that today's rules would give differently."""
         if snapshot.origin != "frozen" or snapshot.superseded_by:
             return []
         if snapshot.record.id not in self._reclassified:
@@ -134,3 +140,24 @@ def _classes(findings: Json, failures: Json) -> Json:
         "findings": {code: set(subjects) for code, subjects in findings.items()},
         "failures": {key: (s["rows"], s["cause"], s["blame"]) for key, s in failures["signatures"].items()},
     }
+
+
+def read_timeline(
+    project: Project, listener: Listener, scratch: Path, *, strict: bool = False, raw_file: Path | None = None
+) -> tuple[Evidence, Timeline]:
+    """Reads the ledger and its snapshots. It works on a copy, so an append meanwhile changes nothing."""
+    raw_file = raw_file or scratch / "ledger.jsonl"
+    evidence = gather(project, listener, strict=strict, raw_file=raw_file)
+    return evidence, Timeline(project, RawLedger(raw_file, evidence.scan), scratch)
+
+
+def sound_history(evidence: Evidence, timeline: Timeline) -> History:
+    refuse_if_rewritten(timeline)
+    return History(timeline, evidence.figures)
+
+
+def diff_between(project: Project, listener: Listener, earlier: str, later: str) -> tuple[Evidence, Json]:
+    with scratch_folder() as scratch:
+        evidence, timeline = read_timeline(project, listener, scratch)
+        history = sound_history(evidence, timeline)
+        return evidence, history.diff(history.find(earlier), history.find(later))

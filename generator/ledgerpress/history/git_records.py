@@ -1,4 +1,4 @@
-"""A record for each version of the ledger in git, derived in memory."""
+"""Works out a snapshot record for each version of the ledger in git. Nothing is stored."""
 
 from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +10,7 @@ from pathlib import Path
 from ledgerpress.convert import effective_mapping
 from ledgerpress.errors import InputError
 from ledgerpress.figures.prefixes import record_of
-from ledgerpress.history.git import Repository, Version
+from ledgerpress.history.git_versions import Repository, Version
 from ledgerpress.history.raw_ledger import RawLedger, lines_however_unreadable
 from ledgerpress.ledger.reader import LedgerReader
 from ledgerpress.model.entries import Line
@@ -21,8 +21,8 @@ from ledgerpress.scan.scanning import scan_lines
 from ledgerpress.system.workers import usable_cores
 
 
-class GitPast:
-    """Nearly every version is a prefix of the next, so only the newest before each rewrite is parsed."""
+class GitRecords:
+    """Nearly every version is a prefix of the next, so only the last one before a rewrite is parsed."""
 
     def __init__(
         self, project: Project, today: RawLedger, scratch: Path, skipped_commits: Collection[str]
@@ -40,11 +40,11 @@ class GitPast:
         for ledger in self.ledgers:
             ledger.hash_prefixes(sizes=[size for _, holder, size in placed if holder is ledger])
         self.records = [self._record(version, holder, size) for version, holder, size in placed]
-        """In order of commit. Their epoch is 1, for the caller to set."""
+        """The records in order of commit. All are in epoch 1 until the caller sets their epochs."""
         self.amendments_at = {version.commit: version.amendments for version in versions}
 
     def _place(self, version: Version) -> tuple[RawLedger, int]:
-        """A ledger that this version is a prefix of, and that prefix's size."""
+        """Returns a ledger that starts with this version, and the version's size in bytes."""
         read = cache(self._repository.read)
         for ledger in dict.fromkeys([self._today, self.ledgers[-1]]):
             if (size := ledger.size_of_prefix(version.segments, read)) is not None:
@@ -62,7 +62,7 @@ class GitPast:
                 )
             path.write_bytes(data)
         rules, raw_file = self._today.scan.rules, folder / "ledger"
-        scan = scan_lines(_published_to(raw_file, LedgerReader(segments, rules.mapping)), rules)
+        scan = scan_lines(_copied_to(raw_file, LedgerReader(segments, rules.mapping)), rules)
         for path in segments:
             path.unlink()
         self.ledgers.append(RawLedger(raw_file, scan))
@@ -92,7 +92,7 @@ class GitPast:
         return effective
 
 
-def _published_to(path: Path, reader: LedgerReader) -> Iterator[Line]:
+def _copied_to(path: Path, reader: LedgerReader) -> Iterator[Line]:
     with path.open("wb") as file:
         for line in lines_however_unreadable(reader):
             file.write(line.raw + b"\n")

@@ -1,4 +1,4 @@
-"""A ledger in its published form, from which the record of any prefix can be had."""
+"""A ledger's published bytes, from which the hashes and rows of any prefix are worked out."""
 
 import hashlib
 import re
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ledgerpress.errors import InputError
 from ledgerpress.figures.prefixes import prefix_of
-from ledgerpress.history.git import Blob
+from ledgerpress.history.git_versions import Blob
 from ledgerpress.ledger.decode import Blank, NotJson, decode_line
 from ledgerpress.ledger.reader import LedgerReader
 from ledgerpress.model.entries import Line
@@ -22,7 +22,10 @@ _LFS_POINTER = re.compile(rb"version https://git-lfs.*\noid sha256:([0-9a-f]{64}
 
 
 def lines_however_unreadable(reader: LedgerReader) -> Iterator[Line]:
-    """An old mapping may not fit the newer lines, and that is no fault in the prefix that it was for."""
+    """Yields every line, without the error for a ledger that is mostly unreadable.
+
+    An old mapping may not fit newer lines, which is no fault in the prefix that it was written for.
+    """
     with suppress(InputError):
         yield from reader
 
@@ -57,17 +60,17 @@ class RawLedger:
                 wanted_sizes.discard(size)
 
     def checkpoint(self, lines: int) -> Checkpoint | None:
-        """None if the ledger is shorter."""
+        """Returns the hashes of the first `lines` lines, or None if the ledger is shorter."""
         if lines not in self._by_lines:
             self.hash_prefixes(lines=[lines])
         return self._by_lines.get(lines)
 
     def lines_within(self, size: int) -> int:
-        """`size` must have been given to `hash_prefixes`."""
+        """Counts the lines in the first `size` bytes. `size` must have been given to `hash_prefixes`."""
         return self._by_bytes[size].lines
 
     def prefix(self, lines: int, mapping: FieldMapping | None = None) -> Scan:
-        """Under today's mapping, unless another is given. The ledger must have that many lines."""
+        """Returns the scan of the first `lines` lines, under today's mapping unless another is given."""
         checkpoint = self.checkpoint(lines)
         assert checkpoint is not None
         return prefix_of(self._under(mapping or self.scan.rules.mapping), checkpoint)
@@ -81,7 +84,7 @@ class RawLedger:
         return self._scans[-1]
 
     def size_of_prefix(self, segments: tuple[Blob, ...], read: Callable[[str], bytes]) -> int | None:
-        """The size of the prefix that these segments are, if that can be told without parsing them."""
+        """Returns the size of the prefix that these blobs make up, or None if their bytes are not one."""
         end: int | None = 0
         for index, blob in enumerate(segments, 1):
             if end is not None:
@@ -111,7 +114,7 @@ class RawLedger:
             return start + len(published) if file.read(len(published)) == published else None
 
     def _hash(self, algorithm: str, header: bytes, start: int, size: int) -> str | None:
-        """Of a run of whole lines; None if the range is not that."""
+        """Hashes a range of bytes, or returns None if the range does not end with a whole line."""
         digest, chunk = hashlib.new(algorithm, header), b"\n"
         with self.path.open("rb") as file:
             file.seek(start)

@@ -1,4 +1,4 @@
-"""content/snapshots and content/amendments. Files there are written once, whole, and never again."""
+"""Reads and writes content/snapshots and content/amendments. A file there is written whole, and once."""
 
 import json
 import os
@@ -96,7 +96,7 @@ class Store:
         return amendments
 
     def bound(self, record: Record) -> Record:
-        """With the hash of the amendment that began its epoch."""
+        """Returns the record with the hash of the amendment that began its epoch."""
         if record.epoch == 1:
             return record
         return replace(record, amendment_sha256=stored_hash(self.amendment_bytes(record.epoch - 1)))
@@ -116,7 +116,7 @@ class Store:
         _write_whole({self.amendment_path(amendment.number): stored_bytes(amendment.to_json())})
 
     def clear_leftovers(self) -> None:
-        """Takes back what a killed writer began. The caller holds the project's lock."""
+        """Removes the files that a killed writer left unfinished. The caller holds the project's lock."""
         for partial in [
             path for each in (self._snapshots, self._amendments) for path in each.glob(".*.partial")
         ]:
@@ -128,7 +128,7 @@ class Store:
 
 
 def _write_whole(files: dict[Path, bytes]) -> None:
-    """All are on disk before the first gets its name, so a full disk leaves none."""
+    """Writes every file before it renames any into place, so a full disk leaves none of them."""
     partials = {path: path.with_name(f".{path.name}.partial") for path in files}
     try:
         for path, partial in partials.items():

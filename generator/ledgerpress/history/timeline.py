@@ -1,4 +1,4 @@
-"""Every snapshot of a project, set against the ledger as it stands."""
+"""Gathers a project's snapshots, and finds those that the ledger no longer agrees with."""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ledgerpress.errors import EvidenceError, InputError
 from ledgerpress.figures.prefixes import counts_of, record_of
-from ledgerpress.history.git_records import GitPast
+from ledgerpress.history.git_records import GitRecords
 from ledgerpress.history.raw_ledger import RawLedger
 from ledgerpress.history.store import Store, read_bytes
 from ledgerpress.model.snapshot import Amendment, Counts, Origin, Record, Snapshot, snapshot_id, stored_hash
@@ -34,13 +34,13 @@ class Timeline:
         self.amendments: list[Amendment] = self.store.amendments() if project.is_own_ledger else []
         self._frozen = {r.id: r for r in self.store.records()} if project.is_own_ledger else {}
         self._superseded = [(a.number, record) for a in self.amendments for record in a.supersedes]
-        self._git: GitPast | None = None
+        self._git: GitRecords | None = None
         self.live: dict[tuple[int, int], Snapshot] = {}
-        """By lines and epoch."""
+        """The snapshots that the ledger agrees with, by their lines and epoch."""
         self.broken: list[Broken] = []
         self._most_kept = today.scan.checkpoint.lines
         self.kept_lines = 0
-        """The longest snapshot from before the rewrite that `broken` shows, among those that it spares."""
+        """The number of lines in the longest earlier snapshot that a rewrite left untouched."""
         self._reconcile(self._stored())
         if project.is_own_ledger and project.settings.history == "git":
             self.add_git_snapshots()
@@ -53,7 +53,7 @@ class Timeline:
             self._refuse_altered_amendments(self._git)
 
     def epoch_of(self, lines: int) -> int:
-        """A prefix belongs to the earliest epoch since which no amendment has touched it."""
+        """Returns a prefix's epoch, which is the earliest since which no amendment has touched it."""
         return 1 + max((a.number for a in self.amendments if lines > a.kept_lines), default=0)
 
     def _in_its_epoch(self, record: Record) -> Record:
@@ -61,10 +61,10 @@ class Timeline:
         return replace(record, epoch=epoch, id=snapshot_id(record.last, record.lines, epoch))
 
     def git_records(self) -> list[Record]:
-        """Those that no amendment has excused."""
+        """Returns the records of the ledger's commits, except those that an amendment has excused."""
         if self._git is None:
             excused_commits = {record.commit for _, record in self._superseded if record.commit}
-            self._git = GitPast(self.project, self.today, self._scratch, excused_commits)
+            self._git = GitRecords(self.project, self.today, self._scratch, excused_commits)
         last_excuse = {_content(record): number for number, record in self._superseded}
         declared = self._git.amendments_at
         # An amendment excuses only commits from before it, and content that is back is a snapshot again.
@@ -75,7 +75,7 @@ class Timeline:
             or self.fault_in(record) is None
         ]
 
-    def _refuse_altered_amendments(self, git: GitPast) -> None:
+    def _refuse_altered_amendments(self, git: GitRecords) -> None:
         for name, committed in git.amendments_as_first_committed().items():
             path = self.project.folder / name
             if not path.is_file() or stored_hash(read_bytes(path)) != stored_hash(committed):
@@ -110,7 +110,7 @@ class Timeline:
         return None if counts == record.counts else Broken(record, counts)
 
     def _reconcile(self, snapshots: list[Snapshot]) -> None:
-        """Where two snapshots name one prefix, the first to come is kept."""
+        """Sorts snapshots into `live` and `broken`. Of two that name the same prefix, the first is kept."""
         broken = {_content(fault.record): fault for fault in self.broken}
         after_rewrite = False
         for snapshot in snapshots:
@@ -130,14 +130,14 @@ class Timeline:
         self.broken = sorted(broken.values(), key=lambda fault: fault.record.lines)
 
     def record_at(self, lines: int) -> Record:
-        """The record of a prefix of today's ledger: the one that it already has, if any."""
+        """Returns the record of a prefix of today's ledger, making one if the prefix has none."""
         is_whole = lines == self.today.scan.checkpoint.lines
         epoch = len(self.amendments) + 1 if is_whole else self.epoch_of(lines)
         known = self.live.get((lines, epoch))
         return known.record if known else record_of(self.today.prefix(lines), epoch)
 
     def snapshots(self) -> list[Snapshot]:
-        """The superseded, then the live ones from the shortest to the ledger as it stands."""
+        """Returns the superseded snapshots, then the live ones from the shortest to the longest."""
         live = [
             snapshot
             if snapshot.origin == "frozen"
@@ -152,7 +152,7 @@ class Timeline:
         return [snapshot for name, snapshot in superseded.items() if name not in taken] + live
 
     def ledger_holding(self, record: Record) -> RawLedger | None:
-        """The ledger as it was at a snapshot, if today's or one in git has that prefix."""
+        """Finds a ledger that starts with a snapshot's lines: today's, or an earlier one in git."""
         with suppress(InputError):
             self.git_records()
         for ledger in self._git.ledgers if self._git else [self.today]:

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from ledgerpress.errors import InputError
-from ledgerpress.history.git_questions import git_answer
+from ledgerpress.system.git import git_answer
 
 # No character here means anything to YAML, a shell or a workflow's expressions.
 _REMOTE = re.compile(
@@ -38,7 +38,7 @@ class Remote(NamedTuple):
 
     @property
     def for_pip(self) -> str:
-        """Always over HTTPS, since a runner has no SSH key."""
+        """Returns the URL for pip. It is always HTTPS, since a runner has no SSH key."""
         return f"git+https://{self.host}/{self.path}" + (f"@{self.revision}" if self.revision else "")
 
 
@@ -50,7 +50,7 @@ def parse_remote(url: str) -> Remote | None:
 
 
 def given_source(url: str) -> Remote:
-    """The URL is never quoted in an error, since it may hold a token."""
+    """Reads --install-from. No error quotes the URL, since it may hold a token."""
     remote = parse_remote(url)
     if remote is None:
         raise InputError(
@@ -65,7 +65,7 @@ def given_source(url: str) -> Remote:
 
 
 def own_source() -> Remote | None:
-    """Where this installation came from (PEP 610), pinned to its commit."""
+    """Returns where this installation came from (PEP 610), pinned to its commit."""
     installed = next(iter(distributions(name="ledgerpress")), None)
     try:
         origin = json.loads((installed and installed.read_text("direct_url.json")) or "")

@@ -1,4 +1,4 @@
-"""Which ledger a new project has. It is read before anything is written, since settings are written once."""
+"""Chooses a new project's ledger. It is read before anything is written, as settings are written once."""
 
 import os
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ from ledgerpress.settings.values import Settings
 
 
 def _as_setting(place: Surroundings, given: str) -> str:
-    """`given` is from the project's folder, or else from the current one."""
+    """Returns a path as the settings name it. `given` is from the project's folder, or else from here."""
     is_from_here = not matches(given, place.folder) and matches(given)
     path = (Path(given) if is_from_here else place.folder / given).resolve()
     if not path.is_relative_to(place.top):
@@ -50,7 +50,7 @@ def _refuse_unreadable(place: Surroundings, settings: Settings) -> None:
 def chosen_settings(
     place: Surroundings, ledger: str | None, fields: Mapping[str, str], verdicts: Mapping[str, str]
 ) -> Settings:
-    """The project's own settings, which have a `source`, or else those to write."""
+    """Returns the project's own settings, which have a `source`, or else the settings to write."""
     settings = load_settings(place.folder)
     wanted = replace(
         settings,

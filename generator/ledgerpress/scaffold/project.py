@@ -6,22 +6,21 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ledgerpress.errors import InputError
-from ledgerpress.history.git_questions import git_answer
 from ledgerpress.ledger.segments import matches
 from ledgerpress.model.site import slug
 from ledgerpress.notes.content import CONTENT, INTRODUCTION, content_files
 from ledgerpress.render.scaffold_text import scaffold_text
-from ledgerpress.scaffold.git_rules import addition, attribute_lines, ignore_lines
 from ledgerpress.scaffold.install_source import EXAMPLE, Remote, given_source, own_source
 from ledgerpress.scaffold.ledger_choice import chosen_settings, is_to_be_created
-from ledgerpress.scaffold.surroundings import WORKFLOWS, Surroundings
+from ledgerpress.scaffold.surroundings import WORKFLOWS, Surroundings, addition, attribute_lines, ignore_lines
 from ledgerpress.settings.values import Settings
+from ledgerpress.system.git import git_answer
 
 _NO_SOURCE = b'LEDGERPRESS_SOURCE: ""'
 
 
 @dataclass(frozen=True)
-class Request:
+class InitOptions:
     folder: Path
     ledger: str | None
     install_from: str | None
@@ -30,30 +29,30 @@ class Request:
 
 
 @dataclass
-class Outcome:
+class SetupReport:
     site: Path
-    """Where to build."""
+    """The folder to build the site in."""
     steps: str
     done: list[tuple[str, Path]] = field(default_factory=list)
-    """What became of each file."""
+    """Each file, with whether it was created, added to or kept."""
     warnings: list[str] = field(default_factory=list)
 
 
-def set_up(request: Request, ask_for_source: Callable[[], Remote | None]) -> Outcome:
+def set_up(options: InitOptions, ask_for_source: Callable[[], Remote | None]) -> SetupReport:
     try:
-        return _set_up(request, ask_for_source)
+        return _set_up(options, ask_for_source)
     except OSError as error:
         raise InputError(
-            f"Cannot set up {error.filename or request.folder}: {error.strerror}. Mend that and run init "
+            f"Cannot set up {error.filename or options.folder}: {error.strerror}. Mend that and run init "
             "again, which keeps what it has written."
         ) from None
 
 
-def _set_up(request: Request, ask_for_source: Callable[[], Remote | None]) -> Outcome:
-    source = given_source(request.install_from) if request.install_from is not None else own_source()
-    place = Surroundings.of(request.folder)
-    _refuse_others_content(place, request.folder)
-    settings = chosen_settings(place, request.ledger, request.fields, request.verdicts)
+def _set_up(options: InitOptions, ask_for_source: Callable[[], Remote | None]) -> SetupReport:
+    source = given_source(options.install_from) if options.install_from is not None else own_source()
+    place = Surroundings.of(options.folder)
+    _refuse_others_content(place, options.folder)
+    settings = chosen_settings(place, options.ledger, options.fields, options.verdicts)
     workflow = _workflow_path(place)
     if source is None and not workflow.exists():
         source = ask_for_source()
@@ -75,26 +74,24 @@ def _set_up(request: Request, ask_for_source: Callable[[], Remote | None]) -> Ou
     steps = scaffold_text(
         "steps.txt",
         **context,
-        typed_folder=None if place.folder == Path.cwd().resolve() else str(request.folder),
+        typed_folder=None if place.folder == Path.cwd().resolve() else str(options.folder),
         workflow=workflow.relative_to(place.top).as_posix(),
         lacks_source=_NO_SOURCE in workflow.read_bytes() if workflow.is_file() else source is None,
         has_remote=bool(place.ask("remote")),
     )
-    outcome = Outcome(request.folder / site, steps, warnings=list(_warnings(place, settings)))
+    report = SetupReport(options.folder / site, steps, warnings=list(_warnings(place, settings)))
     if workflow.exists():
-        if request.install_from:
-            outcome.warnings.append(
+        if options.install_from:
+            report.warnings.append(
                 f"{workflow.name} is kept as it is. Set LEDGERPRESS_SOURCE in it yourself."
             )
     elif source and not source.is_pinned:
-        outcome.warnings.append(
-            f"{source.for_pip} names no commit, so what the workflow installs can change."
-        )
+        report.warnings.append(f"{source.for_pip} names no commit, so what the workflow installs can change.")
 
     place.folder.mkdir(parents=True, exist_ok=True)
     if place.has_git and not place.has_repository:
         _start_repository(place.folder)
-        outcome.done.append(("created", place.folder / ".git"))
+        report.done.append(("created", place.folder / ".git"))
     files = {
         settings.source or place.folder / "ledgerpress.toml": scaffold_text("ledgerpress.toml", **context),
         **({place.folder / settings.ledger[0]: ""} if is_to_be_created(place, settings) else {}),
@@ -102,17 +99,17 @@ def _set_up(request: Request, ask_for_source: Callable[[], Remote | None]) -> Ou
         _mkdocs_path(place): scaffold_text("mkdocs.yml", **context),
         workflow: scaffold_text("workflow.yml", **context),
     }
-    outcome.done += [(_create(path, text), path) for path, text in files.items()]
+    report.done += [(_create(path, text), path) for path, text in files.items()]
     for name, comment, lines in (
         (".gitattributes", "Ledgerpress hashes these files.", [*attribute_lines(place, settings.ledger)]),
         (".gitignore", "Ledgerpress builds these.", ignore_lines(place, [site, pages])),
     ):
-        outcome.done.append((_extend(place.top / name, comment, lines), place.top / name))
-    return outcome
+        report.done.append((_extend(place.top / name, comment, lines), place.top / name))
+    return report
 
 
 def _refuse_others_content(place: Surroundings, typed: Path) -> None:
-    """Everything in content/ is published, and other site generators use that name too."""
+    """Refuses a content/ that belongs to another site generator, since all of it would be published."""
     if any((place.folder / name).exists() for name in ("ledgerpress.toml", Settings.ledger[0])):
         return
     for name in content_files(place.folder):
@@ -131,7 +128,7 @@ def _workflow_path(place: Surroundings) -> Path:
 
 
 def _mkdocs_path(place: Surroundings) -> Path:
-    """A new mkdocs.yml would hide an existing mkdocs.yaml."""
+    """Returns mkdocs.yaml if it exists, since a new mkdocs.yml would hide it."""
     other = place.folder / "mkdocs.yaml"
     return other if other.exists() else place.folder / "mkdocs.yml"
 

@@ -1,15 +1,19 @@
-"""What is already in the folder that is to be set up, and in its repository."""
+"""What is already in a project's folder and repository, and the lines that git's rule files lack."""
 
+import json
+import posixpath
 import re
 import shutil
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
 from ledgerpress.errors import InputError
-from ledgerpress.history.git_questions import git_answer
 from ledgerpress.model.site import FILES_OF_EVERY_SITE
+from ledgerpress.notes.content import CONTENT
 from ledgerpress.scaffold.install_source import parse_remote
+from ledgerpress.system.git import git_answer
 
 WORKFLOWS = ".github/workflows"
 _DEPLOYS = re.compile(r"deploy-pages|gh-deploy|gh-pages|github-pages")
@@ -44,7 +48,7 @@ class Surroundings:
         return (self.folder / name).resolve().relative_to(self.top).as_posix()
 
     def free_folder(self, usual: str, front_page: str) -> str:
-        """`usual`, unless that is someone else's."""
+        """Returns the name `usual`, or another if that folder holds someone else's files."""
         for number in count():
             name = usual if not number else f"evidence-{usual}" + (f"-{number}" if number > 1 else "")
             path = self.folder / name
@@ -55,7 +59,7 @@ class Surroundings:
         return name
 
     def branches(self) -> list[str]:
-        """Those that may be the default branch. The workflow asks GitHub which one is."""
+        """Returns the branches that may be the default one. The workflow asks GitHub which one is."""
         remote = (self.ask("symbolic-ref", "--short", "refs/remotes/origin/HEAD") or "").partition("/")[2]
         likely = remote or self.ask("symbolic-ref", "--short", "HEAD") or ""
         return [name for name in dict.fromkeys(["main", "master", likely]) if _PLAIN_BRANCH.fullmatch(name)]
@@ -69,9 +73,51 @@ class Surroundings:
         return f"https://{host}/" if name.lower() == host else f"https://{host}/{name}/"
 
     def other_deployment(self, ours: Path) -> str | None:
-        """What already fills this repository's one Pages site, if anything does."""
+        """Names the workflow or branch that already fills this repository's Pages site, if one does."""
         for path in sorted((self.top / WORKFLOWS).glob("*.y*ml")):
             if path != ours and path.is_file() and _DEPLOYS.search(path.read_text("utf-8", "replace")):
                 return f"{WORKFLOWS}/{path.name}"
         has_branch = self.ask("for-each-ref", "refs/heads/gh-pages", "refs/remotes/*/gh-pages")
         return "the branch gh-pages" if has_branch else None
+
+
+def _literally(path: str) -> str:
+    return re.sub(r"[*?\[\\]", r"\\\g<0>", path)
+
+
+def _anchored(place: Surroundings, pattern: str) -> str:
+    return posixpath.normpath(posixpath.join("/", _literally(place.from_top()), pattern))
+
+
+def _quoted(pattern: str) -> str:
+    return json.dumps(pattern, ensure_ascii=False) if re.search(r'[\s"]', pattern) else pattern
+
+
+def attribute_lines(place: Surroundings, ledger: Sequence[str]) -> Iterator[str]:
+    for name in ledger:
+        path = place.folder / name
+        if not path.resolve().is_relative_to(place.top):
+            continue
+        # Git LFS has marked the file as binary, which a later line would undo.
+        if (place.ask("check-attr", "filter", "--", place.from_top(name)) or "").endswith(": lfs"):
+            continue
+        is_glob = "*" in name and not path.exists()
+        pattern = _anchored(place, name) if is_glob else "/" + _literally(place.from_top(name))
+        yield f"{_quoted(pattern)} {'-text' if name.endswith('.gz') else 'text eol=lf'}"
+    for folder in ("snapshots", "amendments"):
+        yield f"{_quoted(_anchored(place, f'{CONTENT}/{folder}/**'))} -text"
+
+
+def ignore_lines(place: Surroundings, outputs: Sequence[str]) -> list[str]:
+    return [_anchored(place, folder) + "/" for folder in outputs]
+
+
+def addition(existing: bytes, comment: str, lines: Sequence[str]) -> bytes:
+    """Returns the bytes to append so that a file has every line, in the file's own line endings."""
+    present = [line.strip() for line in existing.decode("utf-8-sig", "replace").split("\n")]
+    missing = [line for line in lines if line not in present]
+    if not missing:
+        return b""
+    gap = "" if not existing else "\n" if existing.endswith(b"\n") else "\n\n"
+    text = gap + "\n".join([f"# {comment}", *missing, ""])
+    return text.replace("\n", "\r\n" if b"\r\n" in existing else "\n").encode(errors="surrogateescape")

@@ -18,7 +18,7 @@ _PROOF = re.compile(rf"{re.escape(PROOF_HEADER)}\nextra (\S*)\nindex {_NUMBER}\n
 
 
 def origin_of(key_name: str, epoch: int) -> str:
-    """A log never signs two inconsistent checkpoints under one origin, so each epoch has its own."""
+    """Returns an epoch's origin. Each has its own, as one origin may never sign inconsistent checkpoints."""
     return key_name if epoch == 1 else f"{key_name}/e{epoch}"
 
 
@@ -27,7 +27,7 @@ def is_origin_of(origin: str, key_name: str) -> bool:
 
 
 def bound_paths(snapshot_id: str | None) -> tuple[str, ...]:
-    """The files whose hashes a snapshot's checkpoint holds, or with None the site's own checkpoint."""
+    """Returns the files whose hashes a snapshot's checkpoint holds. None means the site's own checkpoint."""
     if snapshot_id is None:
         return ("figures.json", "snapshots/index.json")
     return (f"snapshots/{snapshot_id}/snapshot.json", f"snapshots/{snapshot_id}/figures.json")
@@ -62,7 +62,7 @@ class Statement:
 
 @dataclass(frozen=True)
 class Proof:
-    """The line itself travels as the format's `extra` data, so that the file stands alone."""
+    """A proof that a line is in a ledger. The line is the format's `extra` data, so the file stands alone."""
 
     line: bytes
     index: int

@@ -53,7 +53,7 @@ class VerifierKey:
 
     @classmethod
     def parse(cls, text: str, place: str) -> "VerifierKey":
-        """No error repeats the text, which may be a signing key given by mistake."""
+        """Reads a verifier key. No error repeats the text, which may be a signing key given by mistake."""
         text = text.strip()
         if text.startswith(_PRIVATE):
             raise InputError(f"{place} is a signing key, which must stay secret. Give its verifier key.")
@@ -96,7 +96,7 @@ class SigningKey:
 
 
 def new_key(name: str | None) -> SigningKey:
-    """A key with no name gets one at random, since no two logs may share an origin."""
+    """Makes a key. One with no name gets a random name, since no two logs may share an origin."""
     name = f"ledgerpress/{secrets.token_hex(8)}" if name is None else name
     if not is_key_name(name) or "://" in name:
         raise InputError(

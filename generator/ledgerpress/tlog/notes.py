@@ -13,7 +13,7 @@ _MOST_SIGNATURES = 100
 
 
 class NoteError(EvidenceError):
-    """Its message goes on from the name of the file."""
+    """A note is malformed or badly signed. The message reads on from the file's name: 'is not UTF-8'."""
 
 
 def from_base64(text: str) -> bytes:
@@ -28,13 +28,13 @@ def to_base64(data: bytes) -> str:
 
 
 def sign_note(text: str, key: SigningKey) -> bytes:
-    """`text` ends in a line feed, which is signed with it."""
+    """Returns the signed note. `text` ends in a line feed, which is signed with it."""
     signature = to_base64(key.verifier.id + key.sign(text.encode()))
     return f"{text}\n\N{EM DASH} {key.name} {signature}\n".encode()
 
 
 def split_note(note: bytes) -> tuple[str, list[tuple[str, bytes]]]:
-    """The text, unverified, and each signature with the name of its key."""
+    """Returns a note's unverified text, and each signature with the name of its key."""
     try:
         whole = note.decode()
     except UnicodeDecodeError:
@@ -49,7 +49,7 @@ def split_note(note: bytes) -> tuple[str, list[tuple[str, bytes]]]:
 
 
 def open_note(note: bytes, key: VerifierKey) -> str:
-    """The text, if `key` signed it. Other keys' signatures, such as a witness's, are passed over."""
+    """Returns the text if `key` signed it. Other signatures, such as a witness's, are passed over."""
     text, signatures = split_note(note)
     own = [signed[4:] for name, signed in signatures if name == key.name and signed[:4] == key.id]
     if not own:

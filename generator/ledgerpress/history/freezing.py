@@ -1,30 +1,83 @@
-"""The `snapshot` command's work: freezing prefixes, and declaring a rewrite."""
+"""The `snapshot` command: freezes prefixes of the ledger, and declares rewrites."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
-from ledgerpress.errors import InputError
+from ledgerpress.errors import EvidenceError, InputError
 from ledgerpress.figures.document import all_figures
 from ledgerpress.figures.prefixes import record_of
-from ledgerpress.history.adoption import adopted_prefix
-from ledgerpress.history.documents import with_about
-from ledgerpress.history.git import Repository
-from ledgerpress.history.losses import Losses, described, losses
-from ledgerpress.history.opening import read_timeline
-from ledgerpress.history.rewrite import refuse_if_rewritten
-from ledgerpress.history.store import Store, cannot_write
+from ledgerpress.history.documents import read_timeline, with_about
+from ledgerpress.history.git_versions import Repository
+from ledgerpress.history.rewrites import Losses, described, losses, refuse_if_rewritten
+from ledgerpress.history.store import Store, cannot_write, parse_json, read_bytes
 from ledgerpress.history.timeline import Timeline
 from ledgerpress.leaks import holds_secret
+from ledgerpress.ledger.times import epoch_seconds
+from ledgerpress.model.figures import Json
 from ledgerpress.model.snapshot import Amendment, Record, stored_hash
 from ledgerpress.project.evidence import Evidence, Listener
 from ledgerpress.project.opening import Project
+from ledgerpress.scan.rows import Rows
 from ledgerpress.system.work_folder import scratch_folder, work_folder
+
+_TOTALS_KEYS = {
+    "rows": ("rows", "outcomes", "total", "count"),
+    "passed": ("passed",),
+    "failed": ("failed",),
+    "untested": ("untested", "skipped"),
+}
+
+
+def _totals(document: Any, path: Path) -> dict[str, int]:
+    given = document.get("totals", document) if isinstance(document, dict) else {}
+    given = given if isinstance(given, dict) else {}
+    totals = {
+        ours: number
+        for ours, names in _TOTALS_KEYS.items()
+        for name in reversed(names)
+        if type(number := given.get(name)) is int and number >= 0
+    }
+    if "passed" not in totals or not ({"rows", "failed"} & totals.keys()):
+        raise InputError(
+            f"{path} holds no totals. It should look like "
+            f'{{"totals": {{"rows": 10, "passed": 7, "failed": 3}}}}.'
+        )
+    return {"rows": sum(totals.values())} | totals
+
+
+def _adopted_prefix(path: Path, rows: Rows) -> tuple[int, Json]:
+    """Checks a file of totals against the ledger. Returns how many lines it covers, and what it said."""
+    data = read_bytes(path)
+    document = parse_json(path, data)
+    totals = _totals(document, path)
+    count = totals["rows"]
+    if not 0 < count <= len(rows):
+        raise EvidenceError(
+            f"{path} counts {count:,} rows, and the ledger has {len(rows):,}. Nothing is recorded."
+        )
+    tally = rows.where(slice(count)).tally()
+    differences = [
+        f"{said:,} {name} where the ledger has {getattr(tally, name):,}"
+        for name, said in totals.items()
+        if said != getattr(tally, name)
+    ]
+    if differences:
+        raise EvidenceError(
+            f"{path} does not describe the ledger's first {count:,} rows: it says "
+            f"{', and '.join(differences)}. "
+            "Nothing is recorded. To freeze that prefix on the ledger's own word, use --lines."
+        )
+    generated = document.get("generated")
+    is_time = isinstance(generated, str) and epoch_seconds(generated) is not None
+    said = {"sha256": stored_hash(data), "generated": generated if is_time else None, "totals": totals}
+    return int(rows["line"][count - 1]), said
 
 
 @dataclass(frozen=True)
-class Request:
+class SnapshotOptions:
     """At most one of these is set. With none, the ledger is frozen as it stands."""
 
     lines: int | None = None
@@ -33,20 +86,20 @@ class Request:
     amend: str | None = None
 
 
-def take_snapshots(project: Project, request: Request, listener: Listener) -> list[str]:
+def take_snapshots(project: Project, options: SnapshotOptions, listener: Listener) -> list[str]:
     """Returns what was done, a sentence at a time."""
     with scratch_folder() as scratch, _only_writer(project):
         evidence, timeline = read_timeline(project, listener, scratch)
-        if request.amend is not None:
-            amendment = _already_made(timeline, request.amend)
+        if options.amend is not None:
+            amendment = _already_made(timeline, options.amend)
             if amendment is None:
-                amendment = _amendment(project, timeline, request.amend)
+                amendment = _amendment(project, timeline, options.amend)
                 timeline.store.amend(amendment)
-            return [*_told(amendment, timeline), _freeze(amendment.snapshot, timeline, evidence)]
-        if request.from_git:
+            return [*_amendment_report(amendment, timeline), _freeze(amendment.snapshot, timeline, evidence)]
+        if options.from_git:
             timeline.add_git_snapshots()
         refuse_if_rewritten(timeline)
-        return [_freeze(record, timeline, evidence) for record in _wanted(project, request, timeline)]
+        return [_freeze(record, timeline, evidence) for record in _to_freeze(project, options, timeline)]
 
 
 @contextmanager
@@ -61,16 +114,16 @@ def _only_writer(project: Project) -> Iterator[None]:
         yield
 
 
-def _wanted(project: Project, request: Request, timeline: Timeline) -> list[Record]:
+def _to_freeze(project: Project, options: SnapshotOptions, timeline: Timeline) -> list[Record]:
     scan = timeline.today.scan
     whole = scan.checkpoint.lines
-    if request.from_git:
+    if options.from_git:
         records = {record.lines: timeline.record_at(record.lines) for record in timeline.git_records()}
         if not records:
             raise InputError("No commit holds the ledger yet. Commit it, or leave out --from-git.")
         return list(records.values())
     lines, adopted = (
-        adopted_prefix(request.adopt, scan.rows) if request.adopt else (request.lines or whole, None)
+        _adopted_prefix(options.adopt, scan.rows) if options.adopt else (options.lines or whole, None)
     )
     if lines > whole:
         raise InputError(f"The ledger has {whole:,} lines, so --lines can be at most {whole}.")
@@ -91,7 +144,7 @@ def _freeze(record: Record, timeline: Timeline, evidence: Evidence) -> str:
 
 
 def _already_made(timeline: Timeline, reason: str) -> Amendment | None:
-    """The amendment of this same command, which may have been killed before it froze the snapshot."""
+    """Finds the amendment that this same command wrote before, if it was killed before it had finished."""
     if timeline.broken or not timeline.amendments:
         return None
     last = timeline.amendments[-1]
@@ -123,7 +176,7 @@ def _amendment(project: Project, timeline: Timeline, reason: str) -> Amendment:
     )
 
 
-def _told(amendment: Amendment, timeline: Timeline) -> Iterator[str]:
+def _amendment_report(amendment: Amendment, timeline: Timeline) -> Iterator[str]:
     names = list(dict.fromkeys(record.id for record in amendment.supersedes))
     listed = ", ".join(names) if len(names) <= 5 else f"{len(names):,} snapshots, {names[0]} to {names[-1]}"
     yield f"Wrote {timeline.store.amendment_path(amendment.number)}, which supersedes {listed}."

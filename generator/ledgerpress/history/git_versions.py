@@ -3,7 +3,6 @@
 import os
 import posixpath
 import re
-import subprocess
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -15,6 +14,7 @@ from ledgerpress.ledger.segments import natural_order
 from ledgerpress.model.rules import FieldMapping
 from ledgerpress.settings.load import SETTINGS_FILES, past_settings
 from ledgerpress.settings.values import Settings
+from ledgerpress.system.git import GitError, NoGitError, run_git
 
 _CHANGE = re.compile(rb"\n?:[0-7]+ ([0-7]+) [0-9a-f]+ ([0-9a-f]+) [A-Z]")
 _AMENDMENTS = "content/amendments/[0-9]*.json"
@@ -38,41 +38,33 @@ class Version:
     commit: str
     segments: tuple[Blob, ...]
     mappings: tuple[FieldMapping, ...]
-    """That of its own settings, then each that was committed later."""
+    """The mapping in the commit's own settings, then each mapping that was committed later."""
     amendments: int
-    """How many had been declared by then."""
+    """The number of amendments that had been committed by then."""
 
 
 class Repository:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self.first_amendments: dict[str, str] = {}
-        """After `versions`: each amendment's blob as first committed, by its path in the project."""
+        """`versions` fills this with each amendment's first blob, by its path in the project."""
 
     def _git(self, *args: str, stdin: bytes = b"") -> bytes:
         try:
-            done = subprocess.run(
-                ["git", "--no-optional-locks", "--no-replace-objects", *args],
-                cwd=self._folder,
-                input=stdin,
-                capture_output=True,
-            )
-        except OSError:
+            return run_git(self._folder, *args, stdin=stdin)
+        except NoGitError as error:
+            raise InputError(f'{error} Install it, or remove history = "git" from the settings.') from None
+        except GitError as error:
             raise InputError(
-                'git is not on PATH. Install it, or remove history = "git" from the settings.'
-            ) from None
-        if done.returncode:
-            raise InputError(
-                f"History comes from git, which says: {done.stderr.decode(errors='replace').strip()}\n"
+                f"History comes from git, which says: {error}\n"
                 "Run this in the ledger's repository ('git init' makes one), or remove history = \"git\"."
-            )
-        return done.stdout
+            ) from None
 
     def read(self, oid: str) -> bytes:
         return self._git("cat-file", "blob", oid)
 
     def commit_of(self, segments: Sequence[Path]) -> str | None:
-        """The commit that made these files what they are, if they are committed as they stand."""
+        """Returns the last commit that changed these files, or None if they have uncommitted changes."""
         paths = [f":(literal){path.resolve()}" for path in segments]
         try:
             if self._git("status", "--porcelain", "--ignored", "--untracked-files=all", "--", *paths):
@@ -84,7 +76,7 @@ class Repository:
             return None
 
     def versions(self, today: Settings, tip: str = "HEAD") -> list[Version]:
-        """Oldest first. Each commit's own settings say where its ledger is and how it is read."""
+        """Returns the versions, oldest first. Each commit's own settings say where its ledger is."""
         shallow, prefix = os.fsdecode(
             self._git("rev-parse", "--is-shallow-repository", "--show-prefix")
         ).split("\n")[:2]
@@ -139,7 +131,7 @@ class Repository:
         return posixpath.normpath(prefix + pattern.replace(os.sep, "/"))
 
     def _changes(self, tip: str, patterns: Sequence[str]) -> Iterator[tuple[str, dict[str, str]]]:
-        """Each first-parent commit that touched these paths, with their new blobs (zeros if deleted)."""
+        """Yields each first-parent commit that touched these paths, with their blobs (zeros if deleted)."""
         specs = [f":(top,{kind}){pattern}" for pattern in patterns for kind in ("glob", "literal")]
         tokens = iter(self._git(*_LOG, tip, "--", *specs).split(b"\0"))
         commit, changes = "", dict[str, str]()
@@ -183,7 +175,7 @@ def _matching(pattern: str, files: dict[str, str]) -> list[str]:
 
 
 def _fits(pattern: list[str], path: list[str]) -> bool:
-    """As `glob` matches on disk: `*` stays within a folder and skips dot-files, and `**` goes down."""
+    """Matches as `glob` does on disk: `*` stays within a folder and skips dot-files, and `**` goes down."""
     if not pattern or not path:
         return not pattern and not path
     hidden = path[0].startswith(".") and not pattern[0].startswith(".")

@@ -1,4 +1,4 @@
-"""Keeping the raw file out of the site, for its maintainer to host elsewhere."""
+"""What a host's limits call for: warnings about size, and a raw file that is hosted elsewhere."""
 
 import os
 import shutil
@@ -15,10 +15,13 @@ from ledgerpress.project.opening import Project
 
 # In the project and not beside the output, which may itself be within a larger site.
 UPLOAD_FILE = "ledgerpress-upload/ledger.jsonl"
+_GIT_FILE_BYTES = 100 << 20
+_PAGES_SITE_BYTES = 10**9
+_NEAR = 0.8
 
 
 def upload_files(project: Project) -> list[Path]:
-    """What a build writes besides its output."""
+    """Returns the files that a build writes outside its output folder."""
     if not project.settings.about.raw_file_url:
         return []
     target = project.folder / UPLOAD_FILE
@@ -32,7 +35,7 @@ def upload_files(project: Project) -> list[Path]:
 
 @contextmanager
 def raw_file_kept_out(project: Project, pages: Path, figures: Json, listener: Listener) -> Iterator[None]:
-    """Takes it from the staged pages. The last build's copy is replaced only if the block succeeds."""
+    """Moves a hosted raw file out of the pages. The last build's copy is replaced if the block succeeds."""
     url = project.settings.about.raw_file_url
     if not url:
         yield
@@ -63,3 +66,21 @@ def _move(file: Path, target: Path) -> None:
             f"Cannot write {target}: {error.strerror or error}. Nothing was replaced. Its folder must be "
             "writable and have space for the whole ledger."
         ) from None
+
+
+def size_warnings(project: Project, site: Path) -> Iterator[str]:
+    """Warns before git refuses the ledger, or GitHub Pages refuses the site."""
+    if project.is_own_ledger and (size := project.segments[-1].stat().st_size) >= _NEAR * _GIT_FILE_BYTES:
+        yield (
+            f"{project.segments[-1]} is {file_size(size)}, and GitHub refuses a file over 100 MiB. Start a "
+            "new segment after it, and list both under 'ledger' in the settings."
+        )
+    size = sum(path.stat().st_size for path in site.rglob("*") if path.is_file())
+    if size >= _NEAR * _PAGES_SITE_BYTES:
+        remedy = "Move it to another static host."
+        if (site / RAW_FILE).is_file():
+            raw_size = file_size((site / RAW_FILE).stat().st_size)
+            remedy = (
+                f"Set 'raw_file_url' to host its raw file ({raw_size}) elsewhere, or move to another host."
+            )
+        yield f"The site is {file_size(size)}, and GitHub Pages holds 1 GB. {remedy}"

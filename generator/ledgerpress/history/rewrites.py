@@ -1,0 +1,159 @@
+"""Refuses a rewrite of history, and says where it starts and which rows it removed."""
+
+from collections import Counter
+from hashlib import blake2b
+from itertools import chain, islice, repeat
+from typing import NamedTuple
+
+import numpy as np
+
+from ledgerpress.errors import EvidenceError
+from ledgerpress.history.raw_ledger import RawLedger
+from ledgerpress.history.timeline import Broken, Timeline
+from ledgerpress.model.snapshot import Counts, Record
+from ledgerpress.scan.scanning import Scan
+
+# In the order of the fields of Counts, which starts with the verdict codes.
+_BLANK, _UNREADABLE, _OTHER = 3, 4, 5
+
+
+class Losses(NamedTuple):
+    removed: Counts
+    replaced_by: Counts
+
+    def sentence(self) -> str:
+        removed, replaced_by = described(self.removed), described(self.replaced_by)
+        return f"Lines gone or changed: {removed}. In their place: {replaced_by}."
+
+
+def described(counts: Counts) -> str:
+    parts = [f"{number:,} {kind}" for kind, number in counts.to_json().items() if number and kind != "rows"]
+    return ", ".join(parts) or "none"
+
+
+def _digest(line: bytes) -> bytes:
+    return blake2b(line, digest_size=16).digest()
+
+
+def _counted_lines(ledger: RawLedger, scan: Scan) -> list[tuple[bytes, int]]:
+    """Returns each line's digest and what it counts as. A line that now counts differently has changed."""
+    kinds = np.full(scan.checkpoint.lines + 1, _BLANK)
+    kinds[scan.rows["line"]] = scan.rows["verdict"]
+    kinds[[entry.line for entry in scan.others.unreadable]] = _UNREADABLE
+    kinds[[control.line for control in scan.others.controls]] = _OTHER
+    kinds[[intent.line for intent in scan.others.intents]] = _OTHER
+    return list(zip(map(_digest, ledger.lines()), kinds[1:].tolist(), strict=False))
+
+
+def _unmatched(these: list[tuple[bytes, int]], those: list[tuple[bytes, int]]) -> list[int]:
+    """Returns the indexes in `these` of lines that `those` lack. Identical lines are matched one for one."""
+    available, unmatched = Counter(those), []
+    for index, line in enumerate(these):
+        if available[line]:
+            available[line] -= 1
+        else:
+            unmatched.append(index)
+    return unmatched
+
+
+def _matched_length(length: int, unmatched: list[int]) -> int:
+    """Returns `length` less the unmatched lines at the very end."""
+    for index in reversed(unmatched):
+        if index != length - 1:
+            break
+        length -= 1
+    return length
+
+
+def _counts(kinds: list[int]) -> Counts:
+    return Counts(*(kinds.count(kind) for kind in range(_OTHER + 1)))
+
+
+def losses(timeline: Timeline) -> Losses | None:
+    """Counts the lines that a rewrite removed, or returns None if the old lines can no longer be had.
+
+    Every broken version is compared, since one rewrite can hide behind a later one.
+    """
+    longest: dict[tuple[RawLedger, str], Record] = {}
+    for fault in timeline.broken:
+        if (holder := timeline.ledger_holding(fault.record)) is None:
+            return None
+        longest[holder, repr(fault.record.mapping)] = fault.record
+    new = _counted_lines(timeline.today, timeline.today.scan)
+    ever, reach = Counter[tuple[bytes, int]](), 0
+    for (holder, _), record in longest.items():
+        old = _counted_lines(holder, holder.prefix(record.lines, record.mapping))
+        ever |= Counter(old)
+        # Past the last surviving line, as many new lines as went are replacements; the rest were appended.
+        went_last = len(old) - _matched_length(len(old), _unmatched(old, new))
+        reach = max(reach, _matched_length(len(new), _unmatched(new, old)) + went_last)
+    gone, come = ever - Counter(new), _unmatched(new, list(ever.elements()))
+    return Losses(
+        _counts([kind for _, kind in gone.elements()]), _counts([new[i][1] for i in come if i < reach])
+    )
+
+
+def first_difference(old: RawLedger, lines: int, today: RawLedger) -> tuple[int, bytes, bytes | None] | None:
+    """Finds the first of `old`'s first `lines` lines that has changed: its number, then and now."""
+    pairs = enumerate(zip(islice(old.lines(), lines), chain(today.lines(), repeat(None)), strict=False), 1)
+    return next(((number, was, now) for number, (was, now) in pairs if was != now), None)
+
+
+def _first_change(old: RawLedger, lines: int, today: RawLedger) -> str:
+    difference = first_difference(old, lines, today)
+    assert difference is not None
+    number, was, now = difference
+    if now is None:
+        return f"The lines from line {number} on were removed."
+    if was in islice(today.lines(), number, None):
+        return (
+            f"The first change is at line {number}: that line has moved down, or another was put before it."
+        )
+    if now in islice(old.lines(), number, lines):
+        return f"The first change is at line {number}: that line was removed."
+    return f"The first change is at line {number}: that line was edited or replaced."
+
+
+def _where(timeline: Timeline, record: Record) -> str:
+    if old := timeline.ledger_holding(record):
+        return _first_change(old, record.lines, timeline.today)
+    lines = timeline.today.scan.checkpoint.lines
+    start = max(
+        (n for (n, _), s in timeline.live.items() if n < record.lines and s.origin != "current"), default=0
+    )
+    shorter = f" The ledger now has only {lines:,} lines." if lines < record.lines else ""
+    return f"The first change is between line {start + 1} and line {record.lines}.{shorter}"
+
+
+def _named(record: Record) -> str:
+    return f"snapshot {record.id}" + (f" (commit {record.commit[:12]})" if record.commit else "")
+
+
+def _explanation(timeline: Timeline, fault: Broken) -> list[str]:
+    record = fault.record
+    if fault.recounted is None:
+        return [
+            f"History was rewritten: {_named(record)} is no longer the start of the ledger.",
+            _where(timeline, record),
+        ]
+    return [
+        f"The field or verdict mapping changes the counts of {_named(record)}.",
+        f"It recorded {described(record.counts)}. The same lines now count as {described(fault.recounted)}.",
+        "The mapping is [fields] and [verdicts] in the settings, with any --field or --verdict on top.",
+    ]
+
+
+def refuse_if_rewritten(timeline: Timeline) -> None:
+    if not timeline.broken:
+        return
+    lines = _explanation(timeline, timeline.broken[0])
+    if others := timeline.broken[1:]:
+        lines.append(f"Later snapshots that disagree too: {len(others):,}, up to {others[-1].record.id}.")
+    if (lost := losses(timeline)) and lost.removed != Counts():
+        lines.append(lost.sentence())
+    lines += [
+        "If that was a mistake and is not committed, undo it. Otherwise declare it, which the site shows "
+        "for good:",
+        '  ledgerpress snapshot --amend "what changed, and why"',
+    ]
+    raise EvidenceError("\n".join(lines))
