@@ -48,7 +48,7 @@ To recount it: {summary["next"]["how"]}
 
 
 def dataset_markup(figures: FiguresDocument, index: SnapshotIndex) -> str:
-    """JSON-LD that is safe within a script element."""
+    """Returns JSON-LD that is safe within a script element."""
     about, totals = figures["about"], figures["totals"]
     base = about["site_url"] or ""
     kind = "A synthetic ledger" if about["synthetic"] else "A ledger"

@@ -36,7 +36,7 @@ def headline(figures: FiguresDocument) -> str:
 
 
 def raw_file_address(figures: FiguresDocument, base: str = "") -> str:
-    """`base` is the site's address, or empty for a relative one."""
+    """Returns the raw file's URL. `base` is the site's address, or empty for a relative URL."""
     return str(figures["about"]["raw_file_url"] or base + RAW_FILE)
 
 
@@ -83,7 +83,7 @@ def evidence(figures: FiguresDocument, index: SnapshotIndex) -> dict[str, Any]:
 
 
 def _badge(figures: FiguresDocument) -> dict[str, Any]:
-    """A shields.io endpoint. The colour marks a doubt about the rate, never whether the rate is high."""
+    """Returns a shields.io endpoint. The colour marks a doubt about the rate, not a low rate."""
     is_doubtful = figures["without_suspects"]["suspects"] or "control-passed" in figures["findings"]
     return {
         "schemaVersion": 1,

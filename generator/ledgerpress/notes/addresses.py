@@ -1,15 +1,16 @@
-"""From the target of a claim's link to the figure that it names."""
+"""Finding the figure that a claim's link names."""
 
 import difflib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
 from ledgerpress.errors import InputError
 from ledgerpress.history.documents import History
-from ledgerpress.model.figures import Json
 from ledgerpress.model.pointer import child_pointer, resolve
+from ledgerpress.model.published.diff import Diff
+from ledgerpress.model.published.figures import SnapshotFigures
 from ledgerpress.model.site import FIGURES_FILE
 from ledgerpress.model.snapshot import SNAPSHOT_ID, Snapshot, diff_file, snapshot_file
 
@@ -32,7 +33,7 @@ class Document(NamedTuple):
     """A published file of figures."""
 
     path: str
-    figures: Json
+    figures: SnapshotFigures | Diff
     snapshot: Snapshot | None
 
 
@@ -41,10 +42,10 @@ class Unrecomputable(Exception):
 
 
 def parse_address(target: str, own_snapshot: str | None, site_url: str | None) -> Address | None:
-    """None if the link is no claim. Without `site_url`, any site's figures.json is taken for ours."""
+    """Returns None if the link is no claim. Without `site_url`, any site's figures.json is taken for ours."""
     if target.lower().startswith(SCHEME):
         where, slash, rest = target[len(SCHEME) :].partition("/")
-        # Half a diff is kept whole, as the name of no snapshot, and so refused.
+        # "A.." and "..B" are not split, so they are refused as the names of no snapshot.
         since, snapshot = where.split("..") if re.fullmatch(r"[^.]+\.\.[^.]+", where) else ("", where)
         return Address(snapshot or own_snapshot, since or None, _unquoted(slash + rest))
     match = _PUBLISHED.fullmatch(target)
@@ -124,7 +125,7 @@ def _likeness(first: str, second: str) -> float:
 
 
 def _routes(value: Any, tokens: list[str], pointer: str, score: float) -> Iterator[tuple[float, str]]:
-    """At each level, follows the few keys that are most like the token written there."""
+    """Yields addresses like the one written, with scores, by following the likeliest keys at each level."""
     if not tokens or not value or not isinstance(value, dict | list):
         yield score, pointer
         return
@@ -134,7 +135,7 @@ def _routes(value: Any, tokens: list[str], pointer: str, score: float) -> Iterat
         yield from _routes(value[key], tokens[1:], child_pointer(pointer, key), score + likeness)
 
 
-def _nearest(figures: Json, pointer: str) -> str:
+def _nearest(figures: Mapping[str, object], pointer: str) -> str:
     tokens = pointer.strip("/").split("/")[:8]
     # The commonest slip is to leave out the group: /pass_rate for /totals/pass_rate.
     routes = [*_routes(figures, tokens, "", 0), *_routes(figures.get("totals"), tokens, "/totals", -0.01)]

@@ -69,7 +69,7 @@ def _truth(text: str, unit: Unit | None, value: Any) -> str:
 
 
 class Checker:
-    """`first_line` is the number of the line on which `source` starts within its file."""
+    """Checks one Markdown text. `first_line` is the line on which `source` starts within its file."""
 
     def __init__(
         self, history: History, path: Path, source: str, *, first_line: int = 1, snapshot: str | None = None

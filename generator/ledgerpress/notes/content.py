@@ -120,7 +120,7 @@ def read_page(path: Path, site_path: str) -> Page:
 
 
 def content_files(project_folder: Path) -> dict[str, Path]:
-    """The pages and attachments, by their path within the site."""
+    """Returns the pages and attachments, by their path within the site."""
     root, found = project_folder / CONTENT, {}
     for path in root.rglob("*"):
         parts = path.relative_to(root).parts

@@ -41,7 +41,7 @@ class Link(NamedTuple):
 class Prose(NamedTuple):
     links: list[Link]
     percentages: list[tuple[int, str]]
-    """The position and text of each that is outside those links."""
+    """The position and text of each percentage outside those links."""
 
 
 class _Reader(HTMLParser):
@@ -68,7 +68,10 @@ class _Reader(HTMLParser):
 
 
 def _in_prose(source: str, positions: Sequence[int]) -> set[int]:
-    """Only a Markdown parser can tell code from an indented list, so mark each place and ask one."""
+    """Returns the positions that are in running text.
+
+    Only a Markdown parser can tell code from an indented list, so each position is marked and rendered.
+    """
     if not positions:
         return set()
     marks = [(position, position, _MARK.format(position)) for position in positions]
@@ -89,7 +92,7 @@ def _links(source: str) -> Iterator[Link]:
 
 
 def read_prose(source: str, is_wanted: Callable[[str], bool]) -> Prose:
-    """The links whose targets are wanted."""
+    """Returns the wanted links and the other percentages, leaving out any that are within code."""
     links = [link for link in _links(source) if is_wanted(link.target)]
     percentages = [
         (match.start(), match[0])
@@ -103,10 +106,10 @@ def read_prose(source: str, is_wanted: Callable[[str], bool]) -> Prose:
 
 
 def link_targets(source: str) -> list[str]:
-    """Of every link and image on the rendered page, however it was written."""
+    """Returns the target of every link and image on the rendered page, however it was written."""
     return _Reader(source).targets
 
 
 def spliced(source: str, edits: Sequence[tuple[int, int, str]]) -> str:
-    """With each (start, end) span replaced by its text. The spans must not overlap."""
+    """Returns the source with each (start, end) span replaced by its text. The spans must not overlap."""
     return edited(source, map(Edit._make, sorted(edits)))

@@ -55,7 +55,7 @@ def cells(group: Figure, *keys: str) -> Markup:
 
 
 def tally_cells(tally: Figure, whole: Figure) -> Markup:
-    """Both rates where `whole` has untested rows. With none tested, each reads "no data"."""
+    """Returns a tally's table cells, with both rates if `whole` has untested rows."""
     if not whole.value["untested"]:
         return cells(tally, "rows", "passed", "pass_rate")
     of_all = "pass_rate_all" if tally.value["tested"] else "pass_rate"
@@ -80,7 +80,7 @@ def bar_width(figure: Figure) -> Markup:
 
 
 def outline(blocks: Iterable[Block]) -> Markup:
-    """One SVG path for them all, in a box of 100 by 100."""
+    """Returns one SVG path that draws all the blocks, in a box of 100 by 100."""
     return Markup("".join(f"M{b.x} {b.y}h{b.width}v{b.height}h-{b.width}z" for b in blocks).replace("%", ""))
 
 

@@ -1,6 +1,6 @@
 """Notes and other prose as pages. The prose is spliced, never run as a template."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
@@ -47,6 +47,7 @@ def _citations(claims: Sequence[Claim]) -> dict[tuple[str, str], Citation]:
         ]
         groups = [group for group in near if isinstance(group.value, dict)]
         tokens = [token.replace("~1", "/").replace("~0", "~") for token in claim.pointer.split("/")]
+        document: Mapping[str, Any] = figures
         goal = tokens[2:3] if tokens[1:2] == ["goals"] else tokens[3:4] if tokens[1:2] == ["findings"] else []
         found[path, claim.pointer] = Citation(
             anchor=f"figure-{len(found) + 1}",
@@ -55,8 +56,8 @@ def _citations(claims: Sequence[Claim]) -> dict[tuple[str, str], Citation]:
             url=f"{path}#{quote(claim.pointer, safe='/~', errors='surrogatepass')}",
             counts=next((g for g in groups if "tested" in g and "passed" in g), None),
             rows=next((g["rows"] for g in groups if isinstance(g.value.get("rows"), int)), None),
-            goal=goal[0] if goal and "ledger" in figures and goal[0] in figures.get("goals", ()) else None,
-            lines=snapshot.record.lines if snapshot else figures["ledger"]["lines"],
+            goal=goal[0] if goal and "ledger" in document and goal[0] in document.get("goals", ()) else None,
+            lines=snapshot.record.lines if snapshot else document["ledger"]["lines"],
             is_superseded=bool(snapshot and snapshot.superseded_by),
         )
     return found
