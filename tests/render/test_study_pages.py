@@ -6,7 +6,7 @@ from hostile import INVISIBLE, PRINTABLE
 from ledgerpress.export.study_tables import study_tables
 from ledgerpress.project.evidence import Listener, gather
 from ledgerpress.project.opening import Source
-from ledgerpress.render.study_views import study_example_lines
+from ledgerpress.render.pages import example_lines
 from ledgerpress.scan import splits
 from support import REPO, at, broken_links, read_page, row, run, site_figures, site_of, write_ledger
 
@@ -132,4 +132,6 @@ def test_the_csv_files_keep_what_pages_fold(tmp_path, monkeypatch):
     assert [one["reason"] for one in tables["run_untested"]] == [f"reason {n}" for n in range(40)] + [
         None
     ] * 15
-    assert study_example_lines(evidence.figures) == set(range(196, 206))
+    listed = evidence.figures["runs"]["b"]["untested_rows"].values()
+    assert {row["line"] for row in listed if row["reason"] is None} == set(range(196, 206))
+    assert example_lines(evidence.figures) >= set(range(196, 206))

@@ -18,7 +18,8 @@ from ledgerpress.notes.writeups import read_content, refuse_wrong_claims
 from ledgerpress.project.evidence import Listener
 from ledgerpress.project.opening import Project
 from ledgerpress.render.charts.orders import Charts
-from ledgerpress.render.pages import SiteContent, example_lines, rendered_pages
+from ledgerpress.render.context import SiteContent
+from ledgerpress.render.pages import example_lines, rendered_pages
 from ledgerpress.render.theme import mkdocs_config, write_theme
 from ledgerpress.tlog.checkpoints import KEY_FILE, Statement, bound_paths, checkpoint_path, origin_of
 from ledgerpress.tlog.keys import KEY_VARIABLE, SigningKey

@@ -87,7 +87,7 @@ class Check:
 
     def _write_summary(self, path: Path) -> None:
         # Jinja takes time to load, and a check elsewhere needs none.
-        from ledgerpress.render.job_summary import job_summary
+        from ledgerpress.render.terminal import job_summary
 
         text = job_summary(self._figures, self._diff, self._gates_passed, [str(e) for e in self.errors])
         try:

@@ -1,1 +1,1 @@
-"""From figures to Markdown, charts and terminal text. Templates own the wording; this owns escaping."""
+"""Turns figures into pages, charts and terminal text. The wording is in templates/."""

@@ -1,9 +1,9 @@
-"""Geometry of the small trend on a goal's or agent's page. Hundreds are drawn, too many for matplotlib."""
+"""The shapes of the small charts of goals and agents. A site has hundreds, too many for matplotlib."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ledgerpress.model.figures import Json
+from ledgerpress.model.published.tallies import TallyFigures
 
 
 class Block(NamedTuple):
@@ -26,7 +26,7 @@ def _percent(fraction: float) -> str:
     return f"{fraction * 100:.4g}%"
 
 
-def stacked_columns(by_period: Json, axis: Sequence[str]) -> Columns:
+def stacked_columns(by_period: Mapping[str, TallyFigures], axis: Sequence[str]) -> Columns:
     tallest = max(by_period, key=lambda period: by_period[period]["rows"])
     scale, slot = by_period[tallest]["rows"], 1 / len(axis)
 

@@ -16,8 +16,6 @@ _ACTIVE = re.compile(
     r"|(?<![A-Za-z])\.(?![A-Za-z0-9])"
     r"|\A\s|\s\Z"
 )
-# Most names and addresses, in which there is nothing to look for.
-_INERT = re.compile(r"[A-Za-z0-9/]++(?:(?<!/)[-_ ,](?!/)[A-Za-z0-9/]++)*+")
 
 
 def _entity(match: re.Match[str]) -> str:
@@ -25,29 +23,27 @@ def _entity(match: re.Match[str]) -> str:
 
 
 def literal(text: str) -> Markup:
-    """Text on one line."""
+    """Escapes text, and puts it on one line."""
     return Markup(literal_text(text))
 
 
 def literal_text(text: str) -> str:
-    """`literal`, for callers that join many pieces and mark them safe once."""
-    return text if _INERT.fullmatch(text) else _ACTIVE.sub(_entity, one_line(text))
+    """Does what `literal` does but returns a plain string, for callers that join many pieces."""
+    return _ACTIVE.sub(_entity, one_line(text))
 
 
 def literal_block(text: str) -> Markup:
-    """Text that keeps its lines, for a <pre> or a paragraph."""
+    """Escapes text and keeps its lines, for a <pre> or a paragraph."""
     return Markup(_ACTIVE.sub(_entity, visible(text.replace("\r\n", "\n"))))
 
 
 def pointer_attribute(pointer: str) -> str:
-    """HTML cannot carry every character, so such a pointer takes its URI form (RFC 6901 section 6)."""
-    if _INERT.fullmatch(pointer):
-        return pointer
+    """Escapes a pointer. One with a character that HTML cannot hold takes its URI form (RFC 6901)."""
     if one_line(pointer) != pointer:
         pointer = "#" + quote(pointer, safe="/~", errors="surrogatepass")
     return literal_text(pointer)
 
 
 def for_material(text: str) -> str:
-    """Material writes titles, descriptions and the site's name as raw HTML."""
+    """Escapes a title, a description or the site's name, which Material writes as raw HTML."""
     return html.escape(one_line(text))

@@ -1,154 +1,129 @@
-"""Which pages a site has, and exactly what their templates receive."""
+"""Which pages a site has, and the rendering of them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from jinja2 import Environment
-
-from ledgerpress.history.documents import History
-from ledgerpress.model.entries import Row
-from ledgerpress.model.figures import Json
-from ledgerpress.model.site import RAW_FILE, Contents, Download, Section, sections_of, slug
-from ledgerpress.model.snapshot import INDEX_FILE
-from ledgerpress.model.verdicts import BUILT_IN_WORDS
-from ledgerpress.notes.content import INTRODUCTION
-from ledgerpress.notes.writeups import Writeup
-from ledgerpress.render import markup
+from ledgerpress.history.documents import NEWEST_IN_FULL, History
+from ledgerpress.model.published.figures import FiguresDocument
+from ledgerpress.model.site import slug
+from ledgerpress.model.snapshot import INDEX_FILE, amendment_file, diff_file, snapshot_file
 from ledgerpress.render.charts.orders import Charts
-from ledgerpress.render.columns import stacked_columns
-from ledgerpress.render.environment import new_environment
+from ledgerpress.render.context import PageContext, SiteContent, page_environment
 from ledgerpress.render.figure import Figure, published_figure
-from ledgerpress.render.history_pages import history_pages
-from ledgerpress.render.links import Links, code, has_page, rows_filter
-from ledgerpress.render.note_pages import note_pages, page_url, prose_context
-from ledgerpress.render.page_spec import PageSpec, folder_page
+from ledgerpress.render.links import Links, has_page
 from ledgerpress.render.row_scopes import RowScopes
-from ledgerpress.render.study_views import study_example_lines, study_pages
+from ledgerpress.scan.splits import reason_in
 
-# They order no chart, so they are written while the charts are drawn.
-_NUMEROUS = ("pages/goal.md", "pages/agent.md", "pages/signature.md")
-
-
-@dataclass(frozen=True)
-class SiteContent:
-    figures: Json
-    examples: Mapping[int, Row]
-    """The rows at `example_lines(figures)`."""
-    downloads: Sequence[Download]
-    has_unfinished_line: bool
-    history: History
-    index: Json
-    writeups: Sequence[Writeup]
-    is_signed: bool
-
-    @property
-    def notes(self) -> list[Writeup]:
-        """Newest first, then the undated pages."""
-        own_pages = (writeup for writeup in self.writeups if writeup.page.site_path != INTRODUCTION)
-        return sorted(own_pages, key=lambda writeup: writeup.page.date or "", reverse=True)
+_SNAPSHOTS_IN_THEME = 50
 
 
-def sections(content: SiteContent) -> list[Section]:
-    """The navigation. Pages within a section stay out of it, where each would cost MkDocs quadratically."""
-    return sections_of(Contents(content.figures, bool(content.notes), bool(content.index["amendments"])))
+class Page(NamedTuple):
+    path: str
+    template: str
+    context: PageContext
 
 
-def example_lines(figures: Json) -> set[int]:
-    groups = [figures["goals"], figures["agents"], figures["failures"]["signatures"]]
-    lines = {line for group in groups for one in group.values() for line in one.get("example_lines", ())}
-    for subjects in figures["findings"].values():
-        for finding in subjects.values():
-            lines.update(finding.get("output_lines", ()), finding.get("example_lines", ())[-1:])
-            lines.add(finding.get("control_line") or 0)
-    return lines | study_example_lines(figures)
+def _page(folder: str, template: str, context: PageContext) -> Page:
+    return Page(f"{folder}/index.md".lstrip("/"), f"pages/{template}.md", context)
 
 
-def _findings_by_goal(f: Figure) -> Mapping[str | int, Any]:
-    """For any goal and code, a list."""
-    found: defaultdict[str | int, defaultdict[str | int, list[Figure]]] = defaultdict(
-        lambda: defaultdict(list)
-    )
+def _group_pages(f: Figure) -> Iterator[Page]:
+    """Yields the pages of goals, agents and signatures."""
+    findings: defaultdict[str | int, defaultdict[str | int, list[Figure]]]
+    findings = defaultdict(lambda: defaultdict(list))
     for kind in f["findings"]:
         for finding in kind:
             if "goal" in finding:
-                found[finding.value["goal"]][kind.key].append(finding)
-    return found
+                findings[finding.value["goal"]][kind.key].append(finding)
+    for goal in filter(_has_page, f["goals"]):
+        yield _page(f"goals/{slug(str(goal.key))}", "goal", {"goal": goal, "findings": findings[goal.key]})
+    for agent in filter(_has_page, f["agents"]):
+        yield _page(f"agents/{slug(str(agent.key))}", "agent", {"agent": agent})
+    for signature in filter(_has_page, f["failures"]["signatures"]):
+        yield _page(f"failures/{signature.key}", "signature", {"signature": signature})
 
 
-def _pages(content: SiteContent) -> list[PageSpec]:
-    """A section's template receives only the globals, unless `_pages_with_context` gives it more."""
-    plain = (folder_page(one.folder, one.folder or "overview", {}) for one in sections(content))
-    return list({page.path: page for page in (*plain, *_pages_with_context(content))}.values())
+def _has_page(group: Figure) -> bool:
+    return has_page(group.value)
 
 
-def _pages_with_context(content: SiteContent) -> Iterator[PageSpec]:
-    f = published_figure(content.figures)
-    # Even with no rows, a count of blank or unreadable lines leads here.
-    yield folder_page("rows", "rows", {})
-    findings = _findings_by_goal(f)
-    for kind in ("goal", "agent"):
-        for group in f[f"{kind}s"]:
-            if has_page(group.value):
-                context = {kind: group} | ({"findings": findings[group.key]} if kind == "goal" else {})
-                yield folder_page(f"{kind}s/{slug(str(group.key))}", kind, context)
-    for signature in f["failures"]["signatures"]:
-        if has_page(signature.value):
-            yield folder_page(f"failures/{signature.key}", "signature", {"signature": signature})
-    if f["runs"]:
-        yield from (folder_page(*page) for page in study_pages(f))
-    yield from history_pages(content.history, published_figure(content.index, INDEX_FILE))
-    yield from note_pages(content.writeups)
-
-
-def _environment(content: SiteContent, links: Links, charts: Charts) -> Environment:
-    figures, index = content.figures, content.index
-    environment = new_environment(markup.finalize, autoescape=True)
-
-    def embed(name: str, root: Figure) -> str:
-        return environment.get_template("parts/embed.html").render(name=name, f=root).strip()
-
-    environment.filters.update(markup.FILTERS)
-    environment.globals.update(
-        f=published_figure(figures),
-        index=published_figure(index, INDEX_FILE),
-        latest=index["latest"],
-        has_history=len(index["snapshots"]) > 1,
-        site_url=figures["about"]["site_url"],
-        signed=content.is_signed,
-        examples=content.examples,
-        downloads=content.downloads,
-        has_unfinished_line=content.has_unfinished_line,
-        verdict_words=BUILT_IN_WORDS,
-        notes=content.notes,
-        introduction=next((w for w in content.writeups if w.page.site_path == INTRODUCTION), None),
-        prose_of=partial(prose_context, embed=embed),
-        note_url=lambda writeup: links.file(page_url(writeup)),
-        page=links.page,
-        file=links.file,
-        raw_file_url=lambda: figures["about"]["raw_file_url"] or links.file(RAW_FILE),
-        rows_url=links.rows,
-        rows_filter=rows_filter,
-        goal_link=links.goal,
-        agent_link=links.agent,
-        signature_link=links.signature,
-        code=code,
-        trend_chart=charts.trend,
-        size_chart=charts.sizes,
-        run_chart=charts.runs,
-        history_chart=partial(charts.history, index),
-        stacked_columns=partial(stacked_columns, axis=list(figures["trend"]["periods"])),
+def _run_pages(f: Figure) -> Iterator[Page]:
+    """Yields the Runs page, and the pages of runs and of comparisons between them."""
+    runs = [run for run in f["runs"] if "page" in run]
+    order = {run.key: position for position, run in enumerate(runs)}
+    comparisons = sorted(
+        (comparison for later in f["study"]["comparisons"] for comparison in later),
+        key=lambda one: (order[one["after_run"].value], order[one["before_run"].value]),
     )
-    return environment
+    yield _page("runs", "runs", {"runs": runs, "comparisons": comparisons})
+    for run in runs:
+        own = [one for one in comparisons if run.key in (one["before_run"].value, one["after_run"].value)]
+        yield _page(run["page"].value, "runs/run", {"run": run, "comparisons": own, "reason_in": reason_in})
+    for comparison in comparisons:
+        yield _page(comparison["page"].value, "runs/comparison", {"c": comparison})
+
+
+def _history_pages(history: History, index: Figure) -> Iterator[Page]:
+    """Yields the pages of snapshots and corrections."""
+    yield _page("snapshots", "snapshots", {"newest_in_full": NEWEST_IN_FULL})
+    if amendments := history.timeline.amendments:
+        documents = [published_figure(a.to_json(), amendment_file(a.number)) for a in reversed(amendments)]
+        yield _page("corrections", "corrections", {"amendments": documents})
+    for age, (name, snapshot) in enumerate(reversed(history.snapshots.items())):
+        entry = index["snapshots"][name]
+        if snapshot.is_full:
+            pair = (entry.value["previous"], name)
+            context = PageContext(
+                entry=entry,
+                frozen=published_figure(history.figures(snapshot), snapshot_file(name)),
+                diff=published_figure(history.diffs[pair], diff_file(*pair)) if pair[0] else None,
+                reclassified=history.reclassified(snapshot),
+            )
+            yield _page(f"snapshots/{name}", "snapshot", context)
+        elif age < _SNAPSHOTS_IN_THEME:
+            yield _page(f"snapshots/{name}", "snapshot_brief", {"entry": entry})
+        else:
+            # There may be thousands, so these are plain HTML that MkDocs only has to copy.
+            yield Page(snapshot_file(name, "index.html"), "pages/snapshot_plain.html", {"entry": entry})
+
+
+def _pages(content: SiteContent) -> list[Page]:
+    """Returns every page. A section's own page gets only the globals, unless a later entry replaces it."""
+    f = published_figure(content.figures)
+    pages = [
+        *(_page(section.folder, section.folder or "overview", {}) for section in content.sections),
+        # Even with no rows, a count of blank or unreadable lines links to the explorer.
+        _page("rows", "rows", {}),
+        *(Page(note.page.site_path, "pages/note.md", {"writeup": note}) for note in content.notes),
+        *_history_pages(content.history, published_figure(content.index, INDEX_FILE)),
+        *(_run_pages(f) if f["runs"] else ()),
+        *_group_pages(f),
+    ]
+    return list({page.path: page for page in pages}.values())
+
+
+def example_lines(figures: FiguresDocument) -> set[int]:
+    """Returns the numbers of the lines that the pages quote."""
+    groups = [*figures["goals"].values(), *figures["agents"].values()]
+    lines = {line for group in groups for line in group.get("example_lines", ())}
+    for signature in figures["failures"]["signatures"].values():
+        lines.update(signature.get("example_lines", ()))
+    for subjects in figures["findings"].values():
+        for finding in subjects.values():
+            lines.update(finding.get("output_lines", ()), finding.get("example_lines", [])[-1:])
+            lines.add(finding.get("control_line") or 0)
+    for run in figures["runs"].values():
+        # The scan keeps only so many reasons, and the others are read from their lines.
+        lines.update(row["line"] for row in run.get("untested_rows", {}).values() if row["reason"] is None)
+    return lines
 
 
 def rendered_pages(content: SiteContent, charts: Charts) -> Iterator[tuple[str, str]]:
-    """Each page's path and text. Those with charts come last."""
+    """Yields each page's path and text. Pages with charts come last, once their charts are drawn."""
     links, scopes = Links(content.figures), RowScopes(content.history, content.index)
-    environment, waiting = _environment(content, links, charts), {}
-    for path, template, context in sorted(_pages(content), key=lambda page: page.template in _NUMEROUS):
+    environment, waiting = page_environment(content, links, charts), {}
+    for path, template, context in _pages(content):
         links.folder = path.rpartition("/")[0]
         text = environment.get_template(template).render(context)
         text += scopes.element(text) if path.endswith(".md") else ""

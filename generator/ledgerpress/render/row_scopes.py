@@ -9,6 +9,8 @@ import re
 from ledgerpress.history.documents import History
 from ledgerpress.model.figures import OTHER, Json
 from ledgerpress.model.findings import FINDING_KINDS
+from ledgerpress.model.published.figures import FiguresDocument
+from ledgerpress.model.published.history import SnapshotIndex
 from ledgerpress.model.site import FIGURES_FILE
 from ledgerpress.model.snapshot import INDEX_FILE, Snapshot, diff_file, snapshot_file
 
@@ -19,27 +21,27 @@ _TODAYS_WINDOW = re.compile(r' data-figure="[^"]*/(?:by_period|periods|recent|fi
 
 
 class RowScopes:
-    def __init__(self, history: History, index: Json) -> None:
+    def __init__(self, history: History, index: SnapshotIndex) -> None:
         self._history = history
         self._index = index
         self._live = {snapshot.record.id: snapshot for snapshot in history.live}
-        self._snapshots = {snapshot_file(name): snapshot for name, snapshot in self._live.items()}
+        self._snapshots = {snapshot_file(name): one for name, one in self._live.items()}
         self._diffs = {diff_file(*pair): diff for pair, diff in history.diffs.items()}
-        # The explorer knows by id only what today's figures list, which for first lines may have changed.
+        # The explorer knows only the ids in today's figures, and a snapshot may have listed others.
         is_folded = OTHER in history.today["failures"]["signatures"]
         self._unknown_then = ["first_line", *(["signature"] if is_folded else [])]
 
     def _has_todays_mapping(self, snapshot: Snapshot) -> bool:
         return snapshot.record.mapping == self._history.live[-1].record.mapping
 
-    def _of_figures(self, figures: Json) -> Json:
-        if "brief" in figures:
-            return {}
+    def _of_figures(self, figures: FiguresDocument) -> Json:
         return {"unit": figures["trend"]["unit"], "recent": figures["failures"]["recent"]["from_line"]}
 
     def _of_snapshot(self, snapshot: Snapshot) -> Json:
-        """`stale` names the filters that would no longer select what the snapshot counted."""
-        figures: Json = self._history.figures(snapshot) if snapshot.is_full else {"brief": True}
+        """Returns a snapshot's scope. `stale` names the filters that no longer select what it counted."""
+        if not snapshot.is_full:
+            return {"last": snapshot.record.lines, "stale": self._unknown_then}
+        figures = self._history.figures(snapshot)
         scope = self._of_figures(figures) | {"last": snapshot.record.lines}
         stale = list(self._unknown_then)
         if snapshot.origin == "frozen":
@@ -71,7 +73,7 @@ class RowScopes:
         }
 
     def element(self, page: str) -> str:
-        """To put at the end of a page. Most pages need none."""
+        """Returns the hidden element that holds the scopes of a page's figures, or "" if it needs none."""
         scopes = {source: self._of_source(source) for source in dict.fromkeys(_SOURCE.findall(page))}
         if INDEX_FILE in scopes:
             scopes |= {name: self._of_entry(name) for name in dict.fromkeys(_INDEX_ENTRY.findall(page))}
@@ -81,6 +83,6 @@ class RowScopes:
             kinds = (FINDING_KINDS[code] for code in codes)
             scopes["findings"] = {kind.code: {"subject": kind.subject, "rows": kind.rows} for kind in kinds}
         known = {key: scope for key, scope in scopes.items() if scope is not None}
-        # Only ids, numbers and our own words, but for a frozen file that someone has edited.
+        # A quotation mark could come only from a frozen file that someone has edited.
         text = json.dumps(known, separators=(",", ":")).replace("'", "&#39;")
         return f"\n<div hidden data-row-scopes='{text}'></div>\n" if known else ""

@@ -1,21 +1,28 @@
-"""The report in the terminal. Its sentences are the overview's own."""
+"""Text for the terminal and for a CI job's summary. Both use the same sentences as the pages."""
 
 import textwrap
 import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
+from markupsafe import Markup
+
 from ledgerpress.model.display import one_line, shortened
-from ledgerpress.model.figures import Json
 from ledgerpress.model.published.diff import Diff
+from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.render.environment import new_environment
-from ledgerpress.render.figure import published_figure, unpublished_figure
+from ledgerpress.render.escaping import literal, literal_block
+from ledgerpress.render.figure import Figure, published_figure, unpublished_figure
+from ledgerpress.render.links import code
 
 _WIDTH = 100
+# GitHub drops a job summary of over 1 MiB, so every list and text in one is cut short.
+_NAME_CHARACTERS = 120
+_ERROR_CHARACTERS = 20_000
 
 
 class _LaidOut(str):
-    """Text whose line breaks are ours, not the ledger's."""
+    """Text that we have broken into lines. In any other text, a line break is printed as an escape."""
 
 
 def _finalize(value: Any) -> str:
@@ -39,7 +46,7 @@ def _width(text: str) -> int:
 
 
 def _columns(records: Sequence[Sequence[Any]], alignment: str) -> _LaidOut:
-    """`alignment` has a `<` or `>` for each column."""
+    """Lays out a table. `alignment` has a `<` or `>` for each column."""
     cells = [[one_line(str(cell)) for cell in record] for record in records]
     widths = [max(map(_width, column)) for column in zip(*cells, strict=True)]
 
@@ -55,12 +62,33 @@ def _quoted(name: Any) -> str:
     return f"'{shortened(str(name), 60)}'"
 
 
-def terminal_text(template: str, figures: Json, **context: Any) -> str:
+def terminal_text(template: str, figures: FiguresDocument, **context: Any) -> str:
     environment = new_environment(_finalize, autoescape=False)
     environment.globals.update(f=published_figure(figures), goal_link=_quoted, code=_quoted, columns=_columns)
     environment.filters["paragraph"] = _paragraph
     return environment.get_template(f"terminal/{template}.txt").render(context).strip("\n")
 
 
-def terminal_diff(figures: Json, diff: Json) -> str:
+def terminal_diff(figures: FiguresDocument, diff: Diff) -> str:
     return terminal_text("diff", figures, diff=unpublished_figure(diff, Diff))
+
+
+def _literal(value: Any) -> Markup:
+    return value if isinstance(value, Markup) else literal(str(value))
+
+
+def _as_code(text: Figure | str) -> Markup:
+    return code(shortened(str(text), _NAME_CHARACTERS))
+
+
+def job_summary(
+    figures: FiguresDocument | None, diff: Diff | None, gates: Sequence[str], errors: Sequence[str]
+) -> str:
+    """Returns the Markdown that GitHub Actions shows on the page of a run of `check`."""
+    environment = new_environment(_literal, autoescape=True)
+    environment.globals.update(f=figures and published_figure(figures), goal_link=_as_code, code=_as_code)
+    return environment.get_template("terminal/job_summary.md").render(
+        diff=diff and unpublished_figure(diff, Diff),
+        gates=[literal_block(gate) for gate in gates],
+        errors=[literal_block(shortened(error, _ERROR_CHARACTERS)) for error in errors],
+    )

@@ -1,31 +1,36 @@
 """The MkDocs configuration, theme overrides and assets that go beside the Markdown."""
 
+import posixpath
 import shutil
 from pathlib import Path
+from urllib.parse import quote
 
 import yaml
+from jinja2 import Template
+from markupsafe import Markup
 
 from ledgerpress.model.figures import Json
-from ledgerpress.render.environment import has_overrides, templates_folder
+from ledgerpress.render.context import SiteContent
+from ledgerpress.render.environment import has_overrides, new_environment, templates_folder
 from ledgerpress.render.escaping import for_material
-from ledgerpress.render.pages import SiteContent, sections
 
-# MkDocs copies no dot-file from docs_dir to the site.
+# These start with a dot so that MkDocs does not copy them to the site.
 CONFIG_FILE = ".mkdocs.yml"
 THEME_FOLDER = ".theme"
 
 
 def mkdocs_config(content: SiteContent, docs_dir: str, dataset_markup: str) -> Json:
-    """`docs_dir` is as seen from the mkdocs.yml that inherits this, which is how MkDocs reads paths."""
+    """Returns the settings for MkDocs. `docs_dir` is relative to the mkdocs.yml that inherits them."""
     about = content.figures["about"]
     config: Json = yaml.safe_load((templates_folder() / "mkdocs.yml").read_bytes())
     config["theme"]["custom_dir"] = f"{docs_dir}/{THEME_FOLDER}"
     config["extra"] |= {"synthetic": about["synthetic"], "dataset": dataset_markup}
-    config["extra"]["under"] = {one.label: one.under for one in sections(content) if one.under}
+    config["extra"]["under"] = {one.label: one.under for one in content.sections if one.under}
     config |= {
         "site_name": for_material(about["title"]),
         "docs_dir": docs_dir,
-        "nav": [{section.label: f"{section.folder}/index.md".lstrip("/")} for section in sections(content)],
+        # Only the sections are listed, since the cost of the navigation grows with the square of its size.
+        "nav": [{section.label: f"{section.folder}/index.md".lstrip("/")} for section in content.sections],
     }
     if not (content.writeups or has_overrides()):
         # MkDocs sets every extension up anew for each page, and only prose has fences and footnotes.
@@ -49,3 +54,26 @@ def write_theme(config: Json, folder: Path) -> None:
                 # Not copytree, which would carry over the permissions of a read-only installation.
                 shutil.copyfile(file, copy)
     (folder / CONFIG_FILE).write_bytes(yaml.safe_dump(config, allow_unicode=True, sort_keys=False).encode())
+
+
+def _template(name: str) -> Template:
+    return new_environment(_unchanged, autoescape=True).get_template(f"embedded/{name}")
+
+
+def _unchanged(value: object) -> object:
+    return value
+
+
+def embedded_page(config: Json, path: str, meta: Json, body: str) -> str:
+    """Returns a page as it stands inside someone's own MkDocs site, with our navigation and styles."""
+    front_matter = yaml.safe_dump(meta | {"hide": ["toc"]}, allow_unicode=True, sort_keys=False)
+    block = _template("page.html").render(
+        config=config, root="../" * path.count("/"), section=meta.get("section"), body=Markup(body)
+    )
+    return f"---\n{front_matter}---\n\n{block}"
+
+
+def forwarding_page(path: str) -> str:
+    """Returns a page for a note's usual address, which the feed gives, that forwards to its folder."""
+    target = quote(posixpath.basename(path).removesuffix(".md")) + "/index.html"
+    return _template("forward.html").render(root="../" * path.count("/"), to=target)

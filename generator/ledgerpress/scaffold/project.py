@@ -9,7 +9,7 @@ from ledgerpress.errors import InputError
 from ledgerpress.ledger.segments import matches
 from ledgerpress.model.site import slug
 from ledgerpress.notes.content import CONTENT, INTRODUCTION, content_files
-from ledgerpress.render.scaffold_text import scaffold_text
+from ledgerpress.render.environment import scaffold_text
 from ledgerpress.scaffold.install_source import EXAMPLE, Remote, given_source, own_source
 from ledgerpress.scaffold.ledger_choice import chosen_settings, is_to_be_created
 from ledgerpress.scaffold.surroundings import WORKFLOWS, Surroundings, addition, attribute_lines, ignore_lines

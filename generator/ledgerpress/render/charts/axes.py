@@ -1,17 +1,29 @@
-"""What the charts' axes have in common."""
+"""The sizes, colours and axes that the charts have in common."""
+
+from typing import NamedTuple
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ledgerpress.model.display import count
-from ledgerpress.render.charts.svg import Canvas
 
 LEFT_MARGIN = 48
 CHARACTER_WIDTH = 7.4
+# Each role is drawn in a stand-in colour, which then becomes the CSS variable of that name.
+_ROLES = ("text", "muted", "grid", "paper", "passed", "failed", "untested", "warning")
+COLOUR = {role: f"#0101{index:02x}" for index, role in enumerate(_ROLES, 1)}
+
+
+class Canvas(NamedTuple):
+    """A chart's size in CSS pixels. Phones get their own, since text that is scaled down is unreadable."""
+
+    name: str
+    width: int
+    height: int
 
 
 def placed_axes(figure: Figure, canvas: Canvas, *, top: int, bottom: int) -> Axes:
-    """`top` and `bottom` are pixels from the canvas's top edge."""
+    """Adds axes whose `top` and `bottom` are so many pixels from the canvas's top edge."""
     width, height = canvas.width, canvas.height
     left, right = LEFT_MARGIN / width, 1 - 14 / width
     return figure.add_axes((left, 1 - bottom / height, right - left, (bottom - top) / height))
@@ -27,6 +39,7 @@ def caption(axes: Axes, text: str) -> None:
 
 
 def compact(number: int) -> str:
+    """Writes a number briefly for an axis, as in 25k or 1.5M."""
     if number >= 10**6:
         return f"{number / 10**6:g}M"
     return f"{number / 1000:g}k" if number >= 10_000 else count(number)

@@ -1,22 +1,23 @@
 """Every snapshot's pass rate, with that of the rows it added."""
 
 import math
+from collections.abc import Sequence
 
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ledgerpress.model.figures import Json
-from ledgerpress.render.charts.axes import caption, compact, placed_axes, rate_axis
-from ledgerpress.render.charts.svg import COLOUR, Canvas
+from ledgerpress.model.published.history import IndexEntry
+from ledgerpress.model.published.tallies import TallyFigures
+from ledgerpress.render.charts.axes import COLOUR, Canvas, caption, compact, placed_axes, rate_axis
 
 _MOST_MARKERS = 60
 
 
-def _rates(groups: list[Json | None]) -> list[float]:
+def _rates(groups: Sequence[TallyFigures | None]) -> list[float]:
     return [math.nan if not group or group["pass_rate"] is None else group["pass_rate"] for group in groups]
 
 
-def draw(figure: Figure, canvas: Canvas, live: list[Json]) -> None:
+def draw(figure: Figure, canvas: Canvas, live: list[IndexEntry]) -> None:
     axes = placed_axes(figure, canvas, top=26, bottom=canvas.height - 48)
     lines, size = [entry["lines"] for entry in live], 6 if len(live) <= _MOST_MARKERS else 0
     added = _rates([entry["added"] for entry in live[1:]])

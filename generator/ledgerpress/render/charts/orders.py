@@ -4,11 +4,12 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Literal
 
 from markupsafe import Markup
 
-from ledgerpress.model.figures import Json
+from ledgerpress.model.published.figures import FiguresDocument
+from ledgerpress.model.published.history import SnapshotIndex
 from ledgerpress.system.workers import Pool, chosen_workers, started, usable_cores
 
 # Escaping spells out a NUL in a ledger's text, so none can pass for a token.
@@ -17,7 +18,7 @@ _TOKENS = re.compile(_TOKEN.format("([0-9]+)"))
 
 
 def _require(data: object, what: str) -> None:
-    """Here, a maintainer's template is still running, so the error can name its line."""
+    """Refuses an empty chart while the template is still running, so that the error can name its line."""
     if not data:
         raise ValueError(f"there is no {what} to chart")
 
@@ -35,32 +36,32 @@ class Charts:
                 self._pool.submit(*order)
         return Markup(_TOKEN.format(self._orders.index(order)))
 
-    def trend(self, figures: Json) -> Markup:
+    def trend(self, figures: FiguresDocument) -> Markup:
         _require(figures["trend"]["periods"], "dated row")
         return self._order("trend", figures["trend"], bool(figures["without_suspects"]["suspects"]))
 
-    def sizes(self, figures: Json, kind: str) -> Markup:
-        """For `goals` or `agents`."""
+    def sizes(self, figures: FiguresDocument, kind: Literal["goals", "agents"]) -> Markup:
         _require(figures["totals"]["tested"], "tested row")
         groups = figures[kind]
         points = [(name, one["tested"], one["passed"]) for name, one in groups.items() if one["tested"]]
         if kind == "goals":
             suspect, hopeless = (
-                {name for name, goal in groups.items() if flag in goal["flags"]}
+                {name for name, goal in figures["goals"].items() if flag in goal["flags"]}
                 for flag in ("never-fails", "never-passes")
             )
         else:
-            suspect, hopeless = {name for name, agent in groups.items() if agent["mostly_suspect"]}, set()
+            suspect = {name for name, agent in figures["agents"].items() if agent["mostly_suspect"]}
+            hopeless = set()
         return self._order(kind, points, suspect, hopeless, figures["totals"]["pass_rate"])
 
-    def runs(self, figures: Json) -> Markup:
+    def runs(self, figures: FiguresDocument) -> Markup:
         _require(figures["runs"], "run")
         study = figures["study"]
         latest = dict(list(figures["runs"].items())[-study["limits"]["runs"] :])
         common = (study["common_to_latest"] or study["common"])["by_run"]
         return self._order("runs", latest, common, study["comparisons"])
 
-    def history(self, index: Json) -> Markup:
+    def history(self, index: SnapshotIndex) -> Markup:
         return self._order(
             "history", [one for one in index["snapshots"].values() if not one["superseded_by"]]
         )
@@ -70,20 +71,21 @@ class Charts:
         return "\0" in page
 
     def placed_in(self, page: str) -> str:
+        """Waits for the charts, and puts each in the place of its token."""
         if self._pool:
             self._drawn += self._pool.answers()
         elif waiting := self._orders[len(self._drawn) :]:
             from ledgerpress.render.charts.drawing import work
 
             self._drawn += [work(*order) for order in waiting]
-        # A maintainer's prose is not escaped.
+        # A maintainer's prose is not escaped, so it may hold a token that stands for no chart.
         drawn = {str(number): chart for number, chart in enumerate(self._drawn)}
         return _TOKENS.sub(lambda token: drawn.get(token[1], token[0]), page)
 
 
 @contextmanager
 def chart_drawer() -> Iterator[Charts]:
-    """Enter it early, since matplotlib takes longer to import than a small ledger does to read."""
+    """Starts the worker. Enter this early, so that matplotlib is imported while the ledger is read."""
     workers = chosen_workers()
     if workers is None:
         workers = usable_cores() > 1 and "matplotlib.figure" not in sys.modules

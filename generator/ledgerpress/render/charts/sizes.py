@@ -11,13 +11,14 @@ from matplotlib.ticker import NullLocator
 from ledgerpress.model.display import count, one_line, shortened
 from ledgerpress.render.charts.axes import (
     CHARACTER_WIDTH,
+    COLOUR,
     LEFT_MARGIN,
+    Canvas,
     caption,
     compact,
     placed_axes,
     rate_axis,
 )
-from ledgerpress.render.charts.svg import COLOUR, Canvas
 
 _LABELS_PER_KIND = 3
 _LABEL_HEIGHT = 16

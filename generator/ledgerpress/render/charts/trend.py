@@ -1,6 +1,7 @@
 """Pass rate and volume over time."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -8,25 +9,27 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 
-from ledgerpress.model.figures import Json
+from ledgerpress.model.published.figures import Trend
+from ledgerpress.model.published.tallies import TallyFigures
 from ledgerpress.render.charts.axes import (
     CHARACTER_WIDTH,
+    COLOUR,
     LEFT_MARGIN,
+    Canvas,
     caption,
     compact,
     placed_axes,
     rate_axis,
 )
-from ledgerpress.render.charts.svg import COLOUR, Canvas
 
 
-def draw(figure: Figure, canvas: Canvas, trend: Json, has_suspects: bool) -> None:
+def draw(figure: Figure, canvas: Canvas, trend: Trend, has_suspects: bool) -> None:
     periods = list(trend["periods"].values())
     positions = range(len(periods))
     rates = placed_axes(figure, canvas, top=26, bottom=canvas.height - 154)
     volume = placed_axes(figure, canvas, top=canvas.height - 112, bottom=canvas.height - 28)
 
-    def line(groups: list[Json], colour: str, marker_size: int, style: str) -> None:
+    def line(groups: Sequence[TallyFigures], colour: str, marker_size: int, style: str) -> None:
         # A period with nothing tested is a gap, not a zero.
         values = [math.nan if group["pass_rate"] is None else group["pass_rate"] for group in groups]
         rates.plot(positions, values, style, color=COLOUR[colour], linewidth=2, markersize=marker_size)

@@ -1,19 +1,17 @@
-"""Notes and other prose as pages. The prose is spliced, never run as a template."""
+"""Prepares a maintainer's prose for its page. The prose is only edited, and never run as a template."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, TypedDict
 from urllib.parse import quote
 
 from markupsafe import Markup
 
 from ledgerpress.notes.checking import Claim
-from ledgerpress.notes.content import INTRODUCTION
 from ledgerpress.notes.markdown_source import spliced
 from ledgerpress.notes.writeups import Writeup
 from ledgerpress.render.escaping import literal
 from ledgerpress.render.figure import Figure, published_figure
 from ledgerpress.render.markup import address_attributes
-from ledgerpress.render.page_spec import PageSpec, folder_page
 
 Embed = Callable[[str, Figure], str]
 
@@ -26,13 +24,19 @@ class Citation(NamedTuple):
     figure: Figure
     url: str
     counts: Figure | None
-    """The tally that the figure is, or is part of."""
+    """The tally that the figure is or belongs to."""
     rows: Figure | None
-    """How many rows the nearest such group has. In a browser it leads to them."""
+    """The number of rows in the group that the figure is or belongs to."""
     goal: str | None
     lines: int
     """How many of the raw file's first lines it is computed from."""
     is_superseded: bool
+
+
+class Prose(TypedDict):
+    writeup: Writeup
+    prose: Markup
+    citations: list[Citation]
 
 
 def _citations(claims: Sequence[Claim]) -> dict[tuple[str, str], Citation]:
@@ -71,7 +75,8 @@ def _claim_html(claim: Claim, citations: dict[tuple[str, str], Citation]) -> str
     return f'<a class="lp-claim" href="#{citation.anchor}" {attributes} data-claim>{literal(claim.text)}</a>'
 
 
-def prose_context(writeup: Writeup, embed: Embed) -> dict[str, Any]:
+def prose_of(writeup: Writeup, embed: Embed) -> Prose:
+    """Returns the prose with its claims linked, and the tables and charts that it asks for put in."""
     checked, document = writeup.checked, writeup.document
     citations, root = _citations(checked.claims), published_figure(document.figures, document.path, "")
     edits = [(claim.link.start, claim.link.end, _claim_html(claim, citations)) for claim in checked.claims]
@@ -85,11 +90,3 @@ def prose_context(writeup: Writeup, embed: Embed) -> dict[str, Any]:
 
 def page_url(writeup: Writeup) -> Markup:
     return Markup(quote(writeup.page.site_path.removesuffix(".md") + ".html"))
-
-
-def note_pages(writeups: Sequence[Writeup]) -> Iterator[PageSpec]:
-    own_pages = [writeup for writeup in writeups if writeup.page.site_path != INTRODUCTION]
-    if own_pages:
-        yield folder_page("notes", "notes", {})
-    for writeup in own_pages:
-        yield PageSpec(writeup.page.site_path, "pages/note.md", {"writeup": writeup})

@@ -1,0 +1,155 @@
+"""What page templates receive. The names are a contract with projects that override a template."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TypedDict
+
+from jinja2 import Environment
+from markupsafe import Markup
+
+from ledgerpress.history.documents import History
+from ledgerpress.model.entries import Row
+from ledgerpress.model.published.figures import FiguresDocument
+from ledgerpress.model.published.history import SnapshotIndex
+from ledgerpress.model.site import RAW_FILE, Contents, Download, Section, sections_of
+from ledgerpress.model.snapshot import INDEX_FILE
+from ledgerpress.model.verdicts import BUILT_IN_WORDS
+from ledgerpress.notes.content import INTRODUCTION
+from ledgerpress.notes.writeups import Writeup
+from ledgerpress.render import markup
+from ledgerpress.render.charts.orders import Charts
+from ledgerpress.render.columns import Columns, stacked_columns
+from ledgerpress.render.environment import new_environment
+from ledgerpress.render.figure import Figure, published_figure
+from ledgerpress.render.links import Links, code, rows_filter
+from ledgerpress.render.prose import Prose, page_url, prose_of
+
+
+@dataclass(frozen=True)
+class SiteContent:
+    """Everything that a site's pages are made from."""
+
+    figures: FiguresDocument
+    examples: Mapping[int, Row]
+    """The rows at `example_lines(figures)`."""
+    downloads: Sequence[Download]
+    has_unfinished_line: bool
+    history: History
+    index: SnapshotIndex
+    writeups: Sequence[Writeup]
+    is_signed: bool
+
+    @property
+    def notes(self) -> list[Writeup]:
+        """The prose that has pages of its own: dated notes, newest first, and then undated pages."""
+        own_pages = (writeup for writeup in self.writeups if writeup.page.site_path != INTRODUCTION)
+        return sorted(own_pages, key=lambda writeup: writeup.page.date or "", reverse=True)
+
+    @property
+    def sections(self) -> list[Section]:
+        return sections_of(Contents(self.figures, bool(self.notes), bool(self.index["amendments"])))
+
+
+class Globals(TypedDict):
+    """What every page's template receives."""
+
+    f: Figure
+    """Today's figures.json."""
+    index: Figure
+    """The index of snapshots."""
+    latest: str
+    """The id of the newest snapshot."""
+    has_history: bool
+    site_url: str | None
+    signed: bool
+    examples: Mapping[int, Row]
+    downloads: Sequence[Download]
+    has_unfinished_line: bool
+    verdict_words: Mapping[str, Sequence[str]]
+    notes: Sequence[Writeup]
+    introduction: Writeup | None
+    prose_of: Callable[[Writeup], Prose]
+    note_url: Callable[[Writeup], Markup]
+    page: Callable[..., Markup]
+    file: Callable[[str], Markup]
+    raw_file_url: Callable[[], str]
+    rows_url: Callable[..., Markup]
+    rows_filter: Callable[..., Markup]
+    goal_link: Callable[[Figure | str], Markup]
+    agent_link: Callable[[Figure | str], Markup]
+    signature_link: Callable[..., Markup]
+    code: Callable[[Figure | str], Markup]
+    trend_chart: Callable[[FiguresDocument], Markup]
+    size_chart: Callable[..., Markup]
+    run_chart: Callable[[FiguresDocument], Markup]
+    history_chart: Callable[[], Markup]
+    stacked_columns: Callable[..., Columns]
+
+
+class PageContext(TypedDict, total=False):
+    """What some pages' templates receive besides the globals."""
+
+    goal: Figure
+    findings: Mapping[str | int, list[Figure]]
+    """On a goal's page, the findings about it, by code."""
+    agent: Figure
+    signature: Figure
+    runs: list[Figure]
+    run: Figure
+    reason_in: Callable[[str], str]
+    comparisons: list[Figure]
+    c: Figure
+    """One comparison of two runs."""
+    newest_in_full: int
+    entry: Figure
+    """A snapshot's entry in the index."""
+    frozen: Figure
+    """A snapshot's own figures.json."""
+    diff: Figure | None
+    reclassified: list[str]
+    amendments: list[Figure]
+    writeup: Writeup
+
+
+def page_environment(content: SiteContent, links: Links, charts: Charts) -> Environment:
+    figures, index = content.figures, content.index
+    environment = new_environment(markup.finalize, autoescape=True)
+
+    def embed(name: str, root: Figure) -> str:
+        return environment.get_template("parts/embed.html").render(name=name, f=root).strip()
+
+    environment.filters.update(markup.FILTERS)
+    environment.globals.update(
+        Globals(
+            f=published_figure(figures),
+            index=published_figure(index, INDEX_FILE),
+            latest=index["latest"],
+            has_history=len(index["snapshots"]) > 1,
+            site_url=figures["about"]["site_url"],
+            signed=content.is_signed,
+            examples=content.examples,
+            downloads=content.downloads,
+            has_unfinished_line=content.has_unfinished_line,
+            verdict_words=BUILT_IN_WORDS,
+            notes=content.notes,
+            introduction=next((one for one in content.writeups if one.page.site_path == INTRODUCTION), None),
+            prose_of=partial(prose_of, embed=embed),
+            note_url=lambda writeup: links.file(page_url(writeup)),
+            page=links.page,
+            file=links.file,
+            raw_file_url=lambda: figures["about"]["raw_file_url"] or links.file(RAW_FILE),
+            rows_url=links.rows,
+            rows_filter=rows_filter,
+            goal_link=links.goal,
+            agent_link=links.agent,
+            signature_link=links.signature,
+            code=code,
+            trend_chart=charts.trend,
+            size_chart=charts.sizes,
+            run_chart=charts.runs,
+            history_chart=partial(charts.history, index),
+            stacked_columns=partial(stacked_columns, axis=list(figures["trend"]["periods"])),
+        )
+    )
+    return environment
