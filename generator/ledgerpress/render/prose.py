@@ -1,7 +1,7 @@
 """Prepares a maintainer's prose for its page. The prose is only edited, and never run as a template."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict
 from urllib.parse import quote
 
 from markupsafe import Markup

@@ -8,7 +8,7 @@ from typing import Any
 from markupsafe import Markup
 
 from ledgerpress.model.display import one_line, shortened
-from ledgerpress.model.published.diff import Diff
+from ledgerpress.model.published.diff import Diff, NewRows
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.render.environment import new_environment
 from ledgerpress.render.escaping import literal, literal_block
@@ -82,13 +82,13 @@ def _as_code(text: Figure | str) -> Markup:
 
 
 def job_summary(
-    figures: FiguresDocument | None, diff: Diff | None, gates: Sequence[str], errors: Sequence[str]
+    figures: FiguresDocument | None, diff: NewRows | None, gates: Sequence[str], errors: Sequence[str]
 ) -> str:
     """Returns the Markdown that GitHub Actions shows on the page of a run of `check`."""
     environment = new_environment(_literal, autoescape=True)
     environment.globals.update(f=figures and published_figure(figures), goal_link=_as_code, code=_as_code)
     return environment.get_template("terminal/job_summary.md").render(
-        diff=diff and unpublished_figure(diff, Diff),
+        diff=diff and unpublished_figure(diff, NewRows),
         gates=[literal_block(gate) for gate in gates],
         errors=[literal_block(shortened(error, _ERROR_CHARACTERS)) for error in errors],
     )

@@ -84,3 +84,16 @@ class Diff(_Ends):
     signatures: SignatureChanges
     findings: FindingChanges
     progress: Progress
+
+
+class GoalOfNewRows(TypedDict):
+    goal: str
+    is_suspect: bool
+    added: TallyFigures
+    before: TallyFigures | None
+
+
+class NewRows(Diff):
+    """What `check` knows of the rows that a change adds. It is not published."""
+
+    by_goal: list[GoalOfNewRows]
