@@ -9,14 +9,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from unittest import mock
 
-from ledgerpress.verify.page_reader import read_page
 from support import row, run, write_ledger
 
 DAY = 86_400
 KEY_VARIABLE = "LEDGERPRESS_SIGNING_KEY"
 FIRST, LATEST = "2026-09-21-26", "2026-09-22-34"
-# Most of a verification's time goes on parsing pages, and a falsified copy has at most one that is new.
-_read_page_once = functools.lru_cache(maxsize=200)(read_page)
 
 
 def small_ledger():
@@ -52,8 +49,7 @@ def copy_of(site, folder):
 
 def verify(site, *options, expect=0):
     """Its output on one line, so that no test depends on where lines wrap."""
-    with mock.patch("ledgerpress.verify.pages.read_page", _read_page_once):
-        outcome = run("verify", site, *options, cwd=".", expect=expect)
+    outcome = run("verify", site, *options, cwd=".", expect=expect)
     return " ".join((outcome.out + outcome.err).split())
 
 

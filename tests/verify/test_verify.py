@@ -188,7 +188,7 @@ FALSIFICATIONS = {
     ),
     "suspects left in": (
         in_file("index.html", '"/without_suspects/pass_rate">46.2%', RATE),
-        "shows /totals/pass_rate as the rate without suspects",
+        "shows /totals/pass_rate where the sentence calls for 'without_suspects pass_rate'",
     ),
     "suspects left in a card": (
         in_file("index.html", f"<strong>{SOUND_RATE}", f"<strong><span data-figure={RATE}"),
@@ -270,6 +270,33 @@ def test_each_falsification_alone_is_caught(site, falsify, message):
     assert message in out
     assert "FAILED" in out
     assert "Verified" not in out
+
+
+def test_a_reworded_page_is_held_to_its_roles(site):
+    for old, new in ((">Passed<", ">Bestanden<"), (", the rate is ", ", sind es "), (" of <", " von <")):
+        replace_in(site / "index.html", old, new, -1)
+    verify(site, "--strict")
+    for name in ("another column's cell", "suspects left in", "every row passed"):
+        FALSIFICATIONS[name][0](site)
+    out = verify(site, expect=1)
+    assert "shows /goals/cart/rows under 'Bestanden'" in out
+    assert "where the sentence calls for 'without_suspects pass_rate'" in out
+    assert "shows '33 of 33' beside /totals/pass_rate" in out
+
+
+def test_without_roles_the_first_releases_wording_is_read_and_other_wording_is_reported(site, monkeypatch):
+    monkeypatch.setattr("ledgerpress.verify.trust.FIRST_WITH_ROLES", (0,))
+    verify(site, "--strict")
+    replace_in(site / "goals/cart/index.html", "data-role", "data-x", -1)
+    verify(site, "--strict")
+    replace_in(site / "goals/cart/index.html", ">Passed<", ">Bestanden<")
+    assert "with no data-role, such as /goals/cart/by_" in verify(site, "--strict", expect=2)
+    replace_in(site / "index.html", "data-role", "data-x", -1)
+    for name in ("suspects left in", "every row passed"):
+        FALSIFICATIONS[name][0](site)
+    out = verify(site, expect=1)
+    assert "where the sentence calls for 'without_suspects'" in out
+    assert "shows '33 of 33' beside /totals/pass_rate" in out
 
 
 @pytest.mark.parametrize("name", ["flipped verdict", "edited cell", "missing snapshot", "missing page"])

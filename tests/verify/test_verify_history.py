@@ -12,6 +12,7 @@ from audit_support import FIRST, LATEST, copy_of, edit_json, publish, replace_in
 from ledgerpress.failures import Classifier
 from ledgerpress.failures.causes import NO_OUTPUT
 from ledgerpress.model.verdicts import BUILT_IN_WORDS
+from ledgerpress.verify.releases import Release
 from support import REPO, row, run, write_ledger
 
 FORMAT_1 = REPO / "tests" / "fixtures" / "format-1"
@@ -249,6 +250,35 @@ def test_an_older_version_may_lack_keys_and_columns(earlier, tmp_path):
     assert "line 3 (cart), passed" in verify(site, expect=1)
 
 
+def test_a_release_excuses_what_it_lists_on_earlier_sites_and_never_a_count(earlier, tmp_path, monkeypatch):
+    site = copy_of(earlier, tmp_path)
+    edit_json(site / "figures.json", as_another_version(lambda f: f["goals"]["smoke"].update(flags=[])))
+    edit_json(site / "datapackage.json", lambda package: package["resources"].clear())
+    replace_in(site / "data" / "goals.csv", '"never-fails', '"once-flagged')
+    shutil.rmtree(site / "method")
+
+    def declare(version):
+        release = Release(version, ("method/index.html",), ("/goals", "data/goals.csv#*"))
+        monkeypatch.setattr("ledgerpress.verify.trust.RELEASES", [release])
+
+    declare((0, 0, 1))
+    out = verify(site, expect=1)
+    assert all(
+        text in out
+        for text in ("/goals/smoke/flags is a group", "once-flagged", "method/index.html: missing")
+    )
+    declare((0, 0, 2))
+    gaps = verify(site).partition("Could not be recomputed:")[2]
+    assert "since been corrected (1 place, such as /goals/smoke/flags)" in gaps
+    assert "flags in data/goals.csv" in gaps
+    edit_json(site / "figures.json", lambda f: (f["goals"]["cart"].update(failed=0), f["goals"].pop("smoke")))
+    replace_in(site / "data" / "goals.csv", '"cart",14,6', '"cart",14,9')
+    out = verify(site, expect=1)
+    assert all(
+        text in out for text in ("/goals/cart/failed is 0", "/goals/smoke is nothing", "(cart), passed")
+    )
+
+
 def move_false_to_pass(figures):
     words = figures["rules"]["built_in_verdicts"]
     words["pass"].append(words["fail"].pop(0))
@@ -280,7 +310,7 @@ def test_a_site_is_recomputed_under_the_words_that_it_published(tmp_path, monkey
     assert json.loads((site / "figures.json").read_bytes())["ledger"]["unreadable"] == 1
     # A later release, which knows one more word.
     monkeypatch.setitem(BUILT_IN_WORDS, "pass", (*BUILT_IN_WORDS["pass"], "aye"))
-    monkeypatch.setattr("ledgerpress.verify.recomputing.__version__", "99.0")
+    monkeypatch.setattr("ledgerpress.verify.trust.__version__", "99.0")
     assert "1 unreadable line" in verify(site, "--strict")
 
 
@@ -300,7 +330,7 @@ def test_a_later_release_with_other_failure_rules_still_checks_every_count(
         )
 
     monkeypatch.setattr(Classifier, "diagnose", retuned)
-    monkeypatch.setattr("ledgerpress.verify.recomputing.__version__", "99.0")
+    monkeypatch.setattr("ledgerpress.verify.trust.__version__", "99.0")
     for site in (ailang_site, old_site):
         out = verify(site)
         assert "figures.json: the classification of failures" in out

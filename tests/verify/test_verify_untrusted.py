@@ -15,8 +15,8 @@ def honest(built_once):
 
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
-    monkeypatch.setattr("ledgerpress.verify.download.RETRY_SECONDS", (0, 0, 0))
-    monkeypatch.setattr("ledgerpress.verify.download.LONGEST_RETRY_AFTER", 0)
+    monkeypatch.setattr("ledgerpress.verify.fetching.download.RETRY_SECONDS", (0, 0, 0))
+    monkeypatch.setattr("ledgerpress.verify.fetching.download.LONGEST_RETRY_AFTER", 0)
 
 
 @pytest.fixture
@@ -78,7 +78,7 @@ def test_a_loop_of_redirects_ends(honest, serve):
 
 
 def test_a_server_that_trickles_for_ever_is_given_up_on(honest, serve, monkeypatch):
-    monkeypatch.setattr("ledgerpress.verify.download.PATIENCE_SECONDS", 0.3)
+    monkeypatch.setattr("ledgerpress.verify.fetching.download.PATIENCE_SECONDS", 0.3)
     finished = threading.Event()
 
     def trickle(request, times):
@@ -94,7 +94,7 @@ def test_a_server_that_trickles_for_ever_is_given_up_on(honest, serve, monkeypat
 
 
 def test_an_endless_file_is_cut_off(honest, serve, monkeypatch):
-    monkeypatch.setattr("ledgerpress.verify.source.LARGEST_FILE", 2_000_000)
+    monkeypatch.setattr("ledgerpress.verify.fetching.sources.LARGEST_FILE", 2_000_000)
 
     def endless(name, start):
         def answer(request, times):
@@ -140,7 +140,7 @@ def test_a_pattern_is_applied_but_cannot_hang_it(tmp_path, monkeypatch):
     )
     site = publish(tmp_path, [row(False, why="z" * 60 + "!"), row()])
     verify(site, "--strict")
-    monkeypatch.setattr("ledgerpress.verify.rehearsal.PATIENCE_SECONDS", 1)
+    monkeypatch.setattr("ledgerpress.verify.raw_file.PATIENCE_SECONDS", 1)
     for path in site.rglob("figures.json"):
         replace_in(path, '"z+!"', '"(z+)+$"')
     out = verify(site, expect=2)

@@ -46,7 +46,7 @@ def verify(
       ledgerpress verify https://example.org/evidence/ --since saved-snapshot.json
     """
     from ledgerpress.tlog.keys import VerifierKey
-    from ledgerpress.verify.proofs import check_proof, is_proof
+    from ledgerpress.verify.signatures import check_proof, is_proof
     from ledgerpress.verify.since import read_saved
     from ledgerpress.verify.site import Expectations, verify_site
 
@@ -106,7 +106,7 @@ def prove(line: int, site: str, out: Path | None, raw_file: str | None) -> None:
     Example:
       ledgerpress prove 42 --out line-42.tlog-proof
     """
-    from ledgerpress.verify.proofs import prove_line
+    from ledgerpress.verify.signatures import prove_line
 
     proof = prove_line(site, line, raw_file)
     if out is None:

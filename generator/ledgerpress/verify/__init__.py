@@ -1,1 +1,5 @@
-"""Recomputing a published site from its raw file. Nothing that the site says is trusted."""
+"""Recomputes a published site from its raw file, and reports every difference.
+
+Start with trust.py, which says what is believed and what may differ. site.py runs the checks in order.
+Only fetching/ reads a site's folder or the network.
+"""

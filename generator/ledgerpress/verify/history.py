@@ -1,4 +1,4 @@
-"""A site's account of its own history: the index, the records and the chain of amendments."""
+"""Reads a site's account of its own history: the index, the records and the chain of amendments."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -15,9 +15,9 @@ from ledgerpress.model.snapshot import (
     amendment_file,
     snapshot_file,
 )
-from ledgerpress.verify.comparison import Allowance, Comparison
-from ledgerpress.verify.documents import Documents
+from ledgerpress.verify.fetching.documents import Documents
 from ledgerpress.verify.report import Part
+from ledgerpress.verify.trust import Allowance, Comparison
 
 _UNFROZEN_ORIGINS: tuple[Origin, ...] = ("amendment", "git", "current")
 
@@ -98,7 +98,7 @@ def _snapshot(
 
 
 def _faults_of_amendments(history: PublishedHistory) -> Iterator[tuple[str, str]]:
-    # Of versions that share an id, the first has the page.
+    # Where several superseded records share an id, the first is the one with a page.
     listed = {(a.number, record.id): record for a in history.amendments for record in reversed(a.supersedes)}
     for name, snapshot in history.snapshots.items():
         number, epoch = snapshot.superseded_by, snapshot.record.epoch

@@ -1,38 +1,51 @@
-"""The numbers and links in a page's HTML, with what stands around each number."""
+"""Reads the figures and links in a page's HTML, with the headings and words that stand around each figure."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from html.parser import HTMLParser
-from typing import NamedTuple
 from urllib.parse import unquote
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from ledgerpress.model.site import FIGURES_FILE
 
-_VOID = {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}
-_STRUCTURAL = {"a", "code", "dt", "strong", "table", "td", "th", "thead", "tr"}
+_HEADLINES = ".lp-lead, .lp-cards strong"
+_NAMES = "code, .lp-name"
+# A note's table of checked figures is headed by the note's own words, so it is left out.
+_TABLES = "table.lp-table:not(.lp-as-written)"
 _PERCENTAGE = re.compile(r"[0-9][0-9.,]{0,20}\s?%")
 _NUMBER = re.compile(r"[0-9][0-9.,]*\s?%?")
-_WORDS_KEPT = 60
 
 
 def spaced(text: str) -> str:
     return " ".join(text.split())
 
 
+@dataclass(frozen=True)
+class Heading:
+    """The heading of a column, a row or a card."""
+
+    text: str
+    role: str | None
+    name: str
+    """The part of the text that is marked as a name from the ledger."""
+
+
 @dataclass
 class Shown:
-    """An element with a `data-figure`."""
+    """An element with a `data-figure` attribute."""
 
     pointer: str
     source: str
+    text: str
     is_claim: bool
-    in_headline: bool
-    """In the page's lead, or the large number of a card."""
-    label: str
-    """The heading of its card, or of its column if it is the first figure in its cell."""
+    role: str | None
+    """The `data-role` around a figure in a sentence."""
     words_before: str
-    """The start of the text since the figure before it."""
-    text: str = ""
+    in_headline: bool = False
+    """Whether it is in the page's lead, or is the large number of a card."""
+    heading: Heading | None = None
+    """The heading of its card, or of its column if it is the first figure in its cell."""
 
     @property
     def address(self) -> str:
@@ -41,145 +54,95 @@ class Shown:
 
 @dataclass
 class TableRow:
-    heading: str = ""
-    name: str = ""
-    """The part of its heading that is marked as a name."""
+    heading: Heading = Heading("", None, "")
     figures: list[Shown] = field(default_factory=list)
-    """Those in its cells, not its heading."""
     bare_numbers: list[str] = field(default_factory=list)
+    """Numbers in its cells that have no address."""
 
 
 @dataclass
 class Page:
-    figures: list[Shown] = field(default_factory=list)
-    links: list[str] = field(default_factory=list)
+    figures: list[Shown]
+    links: list[str]
     rows: list[TableRow] = field(default_factory=list)
-    """Of the tables that Ledgerpress made, less the one that is headed by a note's own words."""
     bare_headline_rates: list[str] = field(default_factory=list)
 
 
-class _Within(NamedTuple):
-    """What an open element, with those around it, makes of the text inside."""
-
-    figures: tuple[Shown, ...] = ()
-    in_cards: bool = False
-    in_headline: bool = False
-    in_name: bool = False
-    in_table: bool = False
-    in_table_head: bool = False
-    cell: str | None = None
-
-
-def _plain(pointer: str) -> str:
+def _decoded(pointer: str) -> str:
     try:
         return unquote(pointer[1:], errors="surrogatepass") if pointer.startswith("#") else pointer
     except UnicodeError:
         return pointer
 
 
-class _Reader(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self.page = Page()
-        self._open = [("", _Within())]
-        self._open_tags: dict[str, int] = {}
-        self._columns: list[str] = []
-        self._column = 0
-        self._card = self._heading = self._words = ""
+def _shown(node: LexborNode) -> Shown:
+    attributes, parent = node.attributes, node.parent
+    role = parent.attributes.get("data-role") if parent and parent.tag == "span" else None
+    before = (parent if parent and role else node).prev
+    return Shown(
+        pointer=_decoded(attributes["data-figure"] or ""),
+        source=attributes.get("data-in") or FIGURES_FILE,
+        text=node.text(),
+        is_claim="data-claim" in attributes,
+        role=role,
+        words_before=(before and before.text_content) or "",
+    )
 
-    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        within = self._open[-1][1]
-        if attrs or tag in _STRUCTURAL:
-            # Of two attributes with one name, a browser takes the first.
-            values = {name: value or "" for name, value in reversed(attrs)}
-            within = self._entered(tag, values, within)
-            if "data-figure" in values:
-                within = self._with_figure(values, within)
-        if tag not in _VOID:
-            self._open.append((tag, within))
-            self._open_tags[tag] = self._open_tags.get(tag, 0) + 1
 
-    def _entered(self, tag: str, values: dict[str, str], within: _Within) -> _Within:
-        classes = values.get("class", "").split()
-        if tag == "a" and "href" in values:
-            self.page.links.append(values["href"])
-        elif tag == "tr" and within.in_table:
-            self.page.rows.append(TableRow())
-            self._column = 0
-        elif tag in ("td", "th") and within.in_table and self.page.rows:
-            self._heading = "".join(self._columns[self._column : self._column + 1])
-            self._column += 1
-            self._columns += [""] if within.in_table_head else []
-            within = within._replace(cell=tag)
-        elif tag == "thead":
-            within = within._replace(in_table_head=True)
-        elif tag == "dt" and within.in_cards:
-            self._card, within = "", within._replace(cell=tag)
-        if tag == "table":
-            self._columns = []
-        if not classes and tag not in ("strong", "code"):
-            return within
-        return within._replace(
-            in_cards=within.in_cards or "lp-cards" in classes,
-            in_headline=within.in_headline or "lp-lead" in classes or (within.in_cards and tag == "strong"),
-            in_name=within.in_name or tag == "code" or "lp-name" in classes,
-            in_table=within.in_table or ("lp-table" in classes and "lp-as-written" not in classes),
-        )
+def _heading(node: LexborNode, names: set[int]) -> Heading:
+    name = next((part.text() for part in node.traverse() if part.mem_id in names), "")
+    return Heading(node.text(), node.attributes.get("data-role"), name)
 
-    def _with_figure(self, values: dict[str, str], within: _Within) -> _Within:
-        label = self._card if within.in_cards and within.in_headline else ""
-        if within.cell == "td":
-            label, self._heading = self._heading, ""
-        shown = Shown(
-            pointer=_plain(values["data-figure"]),
-            source=values.get("data-in") or FIGURES_FILE,
-            is_claim="data-claim" in values,
-            in_headline=within.in_headline,
-            label=spaced(label),
-            words_before=self._words,
-        )
-        self._words = ""
-        self.page.figures.append(shown)
-        if within.cell == "td":
-            self.page.rows[-1].figures.append(shown)
-        # Text is added to each figure around it, so endless nesting must not be followed.
-        return within._replace(figures=(*within.figures[:3], shown))
 
-    def handle_endtag(self, tag: str) -> None:
-        while self._open_tags.get(tag):
-            closed = self._open.pop()[0]
-            self._open_tags[closed] -= 1
-            if closed == tag:
-                break
+def _contents(node: LexborNode, figures: dict[int, Shown], names: set[int]) -> Iterator[Shown | str]:
+    """Yields the figures in an element, and each piece of its text that is in neither a figure nor a name."""
+    waiting = [(node, False)]
+    while waiting:
+        node, is_marked = waiting.pop()
+        if shown := figures.get(node.mem_id):
+            yield shown
+        elif not is_marked and (text := node.text_content):
+            yield text
+        is_marked = is_marked or bool(shown) or node.mem_id in names
+        waiting += reversed([(child, is_marked) for child in node.iter(include_text=True)])
 
-    def handle_data(self, data: str) -> None:
-        within = self._open[-1][1]
-        for shown in within.figures:
-            shown.text += data
-        if within.cell == "dt":
-            self._card += data
-        elif within.cell and within.in_table_head and self._columns:
-            self._columns[-1] += "…" if within.in_name else data
-        elif within.cell == "th":
-            self.page.rows[-1].heading += data
-            self.page.rows[-1].name += data if within.in_name else ""
-        if within.figures:
-            return
-        self._words += data[: _WORDS_KEPT - len(self._words)]
-        if within.in_name:
-            return
-        if within.in_headline:
-            self.page.bare_headline_rates += _PERCENTAGE.findall(data)
-        if within.cell == "td" and _NUMBER.fullmatch(data.strip()):
-            self.page.rows[-1].bare_numbers.append(data.strip())
+
+def _rows(table: LexborNode, figures: dict[int, Shown], names: set[int]) -> Iterator[TableRow]:
+    columns = dict(enumerate(_heading(cell, names) for cell in table.css("thead th, thead td")))
+    for line in table.css("tbody > tr, tfoot > tr"):
+        row = TableRow()
+        for column, cell in enumerate(line.iter()):
+            if cell.tag == "th":
+                row.heading = _heading(cell, names)
+                continue
+            heading = columns.get(column)
+            for found in _contents(cell, figures, names):
+                if isinstance(found, Shown):
+                    found.heading, heading = heading, None
+                    row.figures.append(found)
+                elif _NUMBER.fullmatch(found.strip()):
+                    row.bare_numbers.append(found.strip())
+        yield row
 
 
 def read_page(data: bytes) -> Page:
-    """Raises ValueError if it cannot be parsed."""
-    reader = _Reader()
-    try:
-        reader.feed(data.decode(errors="replace"))
-    except AssertionError as error:
-        # How html.parser refuses a malformed declaration.
-        raise ValueError(str(error)) from None
-    return reader.page
+    """Parses as a browser does, so that what is checked is what a reader sees."""
+    tree = LexborHTMLParser(data.decode(errors="replace"))
+    figures = {node.mem_id: _shown(node) for node in tree.css("[data-figure]")}
+    names = {node.mem_id for node in tree.css(_NAMES)}
+    page = Page(list(figures.values()), [link.attributes["href"] or "" for link in tree.css("a[href]")])
+    for table in tree.css(_TABLES):
+        page.rows += _rows(table, figures, names)
+    for headline in tree.css(_HEADLINES):
+        for found in _contents(headline, figures, names):
+            if isinstance(found, Shown):
+                found.in_headline = True
+            else:
+                page.bare_headline_rates += _PERCENTAGE.findall(found)
+    card = None
+    for node in tree.css(".lp-cards dt, .lp-cards strong [data-figure]"):
+        if node.tag == "dt":
+            card = _heading(node, names)
+        else:
+            figures[node.mem_id].heading = card
+    return page

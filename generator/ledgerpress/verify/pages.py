@@ -1,7 +1,6 @@
-"""Comparing the numbers that pages show with the figures at their addresses."""
+"""Compares the numbers that pages show with the figures at their addresses."""
 
 import posixpath
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
@@ -14,19 +13,18 @@ from ledgerpress.model.pointer import resolve
 from ledgerpress.model.published.files import shape_of_file
 from ledgerpress.model.shapes import UNDECLARED
 from ledgerpress.model.units import Unit
-from ledgerpress.verify.comparison import same_number
-from ledgerpress.verify.documents import Documents
+from ledgerpress.verify.fetching.documents import Documents
 from ledgerpress.verify.page_reader import Page, Shown, read_page, spaced
-from ledgerpress.verify.placement import misplaced
+from ledgerpress.verify.placement import misplaced, own_words_as_figures, without_roles
 from ledgerpress.verify.report import Part, counted
 from ledgerpress.verify.required_pages import Required
+from ledgerpress.verify.trust import Allowance
 
 MOST_PAGES = 200_000
-_BEFORE_A_RATE = re.compile(r"[a-z ]*\(")
 
 
 def _linked(path: str, link: str) -> str | None:
-    """The file in the site that a link leads to."""
+    """Returns the file that a link leads to, or None if it leads outside the site."""
     try:
         parts = urlsplit(link)
     except ValueError:
@@ -71,24 +69,14 @@ def _fault(shown: Shown, documents: Documents) -> str | None:
     return None if spaced(shown.text) in forms else f"{text}, which is '{display.shortened(forms[0], 70)}'"
 
 
-def _wrong_ratios(page: Page, documents: Documents) -> Iterator[str]:
-    """Where a page says "A of B (R)", three true figures must also agree with each other."""
-    for three in zip(page.figures, page.figures[1:], page.figures[2:], strict=False):
-        part, whole, rate = three
-        if whole.words_before != " of " or not _BEFORE_A_RATE.fullmatch(rate.words_before):
-            continue
-        if rate.pointer.endswith(("/pass_rate", "/share")) and not any(shown.is_claim for shown in three):
-            with suppress(KeyError, TypeError, ArithmeticError):
-                a, b, r = (resolve(documents.parsed[shown.source], shown.pointer) for shown in three)
-                if r is not None and not same_number(a / b, r):
-                    yield f"shows '{part.text} of {whole.text}' beside {rate.address}, which is {rate.text}"
-
-
-def check_pages(required: Mapping[str, Required], documents: Documents, part: Part) -> set[str]:
-    """Returns every other file that is known of, from a link or a listing."""
+def check_pages(
+    required: Mapping[str, Required], documents: Documents, allowance: Allowance, part: Part
+) -> set[str]:
+    """Checks every page that is required, listed or linked, and returns the other files that it came upon."""
     source = documents.source
     known = dict.fromkeys([*required, *source.listing()])
     waiting, pages, numbers = [path for path in known if path.endswith(".html")], 0, 0
+    unplaced: list[str] = []
     while waiting:
         batch, waiting = waiting, []
         if len(known) > MOST_PAGES:
@@ -101,11 +89,9 @@ def check_pages(required: Mapping[str, Required], documents: Documents, part: Pa
                 else:
                     part.notes.append(f"A link leads to {path}, which is missing.")
                 continue
-            try:
-                page = read_page(data)
-            except ValueError as error:
-                part.differs(path, f"not valid HTML: {error}")
-                continue
+            page = read_page(data)
+            if allowance.has_roles and path in required:
+                unplaced += (f"{one.address} on {path}" for one in without_roles(page, required[path]))
             pages, numbers = pages + 1, numbers + len(page.figures)
             for fault in _faults_of_page(page, required.get(path), documents):
                 part.differs(path, fault)
@@ -114,17 +100,22 @@ def check_pages(required: Mapping[str, Required], documents: Documents, part: Pa
                     known[target] = None
                     waiting += [target] if target.endswith(".html") else []
     del part.notes[5:]
+    if unplaced:
+        part.gaps.append(
+            f"The place of {counted(len(unplaced), 'figure')} with no data-role, such as {unplaced[0]}."
+        )
     part.summary = f"{counted(numbers, 'addressed number')} on {counted(pages, 'page')}"
     return {path for path in known if not path.endswith(".html")}
 
 
 def _faults_of_page(page: Page, required: Required | None, documents: Documents) -> Iterator[str]:
     yield from filter(None, (_fault(shown, documents) for shown in page.figures))
-    if required is not None and not page.figures:
+    yield from own_words_as_figures(page)
+    if required is None:
+        return
+    if not page.figures:
         yield "has no addressed number, so nothing on it can be checked"
         return
-    if required is not None:
-        addresses = {shown.address for shown in page.figures}
-        yield from (f"does not show {address}" for address in required.shows if address not in addresses)
-        yield from _wrong_ratios(page, documents)
-    yield from misplaced(page, required)
+    addresses = {shown.address for shown in page.figures}
+    yield from (f"does not show {address}" for address in required.shows if address not in addresses)
+    yield from misplaced(page, required, documents.parsed)

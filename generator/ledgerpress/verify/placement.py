@@ -1,40 +1,23 @@
-"""Whether a true figure stands in the wrong place: another goal's row, another column, another page.
+"""Finds true figures that stand in the wrong place: in another goal's row, another column or another page.
 
-No rule can read a page as a person does, so these hold only where Ledgerpress's own markup says what a
-number is about.
+No rule can read a page as a person does, so these hold only where our markup says what a number is about.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
 from ledgerpress.model.display import one_line, shortened
-from ledgerpress.model.published.files import shape_of_file
+from ledgerpress.model.figures import Json
+from ledgerpress.model.pointer import resolve, tokens_of
 from ledgerpress.model.site import FIGURES_FILE
-from ledgerpress.model.units import Unit
 from ledgerpress.verify.page_reader import Page, Shown, TableRow, spaced
 from ledgerpress.verify.required_pages import Required
+from ledgerpress.verify.roles import fits, needs_a_role, role_in_sentence, role_under
+from ledgerpress.verify.trust import same_number
 
 _TOKEN = "[^/]*"
-# What a column, a card or a row of this heading may show.
-_UNDER_LABEL = {
-    label: re.compile(ending, re.DOTALL)
-    for label, ending in {
-        "Rows": ".*/rows",
-        "Passed": ".*/passed",
-        "Failed": ".*/failed",
-        "Untested": ".*/untested",
-        "Pass rate": ".*/pass_rate",
-        "Rate of tested": ".*/pass_rate",
-        "Rate of all": ".*/pass_rate(_all)?",
-        "Without suspects": ".*/without_suspects/.*",
-        "By task": ".*/pass_rate_by_task",
-        "By goal": ".*/pass_rate_by_goal",
-        "Rows that passed": "/totals/passed",
-        "Rows that failed": "/totals/failed",
-        "Rows that were not tested": "/totals/untested",
-    }.items()
-}
-# The group that a table's row is about. Its last token is the row's name.
+# Captures the group that a table's row is about. The group's last token is the row's name.
 _OF_A_ROW = re.compile(
     rf"""(
         (?:/(?:goals|agents|runs)|/failures/signatures)/{_TOKEN}/by_(?:goal|agent|task|run|period)/{_TOKEN}
@@ -46,67 +29,91 @@ _COUNTS = ("/totals/", "/without_suspects/", "/ledger/", "/goals/", "/agents/")
 # These follow from nothing, so the publisher could put any number there.
 _OWN_WORDS = re.compile(rf"/about/|(/snapshots/{_TOKEN}|/snapshot|/supersedes/[0-9]+)?/adopted/")
 _QUOTABLE = re.compile(r"/about/(title|description|site_url|input/.*)|.*/adopted/sha256", re.DOTALL)
+_RATE = re.compile(r"[0-9.,]+\s?%")
 _SHORTEST_CUT_NAME = 40
 
 
-def unescaped(token: str) -> str:
-    return token.replace("~1", "/").replace("~0", "~")
+def _all_time(address: str) -> str:
+    """Returns the all-time figure that a current one stands beside. The two belong in the same places."""
+    rest = address.removeprefix("/current")
+    if not address.startswith("/current/"):
+        return address
+    return rest if rest.startswith(_COUNTS) else f"/totals{rest}"
 
 
-def misplaced(page: Page, required: Required | None) -> Iterator[str]:
+def own_words_as_figures(page: Page) -> Iterator[str]:
     for shown in page.figures:
-        if _OWN_WORDS.match(shown.pointer) and not _is_quoted(shown):
-            yield f"shows {shown.address} as a figure, and that is only the maintainer's word"
-    if required is None:
-        return
+        if _OWN_WORDS.match(shown.pointer):
+            is_rate = _RATE.fullmatch(shown.text.strip())
+            if shown.in_headline or shown.heading or is_rate or not _QUOTABLE.fullmatch(shown.pointer):
+                yield f"shows {shown.address} as a figure, and that is only the maintainer's word"
+
+
+def misplaced(page: Page, required: Required, documents: Mapping[str, Json]) -> Iterator[str]:
+    """Yields the faults of one of the pages that Ledgerpress itself writes."""
     for shown in page.figures:
-        if not _fits(shown.label, shown):
-            yield f"shows {shown.address} under '{shown.label}'"
+        if shown.heading and (role := role_under(shown.heading, shown)) and not fits(role, shown):
+            yield f"shows {shown.address} under '{spaced(shown.heading.text)}', whose role is '{role}'"
+    yield from _faults_of_sentences(page, documents)
     for row in page.rows:
         yield from _faults_of_row(row)
     if required.headline:
         yield from _faults_of_headline(page, required)
-    if required.subject:
-        for shown in page.figures:
-            if shown.address.startswith(required.peers) and not shown.address.startswith(required.subject):
-                yield f"shows {shown.address}, which belongs on another page"
+    for shown in page.figures if required.subject else ():
+        address = _all_time(shown.address)
+        if address.startswith(required.peers) and not address.startswith(required.subject):
+            yield f"shows {shown.address}, which belongs on another page"
     for row in page.rows if required.headline or required.shows else ():
-        if not row.figures or any(shown.pointer.startswith(_COUNTS) for shown in row.figures):
+        if not row.figures or any(_all_time(shown.pointer).startswith(_COUNTS) for shown in row.figures):
             yield from (f"shows '{shortened(n, 30)}' in a table with no address" for n in row.bare_numbers)
 
 
-def _is_quoted(shown: Shown) -> bool:
-    is_prominent = (
-        shown.in_headline or shown.label or shape_of_file(shown.source).at(shown.pointer).unit is Unit.RATE
-    )
-    return bool(_QUOTABLE.fullmatch(shown.pointer)) and not is_prominent
+def without_roles(page: Page, required: Required) -> Iterator[Shown]:
+    """Yields the figures in columns, cards and the lead whose place cannot be checked, for want of a role."""
+    by_row = {id(one) for row in page.rows for one in row.figures if role_under(row.heading, one)}
+    for previous, shown in zip([None, *page.figures], page.figures, strict=False):
+        is_lead_rate = required.headline and shown.in_headline and shown.pointer.endswith("/pass_rate")
+        role = role_under(shown.heading, shown) or role_in_sentence(shown, previous)
+        if (shown.heading or is_lead_rate) and needs_a_role(shown) and not (role or id(shown) in by_row):
+            yield shown
 
 
-def _fits(label: str, shown: Shown) -> bool:
-    # The column of a study's bar is headed by a name of the maintainer's choosing.
-    is_free = label not in _UNDER_LABEL or "/bars/" in shown.pointer
-    return is_free or bool(_UNDER_LABEL[label].fullmatch(shown.pointer))
+def _faults_of_sentences(page: Page, documents: Mapping[str, Json]) -> Iterator[str]:
+    for position, shown in enumerate(page.figures):
+        before = page.figures[max(position - 2, 0) : position]
+        if not (role := role_in_sentence(shown, before[-1] if before else None)):
+            continue
+        if not fits(role, shown):
+            yield f"shows {shown.address} where the sentence calls for '{role}'"
+        elif "ratio" in role.split() and not any(one.is_claim for one in (*before, shown)):
+            # A figure that cannot be looked up has been reported already.
+            with suppress(KeyError, TypeError, ValueError, ArithmeticError):
+                part, whole, rate = (resolve(documents[one.source], one.pointer) for one in (*before, shown))
+                if rate is not None and not same_number(part / whole, rate):
+                    counts = " of ".join(one.text for one in before)
+                    yield f"shows '{counts}' beside {shown.address}, which is {shown.text}"
 
 
 def _faults_of_row(row: TableRow) -> Iterator[str]:
-    groups = [
-        (shown.source, match[1]) for shown in row.figures if (match := _OF_A_ROW.fullmatch(shown.pointer))
-    ]
-    heading = spaced(row.name or row.heading)
+    heading = row.heading.name or row.heading.text
+    matches = ((shown.source, _OF_A_ROW.fullmatch(_all_time(shown.pointer))) for shown in row.figures)
+    source, group = next(((source, match[1]) for source, match in matches if match), (None, ""))
+    is_its_row = bool(group) and _is_name(heading, tokens_of(group)[-1])
     for shown in row.figures:
-        if groups:
-            source, group = groups[0]
-            fits = shown.source == source and shown.pointer.startswith(f"{group}/") and _heads(row, group)
+        if group:
+            belongs = is_its_row and shown.source == source
+            belongs = belongs and _all_time(shown.pointer).startswith(f"{group}/")
         else:
-            fits = bool(row.name) or _fits(heading, shown)
-        if not fits:
-            yield f"shows {shown.address} in the row of '{shortened(heading, 70)}'"
+            role = role_under(row.heading, shown)
+            belongs = not role or fits(role, shown)
+        if not belongs:
+            yield f"shows {shown.address} in the row of '{shortened(spaced(heading), 70)}'"
 
 
-def _heads(row: TableRow, group: str) -> bool:
-    name = spaced(one_line(unescaped(group.rpartition("/")[2])))
-    heading = spaced(row.name or row.heading)
-    is_cut = heading.endswith("…") and len(row.name or row.heading) >= _SHORTEST_CUT_NAME
+def _is_name(heading: str, name: str) -> bool:
+    """Whether a heading is this name, or the start of it where it is long."""
+    is_cut = spaced(heading).endswith("…") and len(heading) >= _SHORTEST_CUT_NAME
+    heading, name = spaced(heading), spaced(one_line(name))
     return heading == name or (is_cut and name.startswith(heading[:-1]))
 
 
@@ -114,10 +121,9 @@ def _faults_of_headline(page: Page, required: Required) -> Iterator[str]:
     yield from (f"shows '{rate}' in its headline with no address" for rate in page.bare_headline_rates)
     figures = [shown for shown in page.figures if shown.in_headline]
     for shown in figures:
-        if shown.is_claim or shown.address.rpartition("/")[0] not in required.headline:
+        if shown.is_claim or _all_time(shown.address).rpartition("/")[0] not in required.headline:
             yield f"shows {shown.address} in its headline, and that is not one of this page's totals"
-        elif shown.words_before.endswith(", the rate is ") and not _fits("Without suspects", shown):
-            yield f"shows {shown.address} as the rate without suspects"
-    rates = [shown for shown in figures if shown.pointer.endswith("/pass_rate")]
-    if rates and rates[0].source == FIGURES_FILE and rates[0].pointer != f"{required.headline[0]}/pass_rate":
-        yield f"leads with {rates[0].address}, which is not its pass rate"
+    first = next((shown for shown in figures if shown.pointer.endswith("/pass_rate")), None)
+    own = f"{required.headline[0]}/pass_rate"
+    if first and first.source == FIGURES_FILE and _all_time(first.pointer) != own:
+        yield f"leads with {first.address}, which is not its pass rate"

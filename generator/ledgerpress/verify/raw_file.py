@@ -1,6 +1,10 @@
 """The published raw file: its lines, the hashes of its prefixes, and a scan of it under any rules."""
 
+import json
+import subprocess
+import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -10,13 +14,18 @@ from ledgerpress.ledger.fields import RowMapper
 from ledgerpress.ledger.reader import line_of
 from ledgerpress.model.display import file_size
 from ledgerpress.model.entries import Line
+from ledgerpress.model.figures import Json
+from ledgerpress.model.rule_reading import rules_from_json
 from ledgerpress.model.rules import Rules
 from ledgerpress.model.verdicts import Words
 from ledgerpress.scan.scanning import Scan, scan_lines
 from ledgerpress.tlog.tree import Checkpoint, LogHasher
-from ledgerpress.verify.source import LARGEST_FILE
+from ledgerpress.verify.fetching.sources import LARGEST_FILE
 
 _BLOCK_BYTES = 1 << 18
+PATIENCE_SECONDS = 20.0
+_SLOWEST_BYTES_A_SECOND = 1_000_000
+_HARMLESS_CHARACTERS = 5000
 
 
 class RawFile:
@@ -40,7 +49,7 @@ class RawFile:
         return next(islice(self._all_lines(), self.most_lines, None), None) is not None
 
     def checkpoints(self, sizes: Iterable[int]) -> dict[int, Checkpoint]:
-        """For each number of lines that the file has."""
+        """Returns the hashes of the first N lines, for each N in `sizes` that the file reaches."""
         wanted, hasher = set(sizes), LogHasher()
         found = {0: hasher.checkpoint()}
         for line in islice(self.lines(), min(self.most_lines, max(wanted, default=0))):
@@ -67,3 +76,38 @@ class RawFile:
         pairs = (pair for block in self._blocks() for pair in zip(block, decode_block(block), strict=True))
         for number, (raw, value) in enumerate(pairs, 1):
             yield line_of(number, raw, value, mapper)
+
+
+def _could_run_long(rules: Json) -> bool:
+    causes = rules.get("own_causes")
+    has_pattern = isinstance(causes, list) and any(isinstance(c, dict) and c.get("matches") for c in causes)
+    return has_pattern or len(json.dumps(rules)) > _HARMLESS_CHARACTERS
+
+
+def scan_ends_in_time(raw: RawFile, rules: Json, words: Words) -> bool:
+    """Tries a site's rules in another process, since a regular expression cannot be interrupted."""
+    if not _could_run_long(rules):
+        return True
+    # Without -P the working folder, which may be the site's, could supply the modules.
+    command = [sys.executable, "-P", "-m", __name__, str(raw.path), str(raw.most_lines)]
+    seconds = PATIENCE_SECONDS + raw.path.stat().st_size / _SLOWEST_BYTES_A_SECOND
+    try:
+        request = json.dumps([rules, words]).encode()
+        done = subprocess.run(command, input=request, capture_output=True, timeout=seconds)
+    except subprocess.TimeoutExpired:
+        return False
+    if done.returncode:
+        problem = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise InputError(f"The site's rules could not be tried out: {problem or 'the process was killed'}.")
+    return True
+
+
+def _trial_scan(path: str, lines: str) -> None:
+    rules, words = json.load(sys.stdin.buffer)
+    # The caller meets the same error, and reports it.
+    with suppress(InputError):
+        RawFile(Path(path), int(lines)).scan(rules_from_json(rules), words)
+
+
+if __name__ == "__main__":
+    _trial_scan(*sys.argv[1:])

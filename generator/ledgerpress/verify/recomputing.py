@@ -1,4 +1,4 @@
-"""Figures from the raw file, under the rules that were published with them."""
+"""Recomputes figures from the raw file, under the rules that were published with them."""
 
 import json
 from dataclasses import dataclass, replace
@@ -6,16 +6,14 @@ from dataclasses import dataclass, replace
 from ledgerpress.errors import InputError
 from ledgerpress.figures.document import all_figures
 from ledgerpress.model.figures import Json
+from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.rule_reading import rules_from_json
 from ledgerpress.model.rules import Rules, rules_to_json
 from ledgerpress.model.verdicts import BUILT_IN_WORDS, Words
 from ledgerpress.scan.scanning import Scan
-from ledgerpress.verify.comparison import Allowance, Comparison
-from ledgerpress.verify.raw_file import RawFile
-from ledgerpress.verify.rehearsal import finishes
-from ledgerpress.verify.releases import broken_sums, published_words, version_of
+from ledgerpress.verify.raw_file import RawFile, scan_ends_in_time
 from ledgerpress.verify.report import Part, Report
-from ledgerpress.version import __version__
+from ledgerpress.verify.trust import Allowance, Comparison, broken_sums, published_words
 
 _MOST_READINGS = 200
 _READINGS_KEPT = 3
@@ -32,6 +30,8 @@ class Reading:
 
 
 class Recomputer:
+    """Scans the raw file, and keeps the last few scans, since most snapshots share their rules."""
+
     def __init__(self, raw: RawFile, report: Report) -> None:
         self._raw = raw
         self._report = report
@@ -39,19 +39,16 @@ class Recomputer:
         self._readings = 0
 
     def reading_for(self, figures: Json, place: str, part: Part) -> Reading:
-        """Under the rules, and the version, that a figures.json names."""
-        version, published = version_of(figures), figures.get("rules")
+        """Scans the raw file under the rules that a figures.json names."""
+        allowance, published = Allowance.of(figures), figures.get("rules")
         if not isinstance(published, dict):
             raise InputError(f"{place} has no rules, so it cannot be recomputed.")
         words: Words = BUILT_IN_WORDS
-        allowance = Allowance()
-        if version != __version__:
-            allowance = Allowance(other_version=version, may_lack_keys=True)
-            if own_words := published_words(published.get("built_in_verdicts")):
-                known = {word for own in words.values() for word in own}
-                if unknown := [f"{w}={to}" for to, own in own_words.items() for w in own if w not in known]:
-                    part.gaps.append(f"{place} counts by words that it calls built in: {', '.join(unknown)}.")
-                words = own_words
+        if allowance.is_other_version and (own_words := published_words(published.get("built_in_verdicts"))):
+            known = {word for own in words.values() for word in own}
+            if unknown := [f"{w}={to}" for to, own in own_words.items() for w in own if w not in known]:
+                part.gaps.append(f"{place} counts by words that it calls built in: {', '.join(unknown)}.")
+            words = own_words
         rules = {key: published[key] for key in rules_to_json(Rules()) if key in published}
         return self.reading(rules, words, allowance)
 
@@ -67,10 +64,10 @@ class Recomputer:
             raise InputError(f"The site's snapshots change rules over {_MOST_READINGS} times, the limit.")
         # One wait is enough for a site that has already used up its time.
         is_cut_short = bool(self._report.is_obstructed and rules.get("own_causes"))
-        if is_cut_short or not finishes(self._raw, rules, words):
+        if is_cut_short or not scan_ends_in_time(self._raw, rules, words):
             self._report.is_obstructed = is_cut_short = True
             rules = rules | {"own_causes": []}
-            if not finishes(self._raw, rules, words):
+            if not scan_ends_in_time(self._raw, rules, words):
                 raise InputError("The site's rules take too long to apply, so nothing could be recomputed.")
         try:
             parsed = rules_from_json(rules)
@@ -81,8 +78,10 @@ class Recomputer:
         return self._raw.scan(parsed, words), is_cut_short
 
 
-def check_figures(published: Json, scan: Scan, reading: Reading, place: str, part: Part) -> tuple[Json, int]:
-    """`scan` is the reading's, or a prefix of it. Returns the recomputed figures, and how many agree."""
+def check_figures(
+    published: Json, scan: Scan, reading: Reading, place: str, part: Part
+) -> tuple[FiguresDocument, int]:
+    """Returns the figures of `scan`, which is the reading's or a prefix of it, and how many values agree."""
     ours = all_figures(scan)
     ours["rules"]["built_in_verdicts"] = reading.words
     skipped = ["/about", "/generator/version"]

@@ -18,7 +18,7 @@ def counted(number: int, one: str, many: str | None = None) -> str:
 
 
 def _indented(text: str, first: str = _MARGIN) -> str:
-    """All of a site's text reaches the terminal through here, so none can start a line of the report."""
+    """Wraps and indents a message, so that no text from a site can pose as a line of the report."""
     text = shortened(one_line(text), _LONGEST_MESSAGE)
     return textwrap.fill(
         text,

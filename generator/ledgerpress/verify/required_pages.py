@@ -1,53 +1,67 @@
 """The pages that a site's figures call for, and what each must be about."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ledgerpress.model.figures import Json
-from ledgerpress.model.pointer import child_pointer
-from ledgerpress.model.site import slug
+from ledgerpress.model.pointer import child_pointer, resolve
+from ledgerpress.model.published.figures import FiguresDocument
+from ledgerpress.model.published.groups import Agent, Goal
+from ledgerpress.model.site import Contents, sections_of, slug
 from ledgerpress.model.snapshot import INDEX_FILE, amendment_file, diff_file, snapshot_file
 from ledgerpress.verify.history import PublishedHistory
+from ledgerpress.verify.trust import Allowance
 
 _TOTALS = ("/totals", "/without_suspects", "/ledger")
 _TALLY = ("rows", "passed", "pass_rate")
 
 
 class Required(NamedTuple):
-    """An address is a pointer into figures.json, or else FILE#POINTER."""
+    """What a page must show. An address is a pointer into figures.json, or else FILE#POINTER."""
 
     shows: Sequence[str] = ()
     headline: Sequence[str] = ()
     """The groups from which its lead and cards may take figures, its own tally first."""
     peers: tuple[str, ...] = ()
     subject: tuple[str, ...] = ()
-    """Of the addresses that start as `peers` do, it may show only those that start so."""
+    """A figure whose address starts with one of `peers` must also start with one of these."""
 
 
-def required_pages(ours: Json, history: PublishedHistory, *, with_signatures: bool) -> dict[str, Required]:
-    totals = ours["totals"]
+def required_pages(
+    ours: FiguresDocument, published: Json, history: PublishedHistory, allowance: Allowance
+) -> dict[str, Required]:
+    def is_shared(pointer: str) -> bool:
+        """Whether the site has this figure too. If it should and does not, that is reported elsewhere."""
+        try:
+            return bool(resolve(published, pointer))
+        except KeyError:
+            return False
+
+    sections = sections_of(Contents(ours, has_notes=False, has_amendments=bool(history.amendments)))
+    required = {f"{section.folder}/index.html".lstrip("/"): Required() for section in sections}
     shows = ["/ledger/lines", "/ledger/sha256", "/totals/passed", "/totals/failed", "/totals/untested"]
-    shows += ["/totals/pass_rate", "/without_suspects/pass_rate"] if totals["tested"] else []
-    required = {"index.html": Required(shows, _TOTALS)}
-    sections = {"verify": True, "method": True, "data": True, "snapshots": True}
-    sections |= {"failures": totals["failed"], "runs": ours["runs"]}
-    required |= {f"{section}/index.html": Required() for section, has_data in sections.items() if has_data}
-    required["audit/index.html"] = Required(
-        [f"/finding_kinds/{code}/findings" for code in ours["finding_kinds"]]
-    )
-    for section in ("goals", "agents"):
-        required |= _named_pages(section, ours[section])
-    required |= {f"{run['page']}/index.html": Required() for run in ours["runs"].values() if run.get("page")}
-    for key, signature in ours["failures"]["signatures"].items() if with_signatures else ():
-        if "example_lines" in signature:
-            own = f"/failures/signatures/{key}/"
+    shows += ["/totals/pass_rate", "/without_suspects/pass_rate"] if ours["totals"]["tested"] else []
+    required["index.html"] = Required(shows, _TOTALS)
+    kinds = (f"/finding_kinds/{code}/findings" for code in ours["finding_kinds"])
+    required["audit/index.html"] = Required(list(filter(is_shared, kinds)))
+    required |= _named_pages("goals", ours["goals"])
+    required |= _named_pages("agents", ours["agents"])
+    for name, run in ours["runs"].items():
+        if "page" in run and is_shared(f"{child_pointer('/runs', name)}/page"):
+            required[f"{run['page']}/index.html"] = Required()
+    for key, signature in ours["failures"]["signatures"].items():
+        own = f"/failures/signatures/{key}/"
+        if "example_lines" in signature and is_shared(f"{own}example_lines"):
             required[f"failures/{key}/index.html"] = Required(
                 [f"{own}rows"], (), ("/failures/signatures/",), (own,)
             )
-    return required | dict(_history_pages(history))
+    required |= _history_pages(history)
+    return {path: page for path, page in required.items() if not allowance.was_added_later(path)}
 
 
-def _named_pages(section: str, groups: Json) -> Iterator[tuple[str, Required]]:
+def _named_pages(
+    section: str, groups: Mapping[str, Goal] | Mapping[str, Agent]
+) -> Iterator[tuple[str, Required]]:
     addresses = {name: child_pointer(f"/{section}", name) for name in groups}
     if groups:
         yield (

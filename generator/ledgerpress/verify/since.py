@@ -1,4 +1,4 @@
-"""Holding a site to a snapshot that the auditor saved earlier."""
+"""Compares a site with a snapshot that the auditor saved earlier."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,7 +8,7 @@ from ledgerpress.figures.prefixes import counts_of, prefix_of
 from ledgerpress.model.snapshot import Amendment, Record, amendment_file
 from ledgerpress.scan.scanning import Scan
 from ledgerpress.tlog.tree import Checkpoint
-from ledgerpress.verify.documents import parse_object, refuse_newer_format
+from ledgerpress.verify.fetching.documents import parse_object, refuse_newer_format
 from ledgerpress.verify.history import PublishedHistory
 from ledgerpress.verify.report import Part, counted
 from ledgerpress.verify.snapshots import count_changes, hashes_of
@@ -28,7 +28,7 @@ def read_saved(path: Path) -> Record:
     return Record.from_json(document, str(path))
 
 
-def _break(saved: Record, checkpoint: Checkpoint | None, scan: Scan) -> str | None:
+def _what_was_rewritten(saved: Record, checkpoint: Checkpoint | None, scan: Scan) -> str | None:
     if checkpoint is None:
         return f"it had {saved.lines:,} lines, and the ledger now has {scan.checkpoint.lines:,}"
     if checkpoint != hashes_of(saved):
@@ -37,11 +37,11 @@ def _break(saved: Record, checkpoint: Checkpoint | None, scan: Scan) -> str | No
     return f"its lines are intact, but the rules now count them differently ({changes})" if changes else None
 
 
-def _lists(amendment: Amendment, saved: Record) -> bool:
+def _supersedes(amendment: Amendment, saved: Record) -> bool:
     return any((hashes_of(r), r.counts) == (hashes_of(saved), saved.counts) for r in amendment.supersedes)
 
 
-def _told(amendment: Amendment) -> str:
+def _described(amendment: Amendment) -> str:
     before, after = amendment.before.counts, amendment.snapshot.counts
     return (
         f"{before.passed:,} passed and {before.failed:,} failed became "
@@ -58,9 +58,9 @@ def check_since(
     *,
     accept_amendments: bool,
 ) -> None:
-    broken = _break(saved, checkpoints.get(saved.lines), scan)
+    broken = _what_was_rewritten(saved, checkpoints.get(saved.lines), scan)
     since = [amendment for amendment in history.amendments if amendment.number >= saved.epoch]
-    listing = [amendment.number for amendment in since if _lists(amendment, saved)]
+    listing = [amendment.number for amendment in since if _supersedes(amendment, saved)]
     if not broken:
         added = counted(scan.checkpoint.lines - saved.lines, "line")
         part.summary = f"the ledger extends your snapshot {saved.id} by {added}, and its counts are unchanged"
@@ -80,9 +80,9 @@ def check_since(
             part.differs(saved.id, "was frozen for good, and has since been withdrawn or replaced")
     for amendment in since:
         if accept_amendments:
-            part.notes.append(f"Amendment {amendment.number}, since then: {_told(amendment)}")
+            part.notes.append(f"Amendment {amendment.number}, since then: {_described(amendment)}")
         else:
             remedy = " To accept it, add --accept-amendments." if listing or not broken else ""
             part.differs(
-                amendment_file(amendment.number), f"a rewrite since then.{remedy} {_told(amendment)}"
+                amendment_file(amendment.number), f"a rewrite since then.{remedy} {_described(amendment)}"
             )

@@ -1,4 +1,4 @@
-"""Verifying a whole site, part by part."""
+"""Verifies a whole site, part by part."""
 
 import tempfile
 from dataclasses import dataclass
@@ -10,15 +10,15 @@ from ledgerpress.export.row_index import ROW_INDEX_FILE, row_index_bytes
 from ledgerpress.export.tables import all_tables
 from ledgerpress.model.display import one_line, percent
 from ledgerpress.model.figures import Json
+from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.site import FIGURES_FILE, RAW_FILE
 from ledgerpress.model.snapshot import Record
 from ledgerpress.tlog.checkpoints import CHECKPOINT_FILE, KEY_FILE
 from ledgerpress.tlog.keys import VerifierKey
 from ledgerpress.tlog.tree import Checkpoint
-from ledgerpress.verify.data_package import check_data_package
-from ledgerpress.verify.documents import Documents, refuse_newer_format
+from ledgerpress.verify.fetching.documents import Documents, refuse_newer_format
+from ledgerpress.verify.fetching.sources import Source, fetch_raw_file, hosted_at, open_source
 from ledgerpress.verify.history import PublishedHistory, read_history
-from ledgerpress.verify.opening import fetch_raw_file, hosted_at, open_source
 from ledgerpress.verify.pages import check_pages
 from ledgerpress.verify.raw_file import RawFile
 from ledgerpress.verify.recomputing import Recomputer, check_figures
@@ -27,9 +27,8 @@ from ledgerpress.verify.required_pages import required_pages
 from ledgerpress.verify.signatures import check_signatures
 from ledgerpress.verify.since import check_since
 from ledgerpress.verify.snapshots import SnapshotChecker
-from ledgerpress.verify.source import Source
 from ledgerpress.verify.summaries import check_summaries, with_about
-from ledgerpress.verify.tables import check_tables, table_path
+from ledgerpress.verify.tables import check_data_package, check_tables, table_path
 from ledgerpress.version import __version__
 
 _FILES_NAMED = 8
@@ -51,7 +50,7 @@ def verify_site(site: str, expected: Expectations) -> Report:
     published = _top_figures(documents)
     ledger = published["ledger"]
     with tempfile.TemporaryDirectory(prefix="ledgerpress-", ignore_cleanup_errors=True) as scratch:
-        # With room for a CR on each line, and for enough more to show that the file goes on.
+        # The limit leaves room for a CR on each line, and for enough more to show that the file goes on.
         most_bytes = 2 * ledger["bytes"] + 1_000_000
         raw = RawFile(Path(scratch, "ledger"), ledger["lines"])
         fetch_raw_file(documents.source, expected.raw_file, hosted_at(published), raw.path, most_bytes)
@@ -94,8 +93,8 @@ def _verify(raw: RawFile, published: Json, documents: Documents, expected: Expec
     tables_part = report.part("Tables")
 
     is_exact = not today.allowance.classification_may_differ and not raw_part.mismatches
-    required = required_pages(ours, history, with_signatures=is_exact)
-    files = check_pages(required, documents, report.part("Pages"))
+    required = required_pages(ours, published, history, today.allowance)
+    files = check_pages(required, documents, today.allowance, report.part("Pages"))
     table_hashes = check_tables(tables, source, files, today.allowance, tables_part)
     compared = list(map(table_path, tables))
     if index:
@@ -123,15 +122,13 @@ def _verify(raw: RawFile, published: Json, documents: Documents, expected: Expec
         report.limits.append(
             "Whether history was rewritten. Save a snapshot.json now, and give it to --since later."
         )
-    # A site that agrees with itself is from one build.
+    # A mismatch with --since alone is not the work of a cache, since the site agrees with itself.
     if source.is_remote and any(part.mismatches for part in report.parts if part.title != "Since"):
         report.advice.append(
             "A cache can mix two builds for some minutes. If the site was just updated, try again."
         )
-    if today.allowance.other_version is not None:
-        report.advice.append(
-            f"The site names Ledgerpress {today.allowance.other_version}; this is {__version__}."
-        )
+    if today.allowance.is_other_version:
+        report.advice.append(f"The site names Ledgerpress {today.allowance.version}; this is {__version__}.")
     return report
 
 
@@ -147,7 +144,7 @@ def _check_raw_file(
     if not raw.has_later_lines():
         return
     if given or hosted_at(published):
-        # It is uploaded before its site, so a longer one is in order.
+        # A hosted file is uploaded before its site, so it may be longer.
         part.notes.append(f"{name} has later lines, which this site does not cover and were not counted.")
     elif source.is_remote:
         part.gaps.append(f"The lines of {RAW_FILE} after {found.lines:,}: a cache may be mixing two builds.")
@@ -155,7 +152,7 @@ def _check_raw_file(
         part.differs(name, f"goes on after the {found.lines:,} lines that the figures describe")
 
 
-def _describe_figures(ours: Json, agreed: int, part: Part) -> None:
+def _describe_figures(ours: FiguresDocument, agreed: int, part: Part) -> None:
     totals, rules, rest = ours["totals"], ours["rules"], ours["without_suspects"]
     part.summary = f"{counted(agreed, 'value')} in {FIGURES_FILE} agree with the raw file"
     headline = f"Recomputed: {totals['passed']:,} of {totals['tested']:,} tested rows passed"

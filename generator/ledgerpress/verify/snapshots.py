@@ -1,4 +1,4 @@
-"""Recomputing each snapshot, each diff and the index from the raw file."""
+"""Recomputes each snapshot, each diff and the index from the raw file."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,15 +9,18 @@ from ledgerpress.figures.diff import diff_figures
 from ledgerpress.figures.history_index import index_figures
 from ledgerpress.figures.prefixes import counts_of, prefix_of, record_of
 from ledgerpress.model.figures import Json
+from ledgerpress.model.published.diff import Diff
+from ledgerpress.model.published.figures import FiguresDocument
+from ledgerpress.model.published.history import SnapshotIndex
 from ledgerpress.model.rules import Rules, rules_to_json
 from ledgerpress.model.site import FIGURES_FILE
 from ledgerpress.model.snapshot import INDEX_FILE, Counts, Record, Snapshot, diff_file, snapshot_file
 from ledgerpress.tlog.tree import Checkpoint
-from ledgerpress.verify.comparison import Comparison
-from ledgerpress.verify.documents import Documents
+from ledgerpress.verify.fetching.documents import Documents
 from ledgerpress.verify.history import PublishedHistory
 from ledgerpress.verify.recomputing import Reading, Recomputer, check_figures
 from ledgerpress.verify.report import Part, counted
+from ledgerpress.verify.trust import Comparison
 
 
 def hashes_of(record: Record) -> Checkpoint:
@@ -48,7 +51,7 @@ class SnapshotChecker:
         self._today = today
         self._part = part
 
-    def run(self, ours: Json) -> tuple[Json | None, list[Table]]:
+    def run(self, ours: FiguresDocument) -> tuple[SnapshotIndex | None, list[Table]]:
         """`ours` are today's recomputed figures. Returns the index and its tables, if they hold together."""
         history, part = self._history, self._part
         live = history.live
@@ -78,11 +81,11 @@ class SnapshotChecker:
         self._compare(INDEX_FILE, index)
         return index, list(history_tables(index, diffs))
 
-    def _compare(self, path: str, ours: Json) -> None:
+    def _compare(self, path: str, ours: object) -> None:
         if (published := self._documents.required(path, self._part)) is not None:
             Comparison(path, self._part, self._today.allowance).run(ours, published)
 
-    def _bound_figures(self, record: Record) -> Json | None:
+    def _frozen_figures(self, record: Record) -> Json | None:
         path = snapshot_file(record.id)
         figures = self._documents.required(path, self._part)
         if figures is not None and self._documents.hashes[path] != record.figures_sha256:
@@ -90,7 +93,7 @@ class SnapshotChecker:
         return figures
 
     def _check_live(self, snapshot: Snapshot) -> bool:
-        """Whether its lines are still the start of the raw file."""
+        """Recomputes a snapshot, and returns whether its lines are still the start of the raw file."""
         record, part = snapshot.record, self._part
         path, checkpoint = snapshot_file(record.id, "snapshot.json"), self._checkpoints.get(record.lines)
         if checkpoint != hashes_of(record):
@@ -100,11 +103,10 @@ class SnapshotChecker:
             part.differs(path, f"its counts do not follow from its lines: {changes}")
         figures_path = snapshot_file(record.id)
         if snapshot.origin == "frozen":
-            if (figures := self._bound_figures(record)) is None:
+            if (figures := self._frozen_figures(record)) is None:
                 return True
             own = self._recomputer.reading_for(figures, figures_path, part)
-            # It is never rewritten, so it may be older than any key.
-            own = replace(own, allowance=replace(own.allowance, may_lack_keys=True))
+            own = replace(own, allowance=replace(own.allowance, is_frozen=True))
             self._check_figures(figures, checkpoint, own, figures_path)
         else:
             own = self._under_mapping_of(record)
@@ -129,17 +131,17 @@ class SnapshotChecker:
         return self._recomputer.reading(rules_to_json(Rules(record.mapping)), today.words, today.allowance)
 
     def _check_superseded(self, snapshot: Snapshot) -> None:
-        """Its lines are gone, so its files can only be held to what its amendment recorded."""
+        """Compares a snapshot's files with what its amendment recorded, since its lines are gone."""
         path, recorded = snapshot_file(snapshot.record.id), snapshot.record.brief_figures()
         if not snapshot.is_full:
             self._compare(path, recorded)
-        elif (figures := self._bound_figures(snapshot.record)) is not None:
+        elif (figures := self._frozen_figures(snapshot.record)) is not None:
             for group in ("ledger", "totals"):
                 own = figures[group] if isinstance(figures.get(group), dict) else {}
                 if any(own.get(key) != value for key, value in recorded[group].items()):
                     self._part.differs(path, f"/{group} is not as the snapshot's record has it")
 
-    def _diffs(self, intact: Mapping[str, Record]) -> dict[tuple[str, str], Json]:
+    def _diffs(self, intact: Mapping[str, Record]) -> dict[tuple[str, str], Diff]:
         diffs, live = {}, {snapshot.record.id for snapshot in self._history.live}
         for earlier, later in dict.fromkeys(self._history.diffs):
             if earlier in intact and later in intact and intact[earlier].lines <= intact[later].lines:
@@ -147,6 +149,6 @@ class SnapshotChecker:
                 diffs[earlier, later] = diff_figures(*scans, from_id=earlier, to_id=later)
                 self._compare(diff_file(earlier, later), diffs[earlier, later])
             elif {earlier, later} <= live:
-                # Its snapshot's fault is reported. Pages still point into it.
+                # The snapshot's fault is already reported. The diff is fetched because pages point into it.
                 self._documents.required(diff_file(earlier, later), self._part)
         return diffs

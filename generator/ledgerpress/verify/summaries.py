@@ -1,16 +1,19 @@
-"""The files that repeat the figures for programs: evidence.json, llms.txt, badges and the feed."""
+"""Checks the files that repeat the figures for programs: evidence.json, llms.txt, badges and the feed."""
 
 import re
+from typing import cast
 
 from ledgerpress.export.descriptions import llms_text
 from ledgerpress.export.feed import atom_feed
 from ledgerpress.export.front_door import evidence, front_door_files
 from ledgerpress.model.figures import Json
-from ledgerpress.verify.comparison import Allowance, Comparison
-from ledgerpress.verify.documents import Documents
+from ledgerpress.model.published.figures import FiguresDocument
+from ledgerpress.model.published.history import SnapshotIndex
+from ledgerpress.verify.fetching.documents import Documents
+from ledgerpress.verify.fetching.sources import hosted_at
 from ledgerpress.verify.history import PublishedHistory
-from ledgerpress.verify.opening import hosted_at
 from ledgerpress.verify.report import Part
+from ledgerpress.verify.trust import Allowance, Comparison
 
 _EVIDENCE_FILE, _FEED_FILE = "evidence.json", "feed.xml"
 _WORDING = ("/what", "/title", "/headline", "/next", "/more")
@@ -21,30 +24,30 @@ _LINK_TO_HISTORY = re.compile(
 _UPDATED = re.compile(rb"<updated>[0-9TZ:-]{20}</updated>")
 
 
-def with_about(ours: Json, published: Json) -> Json:
-    """The recomputed figures, with as much of the maintainer's words as these files repeat."""
+def with_about(ours: FiguresDocument, published: Json) -> FiguresDocument:
+    """Returns the recomputed figures with those of the maintainer's words that these files repeat."""
     about = published["about"] if isinstance(published.get("about"), dict) else {}
     texts = {key: about[key] if isinstance(about.get(key), str) else "" for key in ("title", "site_url")}
     flags = {"synthetic": about.get("synthetic") is True, "raw_file_url": hosted_at(published)}
-    return ours | {"about": texts | flags}
+    return cast(FiguresDocument, {**ours, "about": texts | flags})
 
 
 def _without_notes(feed: bytes) -> list[bytes]:
-    """A note's entry is the maintainer's own words, and may set the date of the whole feed."""
+    """Drops a feed's notes, which are the maintainer's own words, and its date, which a note may set."""
     head, *entries = feed.removesuffix(b"</feed>\n").split(b"  <entry>\n")
     return [_UPDATED.sub(b"", head), *filter(_LINK_TO_HISTORY.search, entries)]
 
 
 def check_summaries(
-    figures: Json,
-    index: Json,
+    figures: FiguresDocument,
+    index: SnapshotIndex,
     history: PublishedHistory,
     documents: Documents,
     allowance: Allowance,
     part: Part,
 ) -> list[str]:
     """`figures` and `index` are the recomputed ones. Returns the files that it read."""
-    is_own_version = allowance.other_version is None
+    is_own_version = not allowance.is_other_version
     if (published := documents.required(_EVIDENCE_FILE, part)) is not None:
         expected = evidence(figures, index)
         Comparison(_EVIDENCE_FILE, part, allowance, () if is_own_version else _WORDING).run(

@@ -1,20 +1,23 @@
-"""Comparing the CSV files with tables made afresh."""
+"""Compares the CSV files with tables made afresh, and datapackage.json with those files."""
 
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import zip_longest
 
 from ledgerpress.export.csv_text import write_csv
+from ledgerpress.export.front_door import raw_file_address
 from ledgerpress.export.table import Table
 from ledgerpress.model.display import shortened
+from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.snapshot import stored_hash
-from ledgerpress.verify.comparison import Allowance, same_number
-from ledgerpress.verify.releases import is_always_published, is_classification_table
+from ledgerpress.verify.fetching.documents import Documents
+from ledgerpress.verify.fetching.sources import LARGEST_FILE, Source
 from ledgerpress.verify.report import Part, counted
-from ledgerpress.verify.source import LARGEST_FILE, Source
+from ledgerpress.verify.trust import Allowance, same_number
 
+_PACKAGE_FILE = "datapackage.json"
 _FRACTION = re.compile(r"-?[0-9]{1,20}(\.[0-9]{1,30}(e-[0-9]{1,3})?|e-[0-9]{1,3})")
 
 Records = list[list[str]]
@@ -52,23 +55,33 @@ def _differences(ours: Records, theirs: Records) -> Iterator[str]:
                 yield f"{where} is {other!r:.70}, and recomputes as {cell!r:.70}"
 
 
-def _common_columns(ours: Records, theirs: Records) -> tuple[Records, Records, list[str]]:
-    """Both tables less what only one version has, and the names of what only the site's has."""
-    if ours[0][1:] == ["value"]:
-        # A list of named values grows by records, as the other tables do by columns.
-        if any(len(record) != 2 for record in theirs):
-            return ours, theirs, []
-        *turned, unknown = _common_columns(*([list(c) for c in zip(*t, strict=True)] for t in (ours, theirs)))
-        ours, theirs = ([list(record) for record in zip(*table, strict=True)] for table in turned)
-        return ours, theirs, unknown
+def _transposed(table: Records) -> Records:
+    return [list(column) for column in zip(*table, strict=True)]
+
+
+def _comparable(
+    path: str, ours: Records, theirs: Records, allowance: Allowance
+) -> tuple[Records, Records, list[str]]:
+    """Returns both tables with only the columns that must agree, and the names of the site's others."""
     if any(len(record) != len(theirs[0]) for record in theirs) or ours[0][0] not in theirs[0]:
         return ours, theirs, []
-    needed = {name for name in ours[0] if name in theirs[0] or is_always_published(f"/{name.lstrip('/')}")}
-
-    def kept(table: Records) -> Records:
-        return [[cell for name, cell in zip(table[0], row, strict=True) if name in needed] for row in table]
-
-    return kept(ours), kept(theirs), [name for name in theirs[0] if name not in ours[0]]
+    # A list of named values grows by records, as the other tables do by columns.
+    is_list = ours[0][1:] == ["value"]
+    own, other = ({line[0]: line for line in (t if is_list else _transposed(t))} for t in (ours, theirs))
+    if len(other) != len(theirs if is_list else theirs[0]):
+        return ours, theirs, []
+    unchecked = [
+        name
+        for name, line in other.items()
+        if name not in own or (line != own[name] and allowance.excuse(path, name))
+    ]
+    needed = [name for name in own if name in other or not allowance.may_lack(path, f"/{name.lstrip('/')}")]
+    kept = ([t[name] for name in needed if name in t and name not in unchecked] for t in (own, other))
+    ours, theirs = kept if is_list else map(_transposed, kept)
+    # The order of records states no figure, and a release may change it.
+    if ours and theirs and sorted(ours[1:]) == sorted(theirs[1:]):
+        theirs = [theirs[0], *ours[1:]]
+    return ours or [[]], theirs or [[]], unchecked
 
 
 def check_tables(
@@ -91,15 +104,39 @@ def check_tables(
         except (csv.Error, UnicodeDecodeError) as error:
             part.differs(path, f"not valid CSV: {error}")
             continue
-        if allowance.other_version is not None:
-            ours, theirs, unknown = _common_columns(ours, theirs)
-            unrecomputable += [f"{shortened(name, 40)} in {path}" for name in unknown]
-        if allowance.classification_may_differ and is_classification_table(table.name):
-            unrecomputable += [path] if any(_differences(ours, theirs)) else []
-        else:
-            for difference in _differences(ours, theirs):
-                part.differs(path, difference)
+        unchecked: list[str] = []
+        if allowance.is_other_version:
+            ours, theirs, unchecked = _comparable(path, ours, theirs, allowance)
+        differences = list(_differences(ours, theirs))
+        if allowance.excuse(path):
+            unrecomputable += [path] if differences or unchecked else []
+            continue
+        unrecomputable += [f"{shortened(name, 40)} in {path}" for name in unchecked]
+        for difference in differences:
+            part.differs(path, difference)
     if unrecomputable:
         part.gaps.append(f"{', '.join(unrecomputable)}. {allowance.reason}")
     part.summary = f"{counted(len(hashes), 'CSV file')}, cell by cell"
     return hashes
+
+
+def check_data_package(
+    figures: FiguresDocument, hashes: Mapping[str, str], documents: Documents, part: Part
+) -> None:
+    """Checks that the package lists only the CSV files that were compared, which `hashes` has by path."""
+    if (package := documents.required(_PACKAGE_FILE, part)) is None:
+        return
+    try:
+        [source] = package["sources"]
+        if source["path"] != raw_file_address(figures) or figures["ledger"]["sha256"] not in source["title"]:
+            part.differs(_PACKAGE_FILE, "does not name the raw file and its hash as its source")
+        for resource in package["resources"]:
+            path = resource["path"]
+            if path != f"data/{resource['name']}.csv":
+                part.differs(_PACKAGE_FILE, f"gives {path} as the table {resource['name']}")
+            elif path in hashes and resource["hash"] != f"sha256:{hashes[path]}":
+                part.differs(_PACKAGE_FILE, f"its hash of {path} is not that file's")
+            elif path not in hashes and path not in part.mismatches:
+                part.gaps.append(f"{_PACKAGE_FILE} lists {path}, which is no table that this version makes.")
+    except (LookupError, TypeError, ValueError):
+        part.differs(_PACKAGE_FILE, "is not a data package of this site")

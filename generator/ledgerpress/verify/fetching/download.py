@@ -1,4 +1,8 @@
-"""Fetching from a server that may be slow, broken or hostile."""
+"""Downloads from a server that may be slow, broken or hostile.
+
+urllib3 2.8 was tried in place of this. It did not retry a streamed body that was cut short, and with a total
+time-out of 0.3 s it waited for all 3 s of a trickled header, so the loop and the deadline would both remain.
+"""
 
 import threading
 import time
@@ -12,9 +16,9 @@ from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 from ledgerpress.errors import InputError
 from ledgerpress.model.display import file_size, one_line, shortened
-from ledgerpress.verify.source import CHUNK_BYTES
 from ledgerpress.version import __version__
 
+CHUNK_BYTES = 1 << 16
 PATIENCE_SECONDS = 30.0
 SLOWEST_BYTES_A_SECOND = 20_000
 RETRY_SECONDS = (0.5, 1.0, 2.0)
@@ -37,6 +41,7 @@ class Downloader:
         self._received = 0
 
     def copy(self, url: str, sink: BinaryIO, most: int) -> bool:
+        """Writes the file to `sink`, with retries. Returns False if the server has no such file."""
         pauses, redirects = list(RETRY_SECONDS), 0
         while True:
             sink.seek(0)
@@ -75,28 +80,28 @@ class Downloader:
         return target
 
     def _within_deadline(self, url: str, sink: BinaryIO, most: int) -> None:
-        """A socket's time-out restarts with every byte, so a server could hold one open for ever."""
-        outcome: Future[None] = Future()
+        """Downloads in a thread that can be abandoned, since a socket's time-out restarts with every byte."""
+        finished: Future[None] = Future()
         started, sizes = time.monotonic(), [0]
 
         def download() -> None:
             try:
                 for chunk in self._chunks(url, most):
-                    if outcome.cancelled():
+                    if finished.cancelled():
                         return
                     sizes[0] += sink.write(chunk)
-                if outcome.set_running_or_notify_cancel():
-                    outcome.set_result(None)
+                if finished.set_running_or_notify_cancel():
+                    finished.set_result(None)
             except Exception as error:
-                if outcome.set_running_or_notify_cancel():
-                    outcome.set_exception(error)
+                if finished.set_running_or_notify_cancel():
+                    finished.set_exception(error)
 
         threading.Thread(target=download, daemon=True).start()
-        while not wait([outcome], timeout=0.2).done:
+        while not wait([finished], timeout=0.2).done:
             allowed = PATIENCE_SECONDS + sizes[0] / SLOWEST_BYTES_A_SECOND
-            if time.monotonic() - started > allowed and outcome.cancel():
+            if time.monotonic() - started > allowed and finished.cancel():
                 raise TimeoutError("timed out")
-        outcome.result()
+        finished.result()
 
     def _chunks(self, url: str, most: int) -> Iterator[bytes]:
         headers = {"User-Agent": f"ledgerpress/{__version__}", "Cache-Control": "no-cache"}

@@ -7,8 +7,8 @@ from typing import Any, NoReturn
 from ledgerpress.errors import InputError
 from ledgerpress.model.figures import FORMAT, Json
 from ledgerpress.model.snapshot import stored_hash
+from ledgerpress.verify.fetching.sources import Source
 from ledgerpress.verify.report import Part
-from ledgerpress.verify.source import Source
 
 
 def _refuse(constant: str) -> NoReturn:
@@ -59,7 +59,7 @@ class Documents:
                 self.faults[path] = f"not valid JSON: {error}"
 
     def required(self, path: str, part: Part) -> Json | None:
-        """None, and a mismatch, if it is missing or malformed."""
+        """Returns the document. If it is missing or malformed, reports that and returns None."""
         self.fetch([path])
         if path in self.faults:
             part.differs(path, self.faults[path])
