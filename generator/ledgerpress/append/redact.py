@@ -5,7 +5,6 @@ import gzip
 import json
 import os
 import shutil
-import subprocess
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -20,6 +19,7 @@ from ledgerpress.ledger.append import opens_json_lines, sync_folder
 from ledgerpress.ledger.segments import find_segments, read_chunks, utf16_form
 from ledgerpress.settings.load import load_settings
 from ledgerpress.settings.values import Settings
+from ledgerpress.system.git import GitError, run_git
 from ledgerpress.system.locking import locked_path
 
 
@@ -213,11 +213,9 @@ def _frozen_lines(folder: Path) -> int:
 
 
 def _is_committed(path: Path, line: int) -> bool:
-    command = ["git", "cat-file", "blob", f"HEAD:./{path.name}"]
-    with (
-        suppress(OSError),
-        subprocess.Popen(command, cwd=path.parent, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as git,
-    ):
-        # A zipped segment takes no appends, so all of it is committed if any is.
-        return any(n >= line or path.suffix == ".gz" for n, _ in enumerate(git.stdout or (), 1))
-    return False
+    try:
+        committed = run_git(path.parent, "cat-file", "blob", f"HEAD:./{path.name}")
+    except GitError:
+        return False
+    # A zipped segment takes no appends, so all of it is committed if any is.
+    return path.suffix == ".gz" or committed.rstrip(b"\n").count(b"\n") + bool(committed) >= line

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ledgerpress.errors import InputError
 from ledgerpress.model.display import file_size
-from ledgerpress.model.figures import Json
+from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.site import RAW_FILE
 from ledgerpress.project.evidence import Listener
 from ledgerpress.project.opening import Project
@@ -34,7 +34,9 @@ def upload_files(project: Project) -> list[Path]:
 
 
 @contextmanager
-def raw_file_kept_out(project: Project, pages: Path, figures: Json, listener: Listener) -> Iterator[None]:
+def raw_file_kept_out(
+    project: Project, pages: Path, figures: FiguresDocument, listener: Listener
+) -> Iterator[None]:
     """Moves a hosted raw file out of the pages. The last build's copy is replaced if the block succeeds."""
     url = project.settings.about.raw_file_url
     if not url:

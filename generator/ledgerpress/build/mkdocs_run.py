@@ -12,7 +12,7 @@ from pathlib import Path
 import yaml
 
 from ledgerpress.errors import InputError
-from ledgerpress.model.figures import Json
+from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.render.theme import CONFIG_FILE
 from ledgerpress.system.text import decoded
 
@@ -87,7 +87,7 @@ def _yaml_text(path: Path) -> str:
     return "'" + str(path).replace("'", "''") + "'"
 
 
-def run_mkdocs(project: Path, pages: Path, site: Path, figures: Json) -> None:
+def run_mkdocs(project: Path, pages: Path, site: Path, figures: FiguresDocument) -> None:
     """Builds `site` from `pages`, which must be absolute and named by that path in its settings file."""
     # MkDocs dates the sitemap from this variable, or else from the clock.
     as_of = int(datetime.fromisoformat(figures["totals"]["last"] or _UNDATED).timestamp())

@@ -12,7 +12,7 @@ from ledgerpress.build.output import Workspace, check_replaceable
 from ledgerpress.build.set_aside import SetAside
 from ledgerpress.build.staging import stage
 from ledgerpress.errors import InputError
-from ledgerpress.model.figures import Json
+from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.notes.content import CONTENT
 from ledgerpress.project.evidence import Listener
 from ledgerpress.project.opening import Project
@@ -58,7 +58,7 @@ def _own_templates(project: Project, listener: Listener) -> AbstractContextManag
     return overriding(folder)
 
 
-def build_site(project: Project, out: Path, listener: Listener, *, strict: bool = False) -> Json:
+def build_site(project: Project, out: Path, listener: Listener, *, strict: bool = False) -> FiguresDocument:
     with _replacing(out, "index.html", project) as workspace:
         pages, site = workspace.folder / "pages", workspace.folder / "site"
         set_aside = SetAside(workspace.folder)
@@ -78,7 +78,9 @@ def build_site(project: Project, out: Path, listener: Listener, *, strict: bool 
     return figures
 
 
-def render_markdown(project: Project, out: Path, listener: Listener, *, strict: bool = False) -> Json:
+def render_markdown(
+    project: Project, out: Path, listener: Listener, *, strict: bool = False
+) -> FiguresDocument:
     """Writes a whole docs_dir, or pages that fit another site if `out` is within that site's docs_dir."""
     docs_dir, host = _seen_from(project.folder, out), host_of(out)
     with _replacing(out, "index.md", project) as workspace:

@@ -10,9 +10,10 @@ from ledgerpress.export.descriptions import dataset_markup
 from ledgerpress.export.files import write_data
 from ledgerpress.history.documents import read_timeline, sound_history
 from ledgerpress.ledger.reader import rows_at
-from ledgerpress.model.figures import Json
+from ledgerpress.model.published.figures import FiguresDocument
+from ledgerpress.model.published.history import Record
 from ledgerpress.model.site import RAW_FILE
-from ledgerpress.model.snapshot import Record, snapshot_file, stored_hash
+from ledgerpress.model.snapshot import snapshot_file, stored_hash
 from ledgerpress.notes.content import CONTENT, INTRODUCTION
 from ledgerpress.notes.writeups import read_content, refuse_wrong_claims
 from ledgerpress.project.evidence import Listener
@@ -65,14 +66,15 @@ def stage(
     *,
     strict: bool,
     edit: Callable[[str, str], str] | None = None,
-) -> Json:
+) -> FiguresDocument:
     """Fills `pages`, and uses the folder that it is in for scratch. Returns the figures.
 
     `edit` is given the path and text of each Markdown page that holds none of the maintainer's prose.
     """
     raw_file = _created(pages / RAW_FILE)
     evidence, timeline = read_timeline(project, listener, pages.parent, strict=strict, raw_file=raw_file)
-    history, figures = sound_history(evidence, timeline), evidence.figures
+    history = sound_history(evidence, timeline)
+    figures = history.today
     prose = read_content(project, history)
     _refuse_to_shadow([*prose.attachments, *(writeup.page.site_path for writeup in prose.writeups)])
     refuse_wrong_claims(writeup.checked for writeup in prose.writeups)

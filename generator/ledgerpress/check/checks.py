@@ -12,7 +12,8 @@ from ledgerpress.check.new_rows import base_in_actions, new_rows
 from ledgerpress.check.prose_files import fix_claims, prose_files, tally_of_claims
 from ledgerpress.errors import EvidenceError, LedgerpressError
 from ledgerpress.history.documents import History, read_timeline, sound_history
-from ledgerpress.model.figures import Json
+from ledgerpress.model.published.diff import NewRows
+from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.notes.writeups import refuse_wrong_claims
 from ledgerpress.project.evidence import Listener
 from ledgerpress.project.opening import Project, Source
@@ -32,8 +33,8 @@ class Check:
     base: str | None
     is_in_actions: bool = field(default_factory=lambda: os.environ.get("GITHUB_ACTIONS") == "true")
     errors: list[LedgerpressError] = field(default_factory=list)
-    _figures: Json | None = None
-    _diff: Json | None = None
+    _figures: FiguresDocument | None = None
+    _diff: NewRows | None = None
     _gates_passed: list[str] = field(default_factory=list)
 
     def lines(self) -> Iterator[str]:

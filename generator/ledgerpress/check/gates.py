@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ledgerpress.errors import EvidenceError
 from ledgerpress.model.display import one_line, percent, points, shortened
-from ledgerpress.model.figures import Json
+from ledgerpress.model.published.diff import Diff
+from ledgerpress.model.published.figures import FiguresDocument
+from ledgerpress.model.published.tallies import TallyFigures
 from ledgerpress.settings.values import Gates
 
 _SUBJECTS_NAMED = 5
+_Whole = Literal["tested", "rows"]
 
 
 class Verdict(NamedTuple):
@@ -22,7 +25,7 @@ class GateError(EvidenceError):
         super().__init__("\n".join([*reasons, "The settings ask for this under [gates]."]))
 
 
-def _finding(code: str, gates: Gates, figures: Json) -> Verdict:
+def _finding(code: str, gates: Gates, figures: FiguresDocument) -> Verdict:
     found = figures["findings"].get(code, {})
     noted = figures["about"]["finding_notes"].get(code, {}) if gates.except_noted else {}
     subjects = [subject for subject in found if subject not in noted]
@@ -40,21 +43,21 @@ def _finding(code: str, gates: Gates, figures: Json) -> Verdict:
     return Verdict(True, f"Gate failed: {code}, for {named}{more}.")
 
 
-def _views(diff: Json) -> Iterator[tuple[str, Json, Json, str]]:
+def _views(diff: Diff) -> Iterator[tuple[str, TallyFigures, TallyFigures, _Whole]]:
     """Yields four ways to count a fall, so that neither suspect nor untested rows can hide one."""
     before, added = diff["from"], diff["added"]
     yield "", before, added, "tested"
     yield "counting the untested, ", before, added, "rows"
-    before, added = before["without_suspects"], added["without_suspects"]
-    yield "without the suspects, ", before, added, "tested"
-    yield "without the suspects and counting the untested, ", before, added, "rows"
+    sound = before["without_suspects"], added["without_suspects"]
+    yield "without the suspects, ", *sound, "tested"
+    yield "without the suspects and counting the untested, ", *sound, "rows"
 
 
-def _rate(tally: Json, whole: str) -> str:
+def _rate(tally: TallyFigures, whole: _Whole) -> str:
     return f"{tally['passed']:,} of {tally[whole]:,} ({percent(tally['passed'] / tally[whole])})"
 
 
-def _fall(allowed: float, least_rows: int, diff: Json) -> Verdict:
+def _fall(allowed: float, least_rows: int, diff: Diff) -> Verdict:
     comparisons = []
     for label, before, added, whole in _views(diff):
         if before[whole] and added[whole] >= least_rows:
@@ -80,7 +83,7 @@ def _fall(allowed: float, least_rows: int, diff: Json) -> Verdict:
     return Verdict(False, f"Gate not applied to the pass rate: {reason}.")
 
 
-def gate_verdicts(gates: Gates, figures: Json, diff: Json | None) -> list[Verdict]:
+def gate_verdicts(gates: Gates, figures: FiguresDocument, diff: Diff | None) -> list[Verdict]:
     """Judges each gate in the settings. `diff` is needed only for the gate on the pass rate."""
     verdicts = [_finding(code, gates, figures) for code in gates.findings]
     if gates.max_fall_points is not None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Container
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,7 +11,8 @@ from ledgerpress.figures.diff import diff_figures
 from ledgerpress.history.documents import History
 from ledgerpress.model.display import one_line
 from ledgerpress.model.figures import MOST_NAMED, Json, counted_figures
-from ledgerpress.model.snapshot import Record
+from ledgerpress.model.published.diff import NewRows
+from ledgerpress.model.published.history import Record
 from ledgerpress.project.evidence import Listener
 from ledgerpress.scan.scanning import Scan
 from ledgerpress.system.git import commits_up_to, git_answer
@@ -37,7 +39,7 @@ def _records_up_to(history: History, base: str) -> list[Record]:
     return [r for r in timeline.git_records() if r.commit in commits and timeline.fault_in(r) is None]
 
 
-def _goals(earlier: Scan, later: Scan, suspects: Json) -> list[Json]:
+def _goals(earlier: Scan, later: Scan, suspects: Container[str]) -> list[Json]:
     before, added = earlier.rows.counts_by_code("goal"), later.rows.where(slice(len(earlier.rows), None))
     codes, counts = added.largest_first("goal", MOST_NAMED)
     tallies = counted_figures(counts.tolist()), counted_figures(before[codes].tolist())
@@ -47,7 +49,7 @@ def _goals(earlier: Scan, later: Scan, suspects: Json) -> list[Json]:
     ]
 
 
-def new_rows(history: History, listener: Listener, *, base: str | None, likely_base: str | None) -> Json:
+def new_rows(history: History, listener: Listener, *, base: str | None, likely_base: str | None) -> NewRows:
     """Returns the diff since the base, with `by_goal`. Only `likely_base` may be missing from git."""
     today, latest = history.timeline.today, history.live[-1].record
     records = [snapshot.record for snapshot in history.live if snapshot.record.lines < latest.lines]
@@ -61,4 +63,5 @@ def new_rows(history: History, listener: Listener, *, base: str | None, likely_b
     start = max(records, key=lambda record: record.lines, default=None)
     earlier = today.prefix(start.lines if start else 0)
     diff = diff_figures(earlier, today.scan, from_id=start.id if start else "", to_id=latest.id)
-    return diff | {"by_goal": _goals(earlier, today.scan, history.today["findings"].get("never-fails", {}))}
+    suspects = history.today["findings"].get("never-fails", {})
+    return {**diff, "by_goal": _goals(earlier, today.scan, suspects)}

@@ -9,9 +9,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from ledgerpress.export.front_door import headline
 from ledgerpress.model.display import count, one_line, percent
 from ledgerpress.model.published.figures import FiguresDocument
-from ledgerpress.model.published.history import SnapshotIndex
+from ledgerpress.model.published.history import Amendment, SnapshotIndex
 from ledgerpress.model.published.tallies import TallyFigures
-from ledgerpress.model.snapshot import Amendment
 from ledgerpress.notes.content import Page
 
 _NEWEST_SNAPSHOTS = 50
@@ -50,7 +49,7 @@ def _snapshots(index: SnapshotIndex) -> Iterator[_Entry]:
 def _corrections(amendments: Sequence[Amendment]) -> Iterator[_Entry]:
     for amendment in amendments:
         number, after = amendment.number, amendment.snapshot
-        updated = max(after.last or _UNDATED, amendment.before.last or _UNDATED)
+        updated = max(after.last or _UNDATED, amendment.longest_superseded.last or _UNDATED)
         title, path = (
             f"Correction {number}: history was rewritten",
             f"corrections/index.html#amendment-{number}",

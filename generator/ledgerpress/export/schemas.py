@@ -6,7 +6,7 @@ from pathlib import Path
 from ledgerpress.export.front_door import raw_file_address
 from ledgerpress.export.table import Table
 from ledgerpress.model.published.figures import FiguresDocument, SnapshotFigures
-from ledgerpress.model.published.history import PublishedRecord
+from ledgerpress.model.published.history import Record
 from ledgerpress.model.shapes import Shape, shape_of
 from ledgerpress.model.units import Unit
 
@@ -74,7 +74,7 @@ def json_schemas() -> dict[str, Schema]:
     """Returns each schema by its path in the site."""
     return {
         "schemas/figures.schema.json": _json_schema("Ledgerpress figures.json", SnapshotFigures),
-        "schemas/snapshot.schema.json": _json_schema("Ledgerpress snapshot record", PublishedRecord),
+        "schemas/snapshot.schema.json": _json_schema("Ledgerpress snapshot record", Record),
     }
 
 

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ledgerpress.model.figures import FORMAT, Json, tally_figures
-from ledgerpress.model.snapshot import Amendment, Snapshot
+from ledgerpress.model.figures import FORMAT, tally_figures
+from ledgerpress.model.published.history import Amendment, IndexEntry, PlaceInIndex, SnapshotIndex
+from ledgerpress.model.snapshot import Snapshot
 from ledgerpress.model.tally import Tally
 from ledgerpress.scan.rows import Rows
 
@@ -16,16 +17,16 @@ def index_figures(
     diffs: Iterable[tuple[str, str]],
     rows: Rows,
     suspects: Iterable[str],
-) -> Json:
-    """`snapshots` are oldest first, and end with the ledger as it stands. `suspects` are today's."""
+) -> SnapshotIndex:
+    """Returns the index. `snapshots` end with the ledger as it stands, and `suspects` are today's."""
     sound = rows.where(~rows.among("goal", (rows.names.goal[name] for name in suspects)))
     sound_lines = np.ascontiguousarray(sound["line"])
-    listed: Json = {}
+    listed: dict[str, IndexEntry] = {}
     previous: Snapshot | None = None
     sound_end, sound_tally = 0, Tally()
     for snapshot in snapshots:
         record = snapshot.record
-        entry = listed[record.id] = record.to_json() | {
+        place: PlaceInIndex = {
             "origin": snapshot.origin,
             "superseded_by": snapshot.superseded_by,
             "page": "full" if snapshot.is_full else "brief",
@@ -34,17 +35,17 @@ def index_figures(
             "without_suspects": None,
             "added": None,
         }
-        if snapshot.superseded_by:
-            continue
-        sound_start, sound_end = sound_end, int(np.searchsorted(sound_lines, record.lines, side="right"))
-        sound_added = sound.where(slice(sound_start, sound_end)).tally()
-        sound_tally += sound_added
-        entry["without_suspects"] = tally_figures(sound_tally)
-        if previous:
-            entry["previous"] = previous.record.id
-            entry["added"] = tally_figures(record.counts.tally - previous.record.counts.tally)
-            entry["added"]["without_suspects"] = tally_figures(sound_added)
-        previous = snapshot
+        if not snapshot.superseded_by:
+            sound_start, sound_end = sound_end, int(np.searchsorted(sound_lines, record.lines, side="right"))
+            sound_added = sound.where(slice(sound_start, sound_end)).tally()
+            sound_tally += sound_added
+            place["without_suspects"] = tally_figures(sound_tally)
+            if previous:
+                added = tally_figures(record.counts.tally - previous.record.counts.tally)
+                place["previous"] = previous.record.id
+                place["added"] = {**added, "without_suspects": tally_figures(sound_added)}
+            previous = snapshot
+        listed[record.id] = {**record.to_json(), **place}
     return {
         "format": FORMAT,
         "latest": snapshots[-1].record.id,

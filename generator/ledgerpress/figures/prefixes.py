@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ledgerpress.figures.trend import span_figures, time_span
-from ledgerpress.model.snapshot import Counts, Record, snapshot_id
+from ledgerpress.model.published.history import Counts, Record, snapshot_id
 from ledgerpress.scan.rows import Rows
 from ledgerpress.scan.scanning import OtherLines, Scan
 from ledgerpress.tlog.tree import Checkpoint

@@ -1,6 +1,7 @@
 """Opens a project's history, and works out each snapshot's figures and diffs when first asked for."""
 
 import json
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,8 +16,11 @@ from ledgerpress.history.rewrites import refuse_if_rewritten
 from ledgerpress.history.timeline import Timeline
 from ledgerpress.leaks import holds_secret
 from ledgerpress.model.display import one_line
-from ledgerpress.model.figures import Json
-from ledgerpress.model.snapshot import Snapshot, stored_bytes
+from ledgerpress.model.published.diff import Diff
+from ledgerpress.model.published.failures import Failures
+from ledgerpress.model.published.figures import FiguresDocument
+from ledgerpress.model.published.history import SnapshotIndex
+from ledgerpress.model.snapshot import Snapshot, brief_figures, stored_bytes
 from ledgerpress.model.table import suggestion
 from ledgerpress.project.evidence import Evidence, Listener, gather
 from ledgerpress.project.opening import Project
@@ -27,15 +31,15 @@ from ledgerpress.system.work_folder import scratch_folder
 NEWEST_IN_FULL = 10
 
 
-def with_about(figures: Json, today: Json) -> Json:
+def with_about(figures: FiguresDocument, today: FiguresDocument) -> FiguresDocument:
     """Gives a prefix's figures the labels that apply to the whole ledger, such as `synthetic`."""
-    return figures | {"about": today["about"]}
+    return {**figures, "about": today["about"]}
 
 
 class History:
     """The snapshots of a ledger whose history is intact, with their figures."""
 
-    def __init__(self, timeline: Timeline, figures: Json) -> None:
+    def __init__(self, timeline: Timeline, figures: FiguresDocument) -> None:
         self.timeline = timeline
         self.today = figures
         listed = timeline.snapshots()
@@ -44,9 +48,9 @@ class History:
             for index, snapshot in enumerate(listed)
         }
         self.live = [snapshot for snapshot in self.snapshots.values() if not snapshot.superseded_by]
-        self.diffs: dict[tuple[str, str], Json] = {}
+        self.diffs: dict[tuple[str, str], Diff] = {}
         """The diffs that have been asked for so far. All of them are published."""
-        self._figures: dict[str, Json] = {}
+        self._figures: dict[str, FiguresDocument] = {}
         self._reclassified: dict[str, list[str]] = {}
 
     def _is_full(self, snapshot: Snapshot, age: int) -> bool:
@@ -70,14 +74,14 @@ class History:
             raise InputError(one_line(f"There is no snapshot '{name}'. {suggestion(name, newest[:200])}"))
         return found
 
-    def figures(self, snapshot: Snapshot) -> Json:
+    def figures(self, snapshot: Snapshot) -> FiguresDocument:
         """Returns the frozen figures, or else those under today's rules. A superseded one has its counts."""
         record = snapshot.record
         if record.id not in self._figures:
             if snapshot.origin == "frozen" and snapshot.is_full:
                 figures = json.loads(self.timeline.store.figures(record))
             elif snapshot.superseded_by:
-                figures = record.brief_figures()
+                figures = brief_figures(record)
             elif record.lines == self.today["ledger"]["lines"]:
                 figures = self.today
             else:
@@ -87,12 +91,12 @@ class History:
 
     def published_figures(self, snapshot: Snapshot) -> bytes:
         if not snapshot.is_full:
-            return stored_bytes(snapshot.record.brief_figures())
+            return stored_bytes(brief_figures(snapshot.record))
         if snapshot.origin == "frozen":
             return self.timeline.store.figures(snapshot.record)
         return stored_bytes(self.figures(snapshot))
 
-    def diff(self, earlier: Snapshot, later: Snapshot) -> Json:
+    def diff(self, earlier: Snapshot, later: Snapshot) -> Diff:
         for snapshot in (earlier, later):
             if snapshot.superseded_by:
                 raise InputError(
@@ -116,13 +120,13 @@ class History:
             self._reclassified[snapshot.record.id] = _changed_parts(self.figures(snapshot), scan)
         return self._reclassified[snapshot.record.id]
 
-    def index(self) -> Json:
+    def index(self) -> SnapshotIndex:
         suspects = self.today["findings"].get("never-fails", ())
         snapshots, timeline = list(self.snapshots.values()), self.timeline
         return index_figures(snapshots, timeline.amendments, self.diffs, timeline.today.scan.rows, suspects)
 
 
-def _changed_parts(frozen: Json, scan: Scan) -> list[str]:
+def _changed_parts(frozen: FiguresDocument, scan: Scan) -> list[str]:
     rows = scan.rows
     then = _classes(frozen["findings"], frozen["failures"])
     now = _classes(findings_of(scan).listed, failure_figures(rows, scan.rules.thresholds))
@@ -135,7 +139,7 @@ def _changed_parts(frozen: Json, scan: Scan) -> list[str]:
     return [part for part in then if then[part] != now[part]]
 
 
-def _classes(findings: Json, failures: Json) -> Json:
+def _classes(findings: Mapping[str, Iterable[str]], failures: Failures) -> dict[str, object]:
     return {
         "findings": {code: set(subjects) for code, subjects in findings.items()},
         "failures": {key: (s["rows"], s["cause"], s["blame"]) for key, s in failures["signatures"].items()},
@@ -156,7 +160,7 @@ def sound_history(evidence: Evidence, timeline: Timeline) -> History:
     return History(timeline, evidence.figures)
 
 
-def diff_between(project: Project, listener: Listener, earlier: str, later: str) -> tuple[Evidence, Json]:
+def diff_between(project: Project, listener: Listener, earlier: str, later: str) -> tuple[Evidence, Diff]:
     with scratch_folder() as scratch:
         evidence, timeline = read_timeline(project, listener, scratch)
         history = sound_history(evidence, timeline)

@@ -16,8 +16,8 @@ from ledgerpress.history.store import Store, cannot_write, parse_json, read_byte
 from ledgerpress.history.timeline import Timeline
 from ledgerpress.leaks import holds_secret
 from ledgerpress.ledger.times import epoch_seconds
-from ledgerpress.model.figures import Json
-from ledgerpress.model.snapshot import Amendment, Record, stored_hash
+from ledgerpress.model.published.history import AdoptedTotals, Amendment, Record
+from ledgerpress.model.snapshot import stored_hash
 from ledgerpress.project.evidence import Evidence, Listener
 from ledgerpress.project.opening import Project
 from ledgerpress.scan.rows import Rows
@@ -48,7 +48,7 @@ def _totals(document: Any, path: Path) -> dict[str, int]:
     return {"rows": sum(totals.values())} | totals
 
 
-def _adopted_prefix(path: Path, rows: Rows) -> tuple[int, Json]:
+def _adopted_prefix(path: Path, rows: Rows) -> tuple[int, AdoptedTotals]:
     """Checks a file of totals against the ledger. Returns how many lines it covers, and what it said."""
     data = read_bytes(path)
     document = parse_json(path, data)
@@ -72,7 +72,11 @@ def _adopted_prefix(path: Path, rows: Rows) -> tuple[int, Json]:
         )
     generated = document.get("generated")
     is_time = isinstance(generated, str) and epoch_seconds(generated) is not None
-    said = {"sha256": stored_hash(data), "generated": generated if is_time else None, "totals": totals}
+    said: AdoptedTotals = {
+        "sha256": stored_hash(data),
+        "generated": generated if is_time else None,
+        "totals": totals,
+    }
     return int(rows["line"][count - 1]), said
 
 

@@ -14,8 +14,8 @@ from ledgerpress.history.git_versions import Repository, Version
 from ledgerpress.history.raw_ledger import RawLedger, lines_however_unreadable
 from ledgerpress.ledger.reader import LedgerReader
 from ledgerpress.model.entries import Line
+from ledgerpress.model.published.history import Record
 from ledgerpress.model.rules import FieldMapping
-from ledgerpress.model.snapshot import Record
 from ledgerpress.project.opening import Project
 from ledgerpress.scan.scanning import scan_lines
 from ledgerpress.system.workers import usable_cores

@@ -10,7 +10,7 @@ import numpy as np
 from ledgerpress.errors import EvidenceError
 from ledgerpress.history.raw_ledger import RawLedger
 from ledgerpress.history.timeline import Broken, Timeline
-from ledgerpress.model.snapshot import Counts, Record
+from ledgerpress.model.published.history import Counts, Record
 from ledgerpress.scan.scanning import Scan
 
 # In the order of the fields of Counts, which starts with the verdict codes.

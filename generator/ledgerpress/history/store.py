@@ -9,8 +9,9 @@ from typing import Any
 
 from ledgerpress.errors import EvidenceError, InputError
 from ledgerpress.ledger.append import sync_folder
-from ledgerpress.model.figures import Json
-from ledgerpress.model.snapshot import Amendment, Record, stored_bytes, stored_hash
+from ledgerpress.model.published.figures import FiguresDocument
+from ledgerpress.model.published.history import Amendment, Record
+from ledgerpress.model.snapshot import stored_bytes, stored_hash
 
 _FIGURES = ".figures.json"
 
@@ -101,7 +102,7 @@ class Store:
             return record
         return replace(record, amendment_sha256=stored_hash(self.amendment_bytes(record.epoch - 1)))
 
-    def freeze(self, record: Record, figures: Json) -> None:
+    def freeze(self, record: Record, figures: FiguresDocument) -> None:
         data = stored_bytes(figures)
         frozen = replace(self.bound(record), figures_sha256=stored_hash(data))
         # The record goes last: without it the figures are not a snapshot.

@@ -9,7 +9,8 @@ from ledgerpress.figures.prefixes import counts_of, record_of
 from ledgerpress.history.git_records import GitRecords
 from ledgerpress.history.raw_ledger import RawLedger
 from ledgerpress.history.store import Store, read_bytes
-from ledgerpress.model.snapshot import Amendment, Counts, Origin, Record, Snapshot, snapshot_id, stored_hash
+from ledgerpress.model.published.history import Amendment, Counts, Origin, Record, snapshot_id
+from ledgerpress.model.snapshot import Snapshot, stored_hash
 from ledgerpress.project.opening import Project
 
 

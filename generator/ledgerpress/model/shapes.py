@@ -25,7 +25,8 @@ class Shape:
     """As JSON Schema names it. It is None for a value that nothing declares."""
     unit: Unit | None = None
     name: str | None = None
-    """The class that declares `fields`."""
+    """The name of the class that declares `fields`."""
+    declared_by: type | None = None
     fields: Mapping[str, "Shape"] = field(default_factory=dict)
     item: "Shape | None" = None
     """Of each item of a list, or each value of an object whose keys are names."""
@@ -94,7 +95,9 @@ def _of_class(declared: Any) -> Shape:
         key: replace(shape_of(hint), is_required=False) if key in optional else shape_of(hint)
         for key, hint in typing.get_type_hints(declared, include_extras=True).items()
     }
-    return Shape("object", name=declared.__name__, fields=fields, description=declared.__doc__)
+    return Shape(
+        "object", name=declared.__name__, declared_by=declared, fields=fields, description=declared.__doc__
+    )
 
 
 def _union(members: list[Shape]) -> Shape:

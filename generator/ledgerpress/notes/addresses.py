@@ -11,8 +11,9 @@ from ledgerpress.history.documents import History
 from ledgerpress.model.pointer import child_pointer, resolve
 from ledgerpress.model.published.diff import Diff
 from ledgerpress.model.published.figures import SnapshotFigures
+from ledgerpress.model.published.history import SNAPSHOT_ID
 from ledgerpress.model.site import FIGURES_FILE
-from ledgerpress.model.snapshot import SNAPSHOT_ID, Snapshot, diff_file, snapshot_file
+from ledgerpress.model.snapshot import Snapshot, brief_figures, diff_file, snapshot_file
 
 SCHEME = "figure:"
 _PUBLISHED = re.compile(
@@ -92,7 +93,7 @@ def document_at(history: History, address: Address, *, must_be_frozen: bool) -> 
         return Document(FIGURES_FILE, history.today, None)
     snapshot = snapshot_named(history, address.snapshot, must_be_frozen=must_be_frozen)
     if address.since is None:
-        figures = history.figures(snapshot) if snapshot.is_full else snapshot.record.brief_figures()
+        figures = history.figures(snapshot) if snapshot.is_full else brief_figures(snapshot.record)
         return Document(snapshot_file(snapshot.record.id), figures, snapshot)
     earlier = snapshot_named(history, address.since, must_be_frozen=must_be_frozen)
     if earlier.superseded_by or snapshot.superseded_by:

@@ -5,16 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ledgerpress.errors import InputError
-from ledgerpress.model.snapshot import (
-    INDEX_FILE,
-    SNAPSHOT_ID,
-    Amendment,
-    Origin,
-    Record,
-    Snapshot,
-    amendment_file,
-    snapshot_file,
-)
+from ledgerpress.model.published.history import SNAPSHOT_ID, Amendment, Origin, Record
+from ledgerpress.model.snapshot import INDEX_FILE, Snapshot, amendment_file, snapshot_file
 from ledgerpress.verify.fetching.documents import Documents
 from ledgerpress.verify.report import Part
 from ledgerpress.verify.trust import Allowance, Comparison

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ledgerpress.errors import EvidenceError, InputError
+from ledgerpress.model.published.history import Record
 from ledgerpress.model.site import FIGURES_FILE, RAW_FILE
-from ledgerpress.model.snapshot import Record
 from ledgerpress.tlog.checkpoints import (
     CHECKPOINT_FILE,
     KEY_FILE,

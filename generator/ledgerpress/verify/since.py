@@ -5,7 +5,8 @@ from pathlib import Path
 
 from ledgerpress.errors import InputError
 from ledgerpress.figures.prefixes import counts_of, prefix_of
-from ledgerpress.model.snapshot import Amendment, Record, amendment_file
+from ledgerpress.model.published.history import Amendment, Record
+from ledgerpress.model.snapshot import amendment_file
 from ledgerpress.scan.scanning import Scan
 from ledgerpress.tlog.tree import Checkpoint
 from ledgerpress.verify.fetching.documents import parse_object, refuse_newer_format
@@ -42,7 +43,7 @@ def _supersedes(amendment: Amendment, saved: Record) -> bool:
 
 
 def _described(amendment: Amendment) -> str:
-    before, after = amendment.before.counts, amendment.snapshot.counts
+    before, after = amendment.before, amendment.snapshot.counts
     return (
         f"{before.passed:,} passed and {before.failed:,} failed became "
         f"{after.passed:,} and {after.failed:,}. Its reason: {amendment.reason}"

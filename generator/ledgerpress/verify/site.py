@@ -11,8 +11,8 @@ from ledgerpress.export.tables import all_tables
 from ledgerpress.model.display import one_line, percent
 from ledgerpress.model.figures import Json
 from ledgerpress.model.published.figures import FiguresDocument
+from ledgerpress.model.published.history import Record
 from ledgerpress.model.site import FIGURES_FILE, RAW_FILE
-from ledgerpress.model.snapshot import Record
 from ledgerpress.tlog.checkpoints import CHECKPOINT_FILE, KEY_FILE
 from ledgerpress.tlog.keys import VerifierKey
 from ledgerpress.tlog.tree import Checkpoint

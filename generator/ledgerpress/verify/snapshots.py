@@ -11,10 +11,10 @@ from ledgerpress.figures.prefixes import counts_of, prefix_of, record_of
 from ledgerpress.model.figures import Json
 from ledgerpress.model.published.diff import Diff
 from ledgerpress.model.published.figures import FiguresDocument
-from ledgerpress.model.published.history import SnapshotIndex
+from ledgerpress.model.published.history import Counts, Record, SnapshotIndex
 from ledgerpress.model.rules import Rules, rules_to_json
 from ledgerpress.model.site import FIGURES_FILE
-from ledgerpress.model.snapshot import INDEX_FILE, Counts, Record, Snapshot, diff_file, snapshot_file
+from ledgerpress.model.snapshot import INDEX_FILE, Snapshot, brief_figures, diff_file, snapshot_file
 from ledgerpress.tlog.tree import Checkpoint
 from ledgerpress.verify.fetching.documents import Documents
 from ledgerpress.verify.history import PublishedHistory
@@ -111,7 +111,7 @@ class SnapshotChecker:
         else:
             own = self._under_mapping_of(record)
             if not snapshot.is_full:
-                self._compare(figures_path, record.brief_figures())
+                self._compare(figures_path, brief_figures(record))
             elif (figures := self._documents.required(figures_path, part)) is not None:
                 self._check_figures(figures, checkpoint, self._today, figures_path)
         again = record_of(prefix_of(own.scan, checkpoint), record.epoch)
@@ -132,7 +132,7 @@ class SnapshotChecker:
 
     def _check_superseded(self, snapshot: Snapshot) -> None:
         """Compares a snapshot's files with what its amendment recorded, since its lines are gone."""
-        path, recorded = snapshot_file(snapshot.record.id), snapshot.record.brief_figures()
+        path, recorded = snapshot_file(snapshot.record.id), brief_figures(snapshot.record)
         if not snapshot.is_full:
             self._compare(path, recorded)
         elif (figures := self._frozen_figures(snapshot.record)) is not None:

@@ -4,15 +4,15 @@ from fnmatch import fnmatchcase
 
 from ledgerpress.model.published.diff import Diff
 from ledgerpress.model.published.figures import SnapshotFigures
-from ledgerpress.model.published.history import PublishedAmendment, PublishedRecord, SnapshotIndex
+from ledgerpress.model.published.history import Amendment, Record, SnapshotIndex
 from ledgerpress.model.shapes import UNDECLARED, Shape, shape_of
 
 _DECLARATIONS = {
     "snapshots/*/since/*.json": Diff,
     "*figures.json": SnapshotFigures,
-    "snapshots/*/snapshot.json": PublishedRecord,
+    "snapshots/*/snapshot.json": Record,
     "snapshots/index.json": SnapshotIndex,
-    "amendments/*.json": PublishedAmendment,
+    "amendments/*.json": Amendment,
 }
 
 

@@ -1,22 +1,48 @@
-"""A snapshot's record, an amendment and the index of snapshots, as they are published."""
+"""A snapshot's record, an amendment and the index of snapshots, in the formats of docs/snapshots.md.
 
-from typing import Annotated, Literal, NotRequired, TypedDict
+Each field of a dataclass here is a key of its JSON file, in the same order. Reading, writing and checking the
+file all follow from that. A field with `init=False` is worked out from the others.
+"""
 
-from ledgerpress.model.published.rules import PublishedMapping
+import re
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict, get_type_hints
+
 from ledgerpress.model.published.tallies import Format, TallyBesideSuspects, TallyFigures
-from ledgerpress.model.units import Count, Hash, Pattern, Time, Unit
+from ledgerpress.model.rules import FIELD_NAMES, FieldMapping
+from ledgerpress.model.stored import MalformedError, Stored
+from ledgerpress.model.tally import Tally
+from ledgerpress.model.units import Count, Hash, Pattern, Since, Time, Unit
 
-Difference = Annotated[int, Unit.NUMBER]
+SNAPSHOT_ID = re.compile(r"(?:[0-9]{4}-[0-9]{2}-[0-9]{2}|undated)-([0-9]+)(?:-e([0-9]+))?")
+Origin = Literal["frozen", "amendment", "git", "current"]
 
 
-class PublishedCounts(TypedDict):
-    rows: Count
-    passed: Count
-    failed: Count
-    untested: Count
-    blank: Count
-    unreadable: Count
-    other: Count
+def snapshot_id(last: str | None, lines: int, epoch: int) -> str:
+    return f"{last[:10] if last else 'undated'}-{lines}" + (f"-e{epoch}" if epoch > 1 else "")
+
+
+@dataclass(frozen=True)
+class Counts(Stored):
+    """The account of some lines. A change to a prefix's counts is a change to history."""
+
+    rows: Count = field(init=False)
+    passed: Count = 0
+    failed: Count = 0
+    untested: Count = 0
+    blank: Count = 0
+    unreadable: Count = 0
+    other: Count = 0
+
+    def __post_init__(self) -> None:
+        self.derive(rows=self.tally.rows)
+
+    @property
+    def tally(self) -> Tally:
+        return Tally(self.passed, self.failed, self.untested)
+
+    def __sub__(self, other: "Counts") -> "Counts":
+        return Counts(**{kind: n - getattr(other, kind) for kind, n in vars(self).items() if kind != "rows"})
 
 
 class AdoptedTotals(TypedDict):
@@ -25,43 +51,73 @@ class AdoptedTotals(TypedDict):
     totals: dict[str, Count]
 
 
-class PublishedRecord(TypedDict):
+@dataclass(frozen=True)
+class Record(Stored):
     """Names a prefix of a ledger. Its identity is (epoch, lines, root)."""
 
-    format: Format
-    id: Annotated[str, Pattern("([0-9]{4}-[0-9]{2}-[0-9]{2}|undated)-[0-9]+(-e[0-9]+)?")]
+    format: Format = field(default=1, init=False)
+    id: Annotated[str, Pattern(SNAPSHOT_ID.pattern)]
     epoch: Count
     lines: Count
     bytes: Count
     sha256: Annotated[Hash, "Of the first lines of the published raw file."]
     root: Annotated[Hash, "Their RFC 6962 Merkle root."]
     last: Time | None
-    counts: PublishedCounts
-    mapping: PublishedMapping
-    commit: str | None
-    recorded_later: bool
-    adopted: AdoptedTotals | None
-    figures_sha256: Hash | None
-    amendment_sha256: NotRequired[Annotated[Hash, "Of the amendment that began its epoch."]]
+    counts: Counts
+    mapping: FieldMapping
+    commit: Annotated[str, Pattern("([0-9a-f]{40}|[0-9a-f]{64})")] | None = None
+    recorded_later: bool = False
+    adopted: Annotated[AdoptedTotals | None, "The file of totals that it was checked against."] = None
+    figures_sha256: Annotated[Hash | None, "Of the frozen figures, if it has them."] = None
+    amendment_sha256: Annotated[Hash | None, Since("0.1.0"), "Of the amendment that began its epoch."] = None
+
+    def check(self) -> None:
+        if self.id != snapshot_id(self.last, self.lines, self.epoch):
+            raise MalformedError("id")
+        if not all(name in FIELD_NAMES for name in self.mapping.fields):
+            raise MalformedError("fields")
 
 
-class PublishedAmendment(TypedDict):
-    format: Format
+@dataclass(frozen=True, kw_only=True)
+class Amendment(Stored):
+    """Declares one rewrite of history. Amendment N ends epoch N."""
+
+    format: Format = field(default=1, init=False)
     number: Count
     reason: str
-    previous: Hash | None
-    lines: Count
-    root: Hash
-    kept_lines: Count
-    before: PublishedCounts
-    change: dict[str, Difference]
-    removed: PublishedCounts | None
-    replaced_by: PublishedCounts | None
-    snapshot: PublishedRecord
-    supersedes: list[PublishedRecord]
+    previous: Annotated[Hash | None, "Of the amendment before it."]
+    lines: Count = field(init=False)
+    root: Hash = field(init=False)
+    kept_lines: Annotated[Count, "Snapshots of up to this many lines were untouched, and keep their epoch."]
+    before: Annotated[Counts, "The counts of the longest superseded snapshot."] = field(init=False)
+    change: dict[str, Annotated[int, Unit.NUMBER]] = field(init=False)
+    removed: Annotated[Counts | None, "The lines that are gone or changed, if git still had them."]
+    replaced_by: Annotated[Counts | None, "The new lines in their place, as opposed to lines appended."]
+    snapshot: Annotated[Record, "The ledger just after the rewrite, which begins the new epoch."]
+    supersedes: tuple[Record, ...]
+
+    def __post_init__(self) -> None:
+        if not self.supersedes:
+            raise MalformedError("supersedes")
+        after, before = self.snapshot, self.longest_superseded.counts
+        self.derive(lines=after.lines, root=after.root, before=before, change=asdict(after.counts - before))
+
+    @property
+    def longest_superseded(self) -> Record:
+        return max(self.supersedes, key=lambda record: record.lines)
+
+    def check(self) -> None:
+        if self.snapshot.epoch != self.number + 1:
+            raise MalformedError("number")
+        if self.removed and self.replaced_by:
+            appended = self.snapshot.counts - self.replaced_by - (self.before - self.removed)
+            if min(asdict(appended).values()) < 0:
+                raise MalformedError("removed")
 
 
-class IndexEntry(PublishedRecord):
+class PlaceInIndex(TypedDict):
+    """What the index says of a snapshot, after the keys of its record."""
+
     origin: str
     superseded_by: Count | None
     page: Literal["full", "brief"]
@@ -69,6 +125,14 @@ class IndexEntry(PublishedRecord):
     totals: TallyFigures
     without_suspects: TallyFigures | None
     added: TallyBesideSuspects | None
+
+
+# A type checker cannot join a dataclass to a TypedDict.
+if TYPE_CHECKING:
+    IndexEntry = dict[str, Any]
+else:
+    _KEYS = get_type_hints(Record, include_extras=True) | get_type_hints(PlaceInIndex, include_extras=True)
+    IndexEntry = TypedDict("IndexEntry", _KEYS)
 
 
 class SnapshotIndex(TypedDict):
