@@ -77,14 +77,14 @@ def _decoded(pointer: str) -> str:
 
 def _shown(node: LexborNode) -> Shown:
     attributes, parent = node.attributes, node.parent
-    role = parent.attributes.get("data-role") if parent and parent.tag == "span" else None
-    before = (parent if parent and role else node).prev
+    wrapper = parent if parent and parent.tag == "span" and not node.prev else None
+    before = (wrapper or node).prev
     return Shown(
         pointer=_decoded(attributes["data-figure"] or ""),
         source=attributes.get("data-in") or FIGURES_FILE,
         text=node.text(),
         is_claim="data-claim" in attributes,
-        role=role,
+        role=wrapper.attributes.get("data-role") if wrapper else None,
         words_before=(before and before.text_content) or "",
     )
 
