@@ -14,8 +14,7 @@ from ledgerpress.errors import InputError
 from ledgerpress.figures.document import all_figures
 from ledgerpress.figures.prefixes import prefix_of
 from ledgerpress.figures.study.paired import sign_test
-from ledgerpress.model.rule_reading import rules_from_json
-from ledgerpress.model.rules import Rules, rules_to_json
+from ledgerpress.model.rules import Rules, rules_from_json, rules_to_json
 from ledgerpress.project.evidence import Listener, gather
 from ledgerpress.project.opening import Source
 from support import REPO, at, figures_of, row, run, write_ledger

@@ -7,7 +7,7 @@ from ledgerpress.export.study_tables import study_tables
 from ledgerpress.project.evidence import Listener, gather
 from ledgerpress.project.opening import Source
 from ledgerpress.render.pages import example_lines
-from ledgerpress.scan import splits
+from ledgerpress.scan import packing
 from support import REPO, at, broken_links, read_page, row, run, site_figures, site_of, write_ledger
 
 COLD_START = REPO / "examples" / "cold-start"
@@ -116,7 +116,7 @@ def test_pages_fit_a_phone_and_text_stays_text(cold_start, awkward, open_tab):
 
 
 def test_the_csv_files_keep_what_pages_fold(tmp_path, monkeypatch):
-    monkeypatch.setattr(splits, "_REASONS_KEPT", 40)
+    monkeypatch.setattr(packing, "_REASONS_KEPT", 40)
     lines = [row(run=f"old{n}") for n in range(35)]
     lines += [row(name == "b", task=n, run=name) for name in "ab" for n in range(60)]
     lines += [row(None, task=f"skipped{n}", run="b", why=f"reason {n}") for n in range(55)]

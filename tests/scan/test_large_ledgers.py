@@ -121,7 +121,7 @@ def test_working_a_part_at_a_time_changes_no_figure(tmp_path, monkeypatch):
     monkeypatch.setattr("ledgerpress.scan.rows._PART_ROWS", 50)
     monkeypatch.setattr("ledgerpress.scan.rows._FEW_CODES", 0)
     monkeypatch.setattr("ledgerpress.scan.rows._MOST_PAIRS_TABLED", 0)
-    monkeypatch.setattr("ledgerpress.scan.scanning._PACKED_BYTES", 500)
+    monkeypatch.setattr("ledgerpress.scan.scanning._BATCH_BYTES", 500)
     monkeypatch.setattr("ledgerpress.export.crossed_tables._BLOCK_RECORDS", 7)
     run("render", "1.jsonl", cwd=tmp_path)
     assert [path for path, data in tree(tmp_path / "build").items() if data != whole[path]] == []

@@ -10,8 +10,8 @@ from ledgerpress.convert.rows import RowMaker
 from ledgerpress.errors import InputError
 from ledgerpress.leaks import redact_value
 from ledgerpress.model.display import one_line
+from ledgerpress.model.entries import FIELD_NAMES
 from ledgerpress.model.figures import Json
-from ledgerpress.model.rules import FIELD_NAMES
 from ledgerpress.model.tally import Tally
 
 _LISTED = 20

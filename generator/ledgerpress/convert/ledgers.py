@@ -10,8 +10,9 @@ from ledgerpress.convert.inputs import InputFile, Scratch, find_inputs
 from ledgerpress.convert.reading import Kind
 from ledgerpress.errors import InputError
 from ledgerpress.model.display import one_line
+from ledgerpress.model.entries import FIELD_NAMES
 from ledgerpress.model.figures import Json
-from ledgerpress.model.rules import FIELD_NAMES, FieldMapping
+from ledgerpress.model.rules import FieldMapping
 
 
 class _Segments(list[Path]):

@@ -20,8 +20,9 @@ from ledgerpress.convert.verdicts import CELL_WORDS, Verdicts
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.fields import output_text
 from ledgerpress.model.display import one_line, shortened
+from ledgerpress.model.entries import FIELD_NAMES
 from ledgerpress.model.field_paths import MISSING, as_name, getter, is_empty
-from ledgerpress.model.rules import FIELD_NAMES, FieldMapping
+from ledgerpress.model.rules import FieldMapping
 
 _NAMES = ("goal", "task", "agent", "run", "stage")
 _ORDER = tuple(dict.fromkeys(("ts", "goal", "task", "agent", "passed", "why", *FIELD_NAMES)))

@@ -18,7 +18,7 @@ _OBJECT_LINE = re.compile(rb"^[ \t]*+\{", re.MULTILINE)
 
 
 class Appender:
-    """Valid only inside `appending`, which holds the lock."""
+    """Writes to a ledger. Use it only inside `appending`, which holds the lock."""
 
     def __init__(self, path: Path, file: FileIO) -> None:
         self.path = path
@@ -130,7 +130,7 @@ def opening_of(path: Path) -> bytes:
 
 
 def opens_json_lines(opening: bytes) -> bool:
-    """False for what is plainly something else, such as a JSON array, XML or CSV."""
+    """Whether a file that starts so may be JSON Lines, and is not plainly a JSON array, XML or CSV."""
     return not _JSON_DOCUMENT.match(opening) and bool(_OBJECT_LINE.search(opening) or not opening.strip())
 
 

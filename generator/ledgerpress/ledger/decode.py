@@ -18,6 +18,9 @@ import ijson
 
 MAX_DEPTH = 200
 MAX_LINE_BYTES = 32 << 20
+_MOST_DIGITS = 600
+_TOO_MANY_DIGITS = b"0" * (_MOST_DIGITS + 1)
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 
 # Random, so that no line can forge one to pass two objects off as two lines. It reaches no output.
 _SENTINEL = secrets.token_hex(12)
@@ -49,7 +52,7 @@ class Blank:
 
 
 def decode_block(lines: list[bytes]) -> list[Any]:
-    """For each line: its JSON value, a `NotJson` or `Blank`."""
+    """What `decode_line` returns for each line."""
     plain = [_suits_ijson(line) for line in lines]
     streamed = _stream([line for line, suits in zip(lines, plain, strict=True) if suits])
     if streamed is None:
@@ -65,11 +68,12 @@ def _suits_ijson(line: bytes) -> bool:
         and not _SURROGATE_ESCAPE.search(line)
         and b"\x0b" not in line
         and b"\x0c" not in line
-        and not exceeds_limits(line)
+        and not _exceeds_limits(line)
     )
 
 
 def _stream(lines: list[bytes]) -> list[Any] | None:
+    """One value for each line, or None if any line holds something other than one whole value."""
     values = ijson.sendable_list()
     parser = ijson.items_coro(values, "", multiple_values=True, use_float=True)
     try:
@@ -82,7 +86,14 @@ def _stream(lines: list[bytes]) -> list[Any] | None:
     return list(values[::2])
 
 
-def exceeds_limits(line: bytes) -> bool:
+def needs_full_grammar(line: bytes) -> bool:
+    """Whether a line is too long or deep, or may hold an integer that `json_integer` reads as a float."""
+    if len(line) <= 2 * MAX_DEPTH:
+        return False
+    return _exceeds_limits(line) or _TOO_MANY_DIGITS in line.translate(_DIGITS_TO_ZERO)
+
+
+def _exceeds_limits(line: bytes) -> bool:
     return len(line) > MAX_LINE_BYTES or _too_deep(line)
 
 
@@ -95,7 +106,7 @@ def _too_deep(line: bytes) -> bool:
 
 def json_integer(digits: str) -> int | float:
     # Python refuses to convert very long integers, at a length that the environment can change.
-    return int(digits) if len(digits) <= 600 else float(digits)
+    return int(digits) if len(digits) <= _MOST_DIGITS else float(digits)
 
 
 _DECODER = json.JSONDecoder(parse_int=json_integer)
@@ -107,6 +118,7 @@ def windows_1252_mended(text: str) -> str:
 
 
 def decode_line(line: bytes) -> Any:
+    """The line's JSON value, or a `NotJson`, or `Blank`. This function defines the grammar."""
     if len(line) > MAX_LINE_BYTES:
         return NotJson(f"longer than {MAX_LINE_BYTES >> 20} MiB")
     line = line.removeprefix(codecs.BOM_UTF8)

@@ -1,20 +1,32 @@
 """From a line's JSON object to a row, under a field mapping."""
 
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ledgerpress.ledger.times import epoch_seconds
 from ledgerpress.model.display import shortened
-from ledgerpress.model.entries import NO_NAME, Control, Intent, Row, Unreadable
+from ledgerpress.model.entries import (
+    FIELD_NAMES,
+    NO_NAME,
+    ROW_FIELDS,
+    Control,
+    FieldKind,
+    Intent,
+    Row,
+    Unreadable,
+)
 from ledgerpress.model.field_paths import MISSING, as_name, getter, is_empty
-from ledgerpress.model.rules import FIELD_NAMES, FieldMapping
+from ledgerpress.model.rules import FieldMapping
 from ledgerpress.model.verdicts import BUILT_IN_WORDS, Words, verdict_table, verdict_word
 
-_UNKNOWN = object()
+UNKNOWN = object()
 UNKNOWN_VERDICT = "unknown verdict "
 
 
 def output_text(value: Any) -> str:
     """Structured output as text, so that a message inside it keeps its own lines."""
+    if isinstance(value, str):
+        return value
     if isinstance(value, list):
         return "\n".join(map(output_text, value))
     if isinstance(value, dict):
@@ -24,53 +36,62 @@ def output_text(value: Any) -> str:
     return as_name(value) or ""
 
 
+def _name(value: Any) -> str:
+    return as_name(value) or NO_NAME
+
+
 class RowMapper:
+    """Reads the fields that `Row` declares from wherever a mapping says that a ledger keeps them."""
+
     def __init__(self, mapping: FieldMapping, built_in: Words = BUILT_IN_WORDS) -> None:
-        self._get = {name: getter(mapping.fields.get(name, name)) for name in FIELD_NAMES}
-        self._verdict_path = mapping.fields.get("passed", "passed")
+        self.paths = {name: mapping.fields.get(name, name) for name in FIELD_NAMES}
+        self.getters = {name: getter(path) for name, path in self.paths.items()}
         self._verdicts = verdict_table(mapping.verdicts, built_in)
+        self.readers: dict[FieldKind, Callable[[Any], Any]] = {
+            FieldKind.VERDICT: self._verdict_or_none,
+            FieldKind.TIME: epoch_seconds,
+            FieldKind.NAME: _name,
+            FieldKind.LABEL: as_name,
+            FieldKind.TEXT: output_text,
+        }
+        self._besides_verdict = [
+            (one.attribute, self.getters[one.key], self.readers[one.kind])
+            for one in ROW_FIELDS
+            if one.key != "passed"
+        ]
 
-    def finds(self, name: str, record: dict[str, Any]) -> bool:
-        return self._get[name](record) is not MISSING
+    def finds(self, name: str, record: Mapping[str, Any]) -> bool:
+        """Whether the record has the field, even if it is empty."""
+        return self.getters[name](record) is not MISSING
 
-    def has_value(self, name: str, record: dict[str, Any]) -> bool:
-        return not is_empty(self._get[name](record))
+    def has_value(self, name: str, record: Mapping[str, Any]) -> bool:
+        return not is_empty(self.getters[name](record))
 
-    def _verdict(self, value: Any) -> Any:
+    def verdict(self, value: Any) -> Any:
+        """True, False, None for untested, or UNKNOWN for a value that is no verdict word."""
         if value is None or value is MISSING:
             return None
         if isinstance(value, list | dict):
-            return _UNKNOWN
-        return self._verdicts.get(verdict_word(value), _UNKNOWN)
+            return UNKNOWN
+        return self._verdicts.get(verdict_word(value), UNKNOWN)
+
+    def _verdict_or_none(self, value: Any) -> Any:
+        verdict = self.verdict(value)
+        return None if verdict is UNKNOWN else verdict
 
     def entry(self, line: int, record: dict[str, Any]) -> Row | Control | Intent | Unreadable:
-        get = self._get
-        goal = as_name(get["goal"](record)) or NO_NAME
-        task = as_name(get["task"](record)) or NO_NAME
+        get = self.getters
         written = get["passed"](record)
         # A line with a verdict is a row even if it has an `intent`, which is also an everyday field name.
         if (written is MISSING or written is None) and (key := as_name(get["intent"](record))):
-            return Intent(line, key, goal, task)
+            return Intent(line, key, _name(get["goal"](record)), _name(get["task"](record)))
         if written is MISSING:
-            return Unreadable(line, f"no '{self._verdict_path}' field")
-        passed = self._verdict(written)
-        if passed is _UNKNOWN:
+            return Unreadable(line, f"no '{self.paths['passed']}' field")
+        passed = self.verdict(written)
+        if passed is UNKNOWN:
             return Unreadable(line, f"{UNKNOWN_VERDICT}'{shortened(as_name(written) or '', 40)}'")
-        claimed = self._verdict(get["claimed"](record))
-        row = Row(
-            line=line,
-            passed=passed,
-            epoch_seconds=epoch_seconds(get["ts"](record)),
-            goal=goal,
-            task=task,
-            agent=as_name(get["agent"](record)) or NO_NAME,
-            why=output_text(get["why"](record)),
-            run=as_name(get["run"](record)),
-            stage=as_name(get["stage"](record)),
-            claimed=None if claimed is _UNKNOWN else claimed,
-            receipt=as_name(get["receipt"](record)),
-            fields=record,
-        )
+        values = {attribute: read(find(record)) for attribute, find, read in self._besides_verdict}
+        row = Row(line=line, passed=passed, receipt=as_name(get["receipt"](record)), fields=record, **values)
         control = get["control"](record)
         is_control = control is True or (isinstance(control, str) and verdict_word(control) == "true")
         return Control(row) if is_control else row

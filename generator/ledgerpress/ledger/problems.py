@@ -1,17 +1,114 @@
 """What went wrong in a pass over a ledger, in words that name the place and the remedy."""
 
+import codecs
 import shlex
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from ledgerpress.errors import EvidenceError, InputError
-from ledgerpress.ledger.observations import Observations, opening_of
-from ledgerpress.ledger.usual_names import may_name_verdict
-from ledgerpress.model.display import one_line
+from ledgerpress.ledger.fields import UNKNOWN_VERDICT, RowMapper
+from ledgerpress.ledger.usual_names import LATE_OUTPUT, may_name_verdict
+from ledgerpress.model.display import one_line, shortened
+from ledgerpress.model.entries import Line, Row, Unreadable
+from ledgerpress.model.field_paths import Records
 from ledgerpress.model.rules import FieldMapping
+
+_PLACES_NAMED = 5
+_NAMES_KEPT = 20
+
+
+def _count_bounded(counter: Counter[str], name: str, lines: int = 1) -> None:
+    """Counts a name, unless it is new and the counter is full."""
+    if name in counter or len(counter) < _NAMES_KEPT:
+        counter[name] += lines
+
+
+def _opening_of(raw: bytes) -> bytes:
+    return raw[:200].removeprefix(codecs.BOM_UTF8).strip()
+
+
+def _output_key(record: Mapping[str, Any]) -> str | None:
+    return next((key for key in LATE_OUTPUT if record.get(key)), None)
+
+
+class Observations:
+    """What a pass notices about the lines that it reads. Those of consecutive ranges add up."""
+
+    def __init__(self, mapping: FieldMapping) -> None:
+        self.readable = 0
+        self.unreadable = 0
+        self.places: list[str] = []
+        self.keys: Counter[str] = Counter()
+        self.unknown_words: Counter[str] = Counter()
+        # A path that only lists the usual names for output was inferred, and is nobody's mistake.
+        self.unmatched_fields = {
+            name for name, path in mapping.fields.items() if len(set(LATE_OUTPUT) & set(path.split("|"))) < 4
+        }
+        self.unread_output: str | None = None
+        self.unusable_times = 0
+        self.first_unusable_time = ""
+        self.opening: bytes | None = None
+
+    def see(self, line: Line, value: Any, mapper: RowMapper, segment: Path, number_in_segment: int) -> None:
+        entry = line.entry
+        if entry is None:
+            return
+        if self.opening is None:
+            self.opening = _opening_of(line.raw)
+        if isinstance(entry, Unreadable):
+            self.see_unreadable(entry.reason, value, f"{segment}:{number_in_segment}")
+            return
+        self.readable += 1
+        if self.unmatched_fields:
+            self.unmatched_fields = {name for name in self.unmatched_fields if not mapper.finds(name, value)}
+        if isinstance(entry, Row) and entry.passed is False and not entry.why and not self.unread_output:
+            self.unread_output = _output_key(value)
+        if isinstance(entry, Row) and entry.epoch_seconds is None and mapper.has_value("ts", value):
+            self.unusable_times += 1
+            self.first_unusable_time = self.first_unusable_time or f"{segment}:{number_in_segment}"
+
+    def see_rows(
+        self, first_raw: bytes, records: Records, values: dict[str, list[Any]], mapper: RowMapper
+    ) -> None:
+        """Does what `see` would for each of some rows, none of which has an unusable time."""
+        if self.opening is None:
+            self.opening = _opening_of(first_raw)
+        self.readable += len(records)
+        self.unmatched_fields = {name for name in self.unmatched_fields if records.lack(mapper.paths[name])}
+        if not self.unread_output and any(key in records.keys for key in LATE_OUTPUT) and "" in values["why"]:
+            rows = zip(records.objects(), values["passed"], values["why"], strict=True)
+            silent = (record for record, passed, why in rows if passed is False and not why)
+            self.unread_output = next(filter(None, map(_output_key, silent)), None)
+
+    def see_unreadable(self, reason: str, value: Any, place: str) -> None:
+        self.unreadable += 1
+        if len(self.places) < _PLACES_NAMED:
+            self.places.append(f"{place}: {one_line(reason)}")
+        if reason.startswith(UNKNOWN_VERDICT):
+            _count_bounded(self.unknown_words, one_line(reason.removeprefix(UNKNOWN_VERDICT)))
+        elif isinstance(value, dict):
+            for key in value:
+                _count_bounded(self.keys, one_line(shortened(key, 40)))
+
+    def extend(self, later: "Observations") -> None:
+        self.readable += later.readable
+        self.unreadable += later.unreadable
+        self.places = (self.places + later.places)[:_PLACES_NAMED]
+        for ours, theirs in ((self.keys, later.keys), (self.unknown_words, later.unknown_words)):
+            for name, lines in theirs.items():
+                _count_bounded(ours, name, lines)
+        self.unmatched_fields &= later.unmatched_fields
+        self.unread_output = self.unread_output or later.unread_output
+        self.unusable_times += later.unusable_times
+        self.first_unusable_time = self.first_unusable_time or later.first_unusable_time
+        self.opening = later.opening if self.opening is None else self.opening
 
 
 class Problems:
+    """Turns what a whole pass observed into warnings and refusals."""
+
     def __init__(self, segments: Sequence[Path], mapping: FieldMapping) -> None:
         self._ledger = str(segments[0]) + (" and the segments after it" if len(segments) > 1 else "")
         self._mapping = mapping
@@ -24,7 +121,7 @@ class Problems:
         return self._unfinished is not None
 
     def see_unfinished(self, place: str, raw: bytes) -> None:
-        self._unfinished, self._unfinished_opening = place, opening_of(raw)
+        self._unfinished, self._unfinished_opening = place, _opening_of(raw)
 
     def warnings(self) -> list[str]:
         found = []
@@ -63,7 +160,7 @@ class Problems:
     def refuse_if_mostly_unreadable(self) -> None:
         opening = self.seen.opening or self._unfinished_opening or b"{"
         if not self.seen.readable and not self.seen.unreadable and not opening.startswith(b"{"):
-            # Not even the start of an object, so no write in progress.
+            # The only line does not even start as an object, so it cannot be a write in progress.
             self.seen.see_unreadable("not a JSON object", None, self._unfinished or self._ledger)
         if self.seen.unreadable <= self.seen.readable:
             return

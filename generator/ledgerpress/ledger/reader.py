@@ -17,6 +17,7 @@ _LONGEST_HELD = 4 * MAX_LINE_BYTES
 
 
 def line_of(number: int, raw: bytes, value: Any, mapper: RowMapper) -> Line:
+    """What a line is, given the value that it decoded to."""
     if isinstance(value, dict):
         return Line(raw, mapper.entry(number, value))
     if value is Blank:
@@ -29,9 +30,9 @@ def _without_crs(text: bytes) -> bytes:
 
 
 class LedgerReader:
-    """Iterate once for every line; `problems` is complete when that ends.
+    """Yields every line of a ledger, and can be iterated only once.
 
-    Raises InputError at the end if the ledger was mostly unreadable.
+    `problems` is complete at the end, when InputError is raised if the ledger was mostly unreadable.
     """
 
     def __init__(

@@ -19,7 +19,7 @@ _GZIP = b"\x1f\x8b"
 
 
 def natural_order(path: str) -> tuple[list[list[int | str]], str]:
-    """`-2` before `-10`, and `ledger.jsonl` before `ledger-2.jsonl`, on every platform."""
+    """A sort key that puts `-2` before `-10`, and `ledger.jsonl` before `ledger-2.jsonl`, everywhere."""
     parts = Path(path).parts
     stem = re.sub(r"(\.[A-Za-z]+)+$", "", parts[-1]) if parts else ""
     return [
@@ -91,7 +91,7 @@ def read_chunks(path: Path, on_read: Callable[[int], None] = lambda size: None) 
 
 
 def read_lines(path: Path) -> Iterator[bytes]:
-    """For a look at a few lines. `LedgerReader` is the pass over all of them."""
+    """Yields a segment's lines, for a look at a few. `LedgerReader` is the pass over all of them."""
     pieces: list[bytes] = []
     for chunk in read_chunks(path):
         *ends, rest = chunk.split(b"\n")
@@ -104,7 +104,7 @@ def read_lines(path: Path) -> Iterator[bytes]:
 
 
 class Places:
-    """Where a line of a whole ledger is among its segments."""
+    """Finds the segment, and the line within it, for a line number of the whole ledger."""
 
     def __init__(self, segments: Sequence[Path]) -> None:
         self._segments = segments

@@ -42,7 +42,7 @@ _CLOCK = re.compile(
 
 
 def epoch_seconds(value: object) -> int | None:
-    """None when the value is no usable time."""
+    """The time that a value spells, or None if it spells none from 1990 through 2099."""
     if isinstance(value, str):
         text = value.strip().upper()
         seconds = _from_number(float(text)) if _EPOCH_TEXT.fullmatch(text) else _from_iso(text)
@@ -81,7 +81,10 @@ def _from_other_spelling(text: str) -> int | None:
 
 
 def epoch_seconds_on(year: int, month: int, day: int, clock: str) -> int | None:
-    """`clock` is what follows the date: nothing, or such as ` 9:05`, `, 9:05:30 PM` or `T21:05+02:00`."""
+    """The time on a date, or None if that is no usable time.
+
+    `clock` is the text after the date: nothing, or such as ` 9:05`, `, 9:05:30 PM` or `T21:05+02:00`.
+    """
     match = _CLOCK.fullmatch(clock.upper())
     if not match:
         return None

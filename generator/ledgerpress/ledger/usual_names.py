@@ -49,7 +49,7 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W_A-Za-z]+")
 
 @lru_cache(maxsize=4096)
 def spoken(key: str) -> str:
-    """`taskId`, `TASK_ID` and `Task ID` are all `task id`."""
+    """A key as lower-case words, so that `taskId`, `TASK_ID` and `Task ID` are all `task id`."""
     return " ".join(_WORD.findall(key)).lower()
 
 

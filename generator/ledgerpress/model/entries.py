@@ -1,11 +1,35 @@
-"""What a line of a ledger can be. Line numbers start at 1 and run on across segments."""
+"""What a line of a ledger can be, and the table of a row's fields.
+
+Line numbers start at 1 and run on across segments.
+"""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import MISSING, dataclass, field, fields
 from datetime import UTC, datetime
+from enum import Enum, auto
 from typing import Any, NamedTuple
 
 NO_NAME = "(none)"
+
+
+class FieldKind(Enum):
+    """How a field's value is read, and what column a scan keeps of it."""
+
+    VERDICT = auto()
+    """True, False or None, from a verdict word. Its column holds verdict codes."""
+    TIME = auto()
+    """Whole seconds since 1970, or None. Its column holds 0 for none."""
+    NAME = auto()
+    """Text, or NO_NAME if there is none. Its column holds codes."""
+    LABEL = auto()
+    """Text, or None. Its column holds codes, and 0 for none."""
+    TEXT = auto()
+    """Text, perhaps empty. It has no column: a page that shows it reads the line again."""
+
+
+def _field(kind: FieldKind, *, key: str = "", column: str = "", default: Any = MISSING) -> Any:
+    """Declares a field of Row. Its key in a ledger, and its column, have its own name unless given."""
+    return field(default=default, metadata={"kind": kind, "key": key, "column": column})
 
 
 @dataclass(slots=True, kw_only=True)
@@ -13,15 +37,15 @@ class Row:
     """One check's result. `passed` is None when it was untested."""
 
     line: int
-    passed: bool | None
-    epoch_seconds: int | None
-    goal: str
-    task: str
-    agent: str
-    why: str
-    run: str | None
-    stage: str | None
-    claimed: bool | None
+    passed: bool | None = _field(FieldKind.VERDICT, column="verdict")
+    epoch_seconds: int | None = _field(FieldKind.TIME, key="ts", column="time")
+    goal: str = _field(FieldKind.NAME)
+    task: str = _field(FieldKind.NAME)
+    agent: str = _field(FieldKind.NAME)
+    why: str = _field(FieldKind.TEXT)
+    run: str | None = _field(FieldKind.LABEL)
+    stage: str | None = _field(FieldKind.LABEL)
+    claimed: bool | None = _field(FieldKind.VERDICT)
     receipt: str | None
     fields: Mapping[str, Any]
     """The line's whole JSON object, before any mapping."""
@@ -30,6 +54,24 @@ class Row:
     def ts(self) -> datetime | None:
         """The row's time in UTC, to the second, or None when it has no usable one."""
         return None if self.epoch_seconds is None else datetime.fromtimestamp(self.epoch_seconds, UTC)
+
+
+class RowField(NamedTuple):
+    key: str
+    """Its name in a ledger, in `--field` and in the settings."""
+    attribute: str
+    column: str
+    kind: FieldKind
+
+
+ROW_FIELDS = tuple(
+    RowField(one.metadata["key"] or one.name, one.name, one.metadata["column"] or one.name, kind)
+    for one in fields(Row)
+    if (kind := one.metadata.get("kind"))
+)
+MARKERS = ("control", "intent", "receipt")
+"""The fields that make a line something other than a row, or tie a row to another line."""
+FIELD_NAMES = (*(one.key for one in ROW_FIELDS), *MARKERS)
 
 
 @dataclass(slots=True)
@@ -51,6 +93,8 @@ class Intent:
 
 @dataclass(slots=True)
 class Unreadable:
+    """A line that is counted and listed, and is in no rate."""
+
     line: int
     reason: str
 

@@ -1,10 +1,14 @@
 """Everything besides the bytes that decides a figure. All of it is published with the figures."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, is_dataclass
 from typing import Any, Literal
 
+from ledgerpress.model.entries import FIELD_NAMES
 from ledgerpress.model.findings import FINDING_THRESHOLDS, Threshold
+from ledgerpress.model.table import Table, one_of, setting, settings_of, suggestion, table_of, tables_of
+from ledgerpress.model.units import Unit
 
 Blame = Literal["task", "checker", "environment", "unknown"]
 BLAMES: tuple[Blame, ...] = ("task", "checker", "environment", "unknown")
@@ -12,30 +16,23 @@ BLAMES: tuple[Blame, ...] = ("task", "checker", "environment", "unknown")
 VerdictWord = Literal["pass", "fail", "untested"]
 VERDICT_WORDS: tuple[VerdictWord, ...] = ("pass", "fail", "untested")
 
-FIELD_NAMES = (
-    "passed",
-    "ts",
-    "goal",
-    "task",
-    "agent",
-    "why",
-    "run",
-    "stage",
-    "claimed",
-    "control",
-    "intent",
-    "receipt",
-)
-
 
 @dataclass(frozen=True)
 class CauseRule:
     """A maintainer's rule. Exactly one of `contains` (any letter case) and `matches` (a regex) is set."""
 
-    cause: str
-    blame: Blame
-    contains: str | None = None
-    matches: str | None = None
+    cause: str = setting(Table.required_text)
+    blame: Blame = setting(one_of(*BLAMES))
+    contains: str | None = setting(Table.text, default=None)
+    matches: str | None = setting(Table.text, default=None)
+
+    def check(self, table: Table) -> None:
+        if (self.contains is None) == (self.matches is None):
+            table.refuse("contains", "or 'matches' says which failures the rule is for. Give exactly one.")
+        try:
+            re.compile(self.matches or "")
+        except (re.error, OverflowError, RecursionError) as error:
+            table.refuse("matches", f"is not a regular expression ({error}). For plain text, use 'contains'.")
 
 
 THRESHOLDS = FINDING_THRESHOLDS | {
@@ -68,6 +65,18 @@ class Thresholds:
         return int(self["pages"])
 
 
+def _thresholds(rules: Table, key: str) -> Thresholds:
+    table = rules.table(key)
+    table.allow_only(THRESHOLDS)
+    units = {name: THRESHOLDS[name].unit for name, value in table.values.items() if value is not None}
+    return Thresholds(
+        {
+            name: table.number(name, whole=unit is Unit.COUNT, most=1 if unit is Unit.RATE else 10**9)
+            for name, unit in units.items()
+        }
+    )
+
+
 @dataclass(frozen=True)
 class FieldMapping:
     """Where a ledger keeps each field, and what its verdict words mean, where it differs from ours."""
@@ -76,42 +85,83 @@ class FieldMapping:
     verdicts: Mapping[str, VerdictWord] = field(default_factory=dict)
 
 
+def read_mapping(field_paths: Table, verdicts: Table) -> FieldMapping:
+    field_paths.allow_only(FIELD_NAMES)
+    for word in verdicts.values:
+        if not word.strip():
+            verdicts.refuse(word, "cannot be mapped: an empty verdict is always untested. Remove it.")
+    return FieldMapping(
+        {name: field_paths.path(name) for name in field_paths.values},
+        {word: verdicts.choice(word, VERDICT_WORDS) for word in verdicts.values},
+    )
+
+
+def _lists_by_name(study: Table, key: str) -> dict[str, tuple[str, ...]]:
+    table = study.table(key)
+    return {name: table.distinct_texts(name) for name in table.values}
+
+
 @dataclass(frozen=True)
 class Study:
     """How runs are compared. Each of `by` and `bars` maps a published name to a field's path."""
 
-    pairs: tuple[tuple[str, str], ...] = ()
+    pairs: tuple[tuple[str, str], ...] = setting(Table.text_pairs, default=())
     """Runs to compare, besides each run with the one before it."""
-    by: Mapping[str, str] = field(default_factory=dict)
+    by: Mapping[str, str] = setting(Table.named_paths, default={})
     """Fields to split results by, besides the agent."""
-    bars: Mapping[str, str] = field(default_factory=dict)
+    bars: Mapping[str, str] = setting(Table.named_paths, default={})
     """Other measures of success, published beside `passed`."""
-    stages: tuple[str, ...] = ()
-    planned: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    stages: tuple[str, ...] = setting(Table.distinct_texts, default=())
+    planned: Mapping[str, tuple[str, ...]] = setting(_lists_by_name, default={})
     """The values of `agent`, or of a field in `by`, that were meant to be run."""
+
+    def check(self, table: Table) -> None:
+        if "agent" in self.by:
+            table.refuse("by", "cannot name 'agent': results are always split by agent. Remove it.")
+        if "passed" in self.bars:
+            table.refuse("bars", "cannot name 'passed': other bars stand beside it. Choose another name.")
+        for name in self.planned:
+            if name not in (known := ["agent", *self.by]):
+                problem = f"is neither 'agent' nor in 'study.by'. {suggestion(name, known)}"
+                table.table("planned").refuse(name, problem)
 
 
 @dataclass(frozen=True)
 class Rules:
+    """A setting declared here is also published in /rules, and `verify` reads it back from there."""
+
     mapping: FieldMapping = field(default_factory=FieldMapping)
-    thresholds: Thresholds = field(default_factory=Thresholds)
-    causes: tuple[CauseRule, ...] = ()
-    study: Study = field(default_factory=Study)
+    thresholds: Thresholds = setting(_thresholds, "a table: see below", Thresholds())
+    causes: tuple[CauseRule, ...] = setting(
+        tables_of(CauseRule), "a list of [rules for failure causes](failures.md#add-your-own-rules)", ()
+    )
+    study: Study = setting(
+        table_of(Study), "a table of [how runs are compared](studies.md#settings)", Study()
+    )
 
 
-def rules_to_json(rules: Rules) -> dict[str, Any]:
-    """The part of figures.json's /rules that the maintainer chose."""
-    study = rules.study
+def _as_json(value: Any) -> Any:
+    if isinstance(value, Thresholds):
+        return value.published()
+    if is_dataclass(value):
+        return {one.name: _as_json(getattr(value, one.name)) for one in settings_of(value)}
+    if isinstance(value, Mapping):
+        return {key: _as_json(item) for key, item in value.items()}
+    return list(map(_as_json, value)) if isinstance(value, tuple) else value
+
+
+def rules_to_json(rules: Rules) -> Any:
+    """The part of figures.json's /rules that the maintainer chose, which `ChosenRules` describes."""
     return {
         "fields": dict(sorted(rules.mapping.fields.items())),
         "verdicts": dict(sorted(rules.mapping.verdicts.items())),
-        "thresholds": rules.thresholds.published(),
-        "own_causes": [asdict(rule) for rule in rules.causes],
-        "study": {
-            "pairs": [list(pair) for pair in study.pairs],
-            "by": dict(study.by),
-            "bars": dict(study.bars),
-            "stages": list(study.stages),
-            "planned": {name: list(values) for name, values in study.planned.items()},
-        },
+        # In /rules, `causes` lists the built-in rules too.
+        **{"own_causes" if key == "causes" else key: value for key, value in _as_json(rules).items()},
     }
+
+
+def rules_from_json(document: object) -> Rules:
+    """The rules in a figures.json's /rules, which may come from anyone. Raises InputError if malformed."""
+    table = Table({"rules": document}, "figures.json").table("rules")
+    mapping = read_mapping(table.table("fields"), table.table("verdicts"))
+    return table.read_part(Rules, mapping=mapping, causes=tables_of(CauseRule)(table, "own_causes"))

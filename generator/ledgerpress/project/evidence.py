@@ -1,29 +1,23 @@
 """Reading a project's ledger into its figures."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import BinaryIO
 
 from ledgerpress.figures.document import all_figures
 from ledgerpress.ledger.reader import LedgerReader
 from ledgerpress.model.display import one_line
-from ledgerpress.model.entries import Line
 from ledgerpress.model.figures import Json
 from ledgerpress.model.table import suggestion
-from ledgerpress.project.leak_guard import allowed_secrets, refuse_if_seen, refusing_secrets
+from ledgerpress.project.guarded_scan import scan_project
 from ledgerpress.project.opening import Project
-from ledgerpress.scan.scanning import Scan, scan_lines
+from ledgerpress.scan.scanning import Scan
 from ledgerpress.settings.values import About
-from ledgerpress.system.work_folder import scratch_folder
-from ledgerpress.system.workers import chosen_workers, usable_cores
-
-_LARGE_BYTES = 12_000_000
 
 
 class Listener:
-    """Hears of progress and warnings. This one ignores them."""
+    """Receives reports of progress, and warnings. This base class ignores them."""
 
     def reading(self, total_bytes: int) -> AbstractContextManager[Callable[[int], None]]:
         return nullcontext(lambda size: None)
@@ -45,41 +39,18 @@ class Evidence:
     has_unfinished_line: bool
 
 
-def _scan(project: Project, reader: LedgerReader, raw_file: Path | None) -> Scan:
-    if raw_file is None:
-        return scan_lines(reader, project.settings.rules)
-    with raw_file.open("wb") as copy:
-        return scan_lines(_copied(refusing_secrets(reader, project), copy), project.settings.rules)
-
-
-def _scan_large(project: Project, reader: LedgerReader, raw_file: Path | None, workers: int) -> Scan:
-    from ledgerpress.scan.in_workers import scan_in_workers
-    from ledgerpress.scan.worker import Job
-
-    with scratch_folder() as scratch:
-        allowed = allowed_secrets(project) if raw_file else None
-        job = Job(raw_file or scratch / "ledger.jsonl", project.settings.rules, allowed)
-        scan, sightings = scan_in_workers(reader, job, workers)
-    refuse_if_seen(sightings, project)
-    reader.problems.refuse_if_mostly_unreadable()
-    return scan
-
-
 def gather(project: Project, listener: Listener, *, strict: bool, raw_file: Path | None = None) -> Evidence:
-    """`raw_file` receives exactly the bytes that are hashed, whatever is appended meanwhile.
+    """Scans the project's ledger and computes its figures.
 
-    It is for publishing, so with it a secret in the ledger is an error.
+    `raw_file` receives exactly the bytes that are hashed, whatever is appended meanwhile. That copy is for
+    publishing, so when one is asked for, a secret in the ledger is an error.
     """
     for notice in project.notices:
         (listener.inform if notice in project.account else listener.warn)(notice)
     size = sum(path.stat().st_size for path in project.segments)
     with listener.reading(size) as on_read:
         reader = LedgerReader(project.segments, project.settings.rules.mapping, on_read)
-        if (workers := chosen_workers()) is None:
-            workers = usable_cores() if size >= _LARGE_BYTES else 0
-        scan = (
-            _scan_large(project, reader, raw_file, workers) if workers else _scan(project, reader, raw_file)
-        )
+        scan = scan_project(project, reader, raw_file, size)
     if strict:
         reader.problems.refuse_if_any_unreadable()
     figures = all_figures(scan)
@@ -88,12 +59,6 @@ def gather(project: Project, listener: Listener, *, strict: bool, raw_file: Path
     for warning in [*reader.problems.warnings(), *_folded_names(figures), *unattached]:
         listener.warn(warning)
     return Evidence(scan, figures, reader.problems.has_unfinished_line)
-
-
-def _copied(lines: Iterable[Line], copy: BinaryIO) -> Iterator[Line]:
-    for line in lines:
-        copy.write(line.raw + b"\n")
-        yield line
 
 
 def _about(about: About) -> Json:

@@ -16,6 +16,8 @@ from ledgerpress.settings.values import About, Settings
 
 @dataclass(frozen=True)
 class Project:
+    """A ledger that is ready to be read, with its settings."""
+
     folder: Path
     settings: Settings
     """Its mapping is the one that reads `segments`: what was given, and what was inferred."""

@@ -1,5 +1,6 @@
-"""The pass over a large ledger: msgspec in worker processes, each on ranges of bytes.
+"""From a ledger's lines to a table of columns, which is all that figures are computed from.
 
-It must give the same scan as `analysis.scan` over `ledger.reader`, which read ordinary ledgers and which
-`verify` always uses.
+`scanning` reads in one process, with ijson, and `verify` always uses it. `in_workers` reads a large ledger in
+several, with msgspec. Both make `batches`, which `packing` turns into `columns`, whose codes `names` and
+`messages` explain. `rows` and `splits` are how figures select and group the result.
 """

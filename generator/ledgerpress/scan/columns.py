@@ -1,4 +1,4 @@
-"""The columns of a ledger's table of rows, each in the narrowest type that holds it."""
+"""The columns of a ledger's table of rows, and how they grow while it is read."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -11,37 +11,27 @@ Column = NDArray[Any]
 PASSED, FAILED, UNTESTED = 0, 1, 2
 VERDICT_CODE = {True: PASSED, False: FAILED, None: UNTESTED}
 
-# With the `struct` code of the widest value.
-COLUMNS = {
-    "line": "I",
-    "verdict": "B",
-    "time": "I",  # 0 when the row has no usable time
-    "goal": "I",
-    "task": "I",
-    "agent": "I",
-    "run": "I",
-    "stage": "I",
-    "claimed": "B",  # a verdict code
-    "contradicts_exit": "B",
-    "first_line": "I",
-    "signature": "I",
-    "output": "Q",  # a digest of `why`, for passes in a goal that has not failed yet
-    "extra": "I",  # 0 unless the study settings name a field, or the row is an untested one of a run
-}
-
 
 class _GrowingColumn:
-    def __init__(self) -> None:
-        self._type: np.dtype[Any] = np.dtype(np.uint8)
+    """Whole numbers, in the narrowest type that holds them, or real numbers.
+
+    A row that has no value holds 0 in a column of whole numbers, and NaN in a column of real ones.
+    """
+
+    def __init__(self, *, is_real: bool) -> None:
+        self._type: np.dtype[Any] = np.dtype(np.float64 if is_real else np.uint8)
+        self._missing = np.nan if is_real else 0
         self._bytes = bytearray()
 
     def put(self, values: Column, start: int) -> None:
-        if not (greatest := int(values.max(initial=0))):
-            return
-        if greatest > np.iinfo(self._type).max:
-            narrow, self._type = np.frombuffer(self._bytes, self._type), np.min_scalar_type(greatest)
-            self._bytes = bytearray(narrow.astype(self._type).data)
-        self._bytes += bytes(start * self._type.itemsize - len(self._bytes))
+        if self._type.kind == "u":
+            if not (greatest := int(values.max(initial=0))):
+                return
+            if greatest > np.iinfo(self._type).max:
+                narrow, self._type = np.frombuffer(self._bytes, self._type), np.min_scalar_type(greatest)
+                self._bytes = bytearray(narrow.astype(self._type).data)
+        skipped = start - len(self._bytes) // self._type.itemsize
+        self._bytes += np.full(skipped, self._missing, self._type).data
         self._bytes += values.astype(self._type).data
 
     def whole(self, size: int) -> Column:
@@ -49,19 +39,22 @@ class _GrowingColumn:
         if len(written) == size:
             return written
         # Zeros that are never written take no memory.
-        column = np.zeros(size, self._type)
+        column = np.full(size, self._missing) if self._missing else np.zeros(size, self._type)
         column[: len(written)] = written
         return column
 
 
 class GrowingTable:
+    """Columns that grow a block of rows at a time. A block may leave out those in which it has no value."""
+
     def __init__(self) -> None:
-        self._columns = {name: _GrowingColumn() for name in COLUMNS}
+        self._columns: dict[str, _GrowingColumn] = {}
         self._size = 0
 
     def extend(self, columns: Mapping[str, Column]) -> None:
-        """A column that is left out is all zeros."""
         for name, values in columns.items():
+            if name not in self._columns:
+                self._columns[name] = _GrowingColumn(is_real=values.dtype.kind == "f")
             self._columns[name].put(values, self._size)
         self._size += len(columns["line"])
 
@@ -70,7 +63,7 @@ class GrowingTable:
 
 
 def distinct_values(values: Column) -> Column:
-    """In order. Several times quicker than np.unique, which hashes."""
+    """The distinct values in order. This is several times quicker than np.unique, which hashes."""
     in_order = np.sort(values)
     distinct: Column = in_order[starts_anew(in_order)]
     return distinct
@@ -82,4 +75,5 @@ def starts_anew(values: Column) -> Column:
 
 
 def unpair(key: int) -> tuple[int, int]:
+    """The two codes in a key that `Rows.pair` made."""
     return key >> 32, key & 0xFFFFFFFF

@@ -20,7 +20,7 @@ _UNCOMPRESSED = 32 * _BLOCK
 
 
 class _Texts:
-    """Masked lines, which hold no line break."""
+    """A list of one-line texts, in which all but the first few thousand are compressed."""
 
     def __init__(self) -> None:
         self._first: list[str] = []
@@ -43,7 +43,7 @@ class _Texts:
 
 
 class Messages:
-    """Numbered from 1 in order of first sight. 0 stands for none."""
+    """Messages, each with an id and a text, numbered from 1 in order of first sight. 0 stands for none."""
 
     def __init__(self) -> None:
         self._codes: dict[int, int] = {}
@@ -62,7 +62,7 @@ class Messages:
         return code
 
     def close(self) -> None:
-        """Frees what only `code` needs."""
+        """Frees the memory that only `code` needs, which must not be called afterwards."""
         del self._codes
 
     def id(self, code: int) -> str:
@@ -110,11 +110,12 @@ class Signatures(Messages):
         return code
 
     def kind_of(self, codes: Column) -> Column:
-        """For each code, a place in `kinds`."""
+        """For each code, the position of its kind in `kinds`."""
         places: Column = np.asarray(self._kind_by_code)[codes]
         return places
 
     def unexplained(self) -> Column:
+        """The codes of the signatures of failures that have no output."""
         codes = np.arange(1, len(self) + 1)
         found: Column = codes[np.array([k.is_unexplained for k in self.kinds], bool)[self.kind_of(codes)]]
         return found

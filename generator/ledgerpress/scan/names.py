@@ -2,13 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass, field
 from itertools import count, islice
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from ledgerpress.failures import Diagnosis
 from ledgerpress.scan.columns import Column
 from ledgerpress.scan.messages import Messages, Signatures
 
@@ -23,9 +21,11 @@ class Codes(defaultdict[Key, int], Generic[Key]):
         self._keys: list[Key] = []
 
     def of_each(self, keys: Iterable[Key]) -> Column:
+        """The code of each key. A new key gets the next one."""
         return np.fromiter(map(self.__getitem__, keys), np.uint32)
 
     def in_order(self) -> list[Key]:
+        """The keys in order of code."""
         if added := len(self) - len(self._keys):
             self._keys += reversed(list(islice(reversed(self), added)))
         return self._keys
@@ -34,42 +34,34 @@ class Codes(defaultdict[Key, int], Generic[Key]):
         return (self._keys if code <= len(self._keys) else self.in_order())[code - 1]
 
 
-class Extra(NamedTuple):
-    by: tuple[str, ...]
-    bars: tuple[int, ...]
-    """Verdict codes."""
-    reason: str | None
-    """Why the row is untested."""
-
-
-@dataclass
 class Names:
-    goal: Codes[str] = field(default_factory=Codes)
-    task: Codes[tuple[str, str]] = field(default_factory=Codes)
-    """(goal, task): the same name under two goals is two tasks."""
-    agent: Codes[str] = field(default_factory=Codes)
-    run: Codes[str] = field(default_factory=Codes)
-    stage: Codes[str] = field(default_factory=Codes)
-    first_line: Messages = field(default_factory=Messages)
-    signature: Signatures = field(default_factory=Signatures)
-    extra: Codes[Extra] = field(default_factory=Codes)
+    """For each column of codes, the table that says what they stand for."""
 
-    def diagnosed(self, found: Diagnosis) -> tuple[int, int]:
-        """The codes of its first line and its signature."""
-        return self.first_line.code(found.first_line_id, found.first_line), self.signature.code_of(found)
+    def __init__(self) -> None:
+        self.texts: defaultdict[str, Codes[str]] = defaultdict(Codes)
+        """By column, for every column whose codes stand for plain text."""
+        self.goal, self.agent = self.texts["goal"], self.texts["agent"]
+        self.run, self.stage = self.texts["run"], self.texts["stage"]
+        self.task = Codes[tuple[str, str]]()
+        """(goal, task): the same name under two goals is two tasks."""
+        self.first_line = Messages()
+        self.signature = Signatures()
 
     def close(self) -> None:
-        """After the last row."""
+        """Frees what is needed only while rows are being added."""
         self.first_line.close()
         self.signature.close()
 
+    def _table(self, column: str) -> Any:
+        return getattr(self, column) if column in ("task", "first_line", "signature") else self.texts[column]
+
     def size(self, column: str) -> int:
-        """Of an array with a place for each code, and for 0."""
-        return len(getattr(self, column)) + 1
+        """The length of an array that has a place for each of the column's codes, and for 0."""
+        return len(self._table(column)) + 1
 
     def namer(self, column: str) -> Callable[[int], str]:
-        """What figures call a code: a task's own name, a signature's or first line's id, else the name."""
+        """A function from a code to its name in the figures. A signature or first line is named by its id."""
         if column == "task":
             return lambda code: self.task.key(code)[1]
-        table: Messages | Codes[str] = getattr(self, column)
+        table: Messages | Codes[str] = self._table(column)
         return table.id if isinstance(table, Messages) else table.key

@@ -1,111 +1,159 @@
-"""From batches to columns of integers, with codes that hold within one range of the ledger."""
+"""From batches of rows to one table of columns.
 
-from collections import defaultdict
-from collections.abc import Sequence
+`Packer` does the costly work on a batch, perhaps in a worker, and gives codes that hold only within it.
+`Merger` renumbers those in order of first sight, so the table is the same however the ledger was divided.
+
+Each field of `Row` has the column that it declares. These columns are derived:
+
+    line              the row's line number
+    contradicts_exit  1 if the output opens with an exit code that disagrees with the verdict
+    signature         the code of a failure's signature
+    first_line        the code of a failure's first line
+    output            a digest of a pass's output, at least while its goal has never failed
+    reason            the code of the reason why a row of a run is untested
+    by.NAME           the code of a field that `study.by` names
+    bar.NAME          the verdict code on a bar that `study.bars` names
+"""
+
+from collections.abc import Iterable, Sequence
+from hashlib import blake2b
 from itertools import compress, repeat
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ledgerpress.failures import Classifier, exit_code
-from ledgerpress.failures.output import USUAL_CODES
-from ledgerpress.model.entries import NO_NAME
+from ledgerpress.failures import Classifier, Diagnosis, exit_code
+from ledgerpress.ledger.fields import RowMapper
+from ledgerpress.model.entries import ROW_FIELDS, FieldKind
 from ledgerpress.model.rules import Rules
 from ledgerpress.scan.batches import Batch
-from ledgerpress.scan.columns import FAILED, PASSED, UNTESTED, VERDICT_CODE, Column
-from ledgerpress.scan.names import Codes, Extra
-from ledgerpress.scan.scanning import output_digest
+from ledgerpress.scan.columns import FAILED, PASSED, UNTESTED, VERDICT_CODE, Column, GrowingTable
+from ledgerpress.scan.names import Codes, Names
+from ledgerpress.scan.rows import Rows
+from ledgerpress.scan.splits import reason_in
 
-_UNSETTLED = 255
+_BY_EXIT_CODE = {None: UNTESTED, 0: PASSED}
+_REASONS_KEPT = 20_000
 # Knowing that a goal has failed only spares hashing its outputs.
 _MOST_GOALS_KNOWN = 100_000
 
 
 class Packed(NamedTuple):
     columns: dict[str, Column]
-    keys: dict[str, list[Any]]
-    """What each column's codes stand for, from 1 up. Those of `signature` are whole diagnoses."""
+    texts: dict[str, list[str | None]]
+    """By column, what its codes stand for, from 1 up."""
+    diagnoses: list[Diagnosis]
+    """What the codes of the `signature` column stand for, from 1 up."""
     tasks: list[str]
-    """Each row's. So few repeat within a range that codes would only cost time."""
+    """Each row's task. So few repeat within a batch that codes would only cost time."""
+
+    def add_texts(self, column: str, texts: list[str | None]) -> None:
+        codes = Codes[str | None]()
+        has_text = texts != [None] * len(texts)
+        self.columns[column] = codes.of_each(texts) if has_text else np.zeros(len(texts), np.uint8)
+        self.texts[column] = list(codes)
 
 
-def _verdicts(values: Sequence[bool | None]) -> Column:
-    return np.frombuffer(bytes(map(VERDICT_CODE.__getitem__, values)), np.uint8)
+def _verdict_codes(verdicts: Iterable[bool | None]) -> Column:
+    return np.frombuffer(bytes(map(VERDICT_CODE.__getitem__, verdicts)), np.uint8)
 
 
-def _verdict_by_exit(why: str) -> int:
-    code = exit_code(why)
-    return UNTESTED if code is None else FAILED if code else PASSED
+def _digest(why: str) -> int:
+    return int.from_bytes(blake2b(why.encode(errors="surrogatepass"), digest_size=8).digest())
 
 
-_BY_OPENING = {opening: _verdict_by_exit(opening) for opening in ("", *USUAL_CODES)}
-
-
-def _verdicts_by_exit(outputs: Sequence[str]) -> Column:
-    found = bytearray(map(_BY_OPENING.get, [why[:7] for why in outputs], repeat(_UNSETTLED)))
-    place = -1
-    while (place := found.find(_UNSETTLED, place + 1)) >= 0:
-        found[place] = _verdict_by_exit(outputs[place])
-    return np.frombuffer(found, np.uint8)
-
-
-class BatchPacker:
-    """Give it batches in the ledger's order."""
+class Packer:
+    """Packs batches, which must come in the ledger's order, though some may be left to other packers."""
 
     def __init__(self, rules: Rules) -> None:
+        self._study = rules.study
         self._diagnose = Classifier(rules.causes).diagnose
-        self._goals_that_failed: set[str | None] = set()
-        self._start_range()
+        self._readers = RowMapper(rules.mapping).readers
+        self._goals_that_failed: set[str] = set()
 
-    def _start_range(self) -> None:
-        self._codes: defaultdict[str, Codes[Any]] = defaultdict(Codes)
-        self._batches: list[dict[str, Column]] = []
-        self._tasks: list[str] = []
-        self._outputs: list[str] = []
-
-    def add(self, batch: Batch, extras: Sequence[Extra | None] = ()) -> None:
-        verdict = _verdicts(batch.passed)
-        by_exit = _verdicts_by_exit(batch.why)
-        nothing = np.zeros(len(verdict), np.uint32)
-        columns = {
-            "line": np.fromiter(batch.line, np.uint32),
-            "verdict": verdict,
-            "time": batch.time.astype(np.uint32),
-            "claimed": _verdicts(batch.claimed),
-            "contradicts_exit": (verdict != UNTESTED) & (by_exit != UNTESTED) & (verdict != by_exit),
-            "signature": nothing.copy(),
-        }
-        for name, keys in (("goal", batch.goal), ("agent", batch.agent)):
-            columns[name] = self._codes[name].of_each(keys)
-        for name, some in (("run", batch.run), ("stage", batch.stage), ("extra", extras)):
-            columns[name] = self._codes[name].of_each(some) if any(some) else nothing
-        self._tasks += [name if name and not name.isspace() else NO_NAME for name in batch.task]
-        failed = (verdict == FAILED).tolist()
-        diagnoses = map(self._diagnose, compress(batch.why, failed))
-        columns["signature"][verdict == FAILED] = self._codes["signature"].of_each(diagnoses)
-        self._batches.append(columns)
-        self._outputs += batch.why
-
-    def _digests(self, goals: Column, verdicts: Column) -> Column:
-        """Of the passes in goals that had not failed before this range, in which a snapshot may end."""
-        names, digests = [None, *self._codes["goal"]], np.zeros(len(goals), np.uint64)
-        has_failed = np.fromiter(map(self._goals_that_failed.__contains__, names), bool)
-        wanted = np.flatnonzero((verdicts == PASSED) & ~has_failed[goals])
-        outputs = map(self._outputs.__getitem__, wanted.tolist())
-        digests[wanted] = np.fromiter(
-            (output_digest(why if why.strip() else "") for why in outputs), np.uint64
-        )
-        if len(self._goals_that_failed) < _MOST_GOALS_KNOWN:
-            failing = goals[(verdicts == FAILED) & ~has_failed[goals]]
-            self._goals_that_failed.update(map(names.__getitem__, failing.tolist()))
-        return digests
-
-    def end_range(self) -> Packed | None:
-        """None if it had no row."""
-        if not (batches := self._batches):
-            return None
-        columns = {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
-        columns["output"] = self._digests(columns["goal"], columns["verdict"])
-        packed = Packed(columns, {name: list(codes) for name, codes in self._codes.items()}, self._tasks)
-        self._start_range()
+    def pack(self, batch: Batch) -> Packed:
+        packed = Packed({"line": np.array(batch.lines, np.uint32)}, {}, [], batch.values["task"])
+        for field in ROW_FIELDS:
+            values = batch.values[field.key]
+            if field.kind is FieldKind.VERDICT:
+                packed.columns[field.column] = _verdict_codes(values)
+            elif field.kind is FieldKind.TIME:
+                packed.columns[field.column] = np.array([time or 0 for time in values], np.uint32)
+            elif field.kind is not FieldKind.TEXT and field.key != "task":
+                packed.add_texts(field.column, values)
+        self._add_outputs(batch, packed)
+        self._add_study(batch, packed)
         return packed
+
+    def _add_outputs(self, batch: Batch, packed: Packed) -> None:
+        """Adds all that is kept of `why`."""
+        columns, outputs, goals = packed.columns, batch.values["why"], batch.values["goal"]
+        verdicts = columns["verdict"]
+        by_exit = np.frombuffer(
+            bytes(map(_BY_EXIT_CODE.get, map(exit_code, outputs), repeat(FAILED))), np.uint8
+        )
+        columns["contradicts_exit"] = (verdicts != UNTESTED) & (by_exit != UNTESTED) & (verdicts != by_exit)
+
+        failed, diagnoses = (verdicts == FAILED).tolist(), Codes[Diagnosis]()
+        columns["signature"] = np.zeros(len(verdicts), np.uint32)
+        columns["signature"][verdicts == FAILED] = diagnoses.of_each(
+            map(self._diagnose, compress(outputs, failed))
+        )
+        packed.diagnoses.extend(diagnoses)
+
+        # A snapshot may end inside this batch, so only a failure before it excuses a goal's passes.
+        has_failed = np.array([False, *(goal in self._goals_that_failed for goal in packed.texts["goal"])])
+        wanted = np.flatnonzero((verdicts == PASSED) & ~has_failed[columns["goal"]])
+        columns["output"] = np.zeros(len(verdicts), np.uint64)
+        columns["output"][wanted] = np.fromiter((_digest(outputs[at]) for at in wanted.tolist()), np.uint64)
+        if len(self._goals_that_failed) < _MOST_GOALS_KNOWN:
+            self._goals_that_failed.update(compress(goals, failed))
+
+    def _add_study(self, batch: Batch, packed: Packed) -> None:
+        is_untested = packed.columns["verdict"] == UNTESTED
+        reasons: list[str | None] = [None] * len(is_untested)
+        for at in np.flatnonzero(is_untested).tolist():
+            if batch.values["run"][at]:
+                reasons[at] = reason_in(batch.values["why"][at])
+        packed.add_texts("reason", reasons)
+        for name, path in self._study.by.items():
+            packed.add_texts(f"by.{name}", batch.read(path, self._readers[FieldKind.NAME]))
+        for name, path in self._study.bars.items():
+            on_bar = _verdict_codes(batch.read(path, self._readers[FieldKind.VERDICT]))
+            packed.columns[f"bar.{name}"] = np.where(is_untested, UNTESTED, on_bar)
+
+
+def _recoded(column: Column, codes: Sequence[int]) -> Column:
+    recoded: Column = np.array([0, *codes], np.uint32)[column]
+    return recoded
+
+
+class Merger:
+    """Joins packed batches, which must come in the ledger's order, into the table of all rows."""
+
+    def __init__(self) -> None:
+        self._names, self._table = Names(), GrowingTable()
+
+    def add(self, packed: Packed) -> None:
+        names, columns = self._names, packed.columns
+        for column, texts in packed.texts.items():
+            columns[column] = _recoded(columns[column], [self._code(column, text) for text in texts])
+        first_lines = [names.first_line.code(one.first_line_id, one.first_line) for one in packed.diagnoses]
+        columns["first_line"] = _recoded(columns["signature"], first_lines)
+        signatures = list(map(names.signature.code_of, packed.diagnoses))
+        columns["signature"] = _recoded(columns["signature"], signatures)
+        # A goal's tasks all share one copy of its name.
+        goals = map(names.goal.in_order().__getitem__, (columns["goal"] - 1).tolist())
+        columns["task"] = names.task.of_each(zip(goals, packed.tasks, strict=True))
+        self._table.extend(columns)
+
+    def _code(self, column: str, text: str | None) -> int:
+        codes = self._names.texts[column]
+        if text is None or (column == "reason" and len(codes) >= _REASONS_KEPT and text not in codes):
+            return 0
+        return codes[text]
+
+    def rows(self) -> Rows:
+        """The finished table. At least one batch, which may be empty, must have been added."""
+        self._names.close()
+        return Rows(self._table.whole().__getitem__, self._names)

@@ -37,13 +37,13 @@ class Rows:
         return self._gathered[column]
 
     def where(self, selection: Column | slice) -> "Rows":
-        """By a slice, a mask or an array of positions."""
+        """The rows chosen by a slice, a mask or an array of positions."""
         if not isinstance(selection, slice) and selection.dtype == bool:
             chosen = np.count_nonzero(selection)
             if chosen == len(selection):
                 return self
             if chosen <= _PART_ROWS * 3 // 2:
-                # Quicker to gather by than a mask, at eight times the size.
+                # Positions are quicker to gather by than a mask, but take eight times the memory.
                 selection = np.flatnonzero(selection)
         return Rows(lambda column: self[column][selection], self.names)
 
@@ -54,6 +54,7 @@ class Rows:
         return self.where(self[column] == code)
 
     def among(self, column: str, codes: Iterable[int]) -> Column:
+        """A mask of the rows that have one of these codes."""
         wanted, values = np.fromiter(codes, np.intp), self[column]
         if not len(wanted):
             return np.zeros(len(values), bool)
@@ -80,10 +81,11 @@ class Rows:
         return [slice(start, start + size) for start in range(0, len(self), size)]
 
     def in_blocks(self) -> Iterator["Rows"]:
+        """The rows in consecutive parts, for work that would take too much memory on all at once."""
         return map(self.where, self._blocks())
 
     def apart(self, column: str) -> Iterator["Rows"]:
-        """In parts of a modest size, each with all the rows of a range of codes, in order of code."""
+        """The rows in parts of a modest size, in order of code. Rows that share a code share a part."""
         if (parts := len(self._blocks())) <= 1:
             yield self
             return
@@ -113,7 +115,7 @@ class Rows:
         return counts.reshape(-1, 3)
 
     def counts_by_code(self, column: str) -> Column:
-        """The passed, failed and untested rows here of every code that the ledger has."""
+        """An array indexed by every code of the ledger, of its passed, failed and untested rows here."""
         return self._dense_counts(self[column], self.names.size(column))
 
     def verdict_counts(self, keys: Column) -> tuple[Column, Column]:
@@ -136,13 +138,13 @@ class Rows:
         return self.tallies_by(self[column])
 
     def largest_first(self, column: str, most: int | None = None) -> tuple[list[int], Column]:
-        """The codes, and their counts."""
+        """The codes that have the most rows, and the passed, failed and untested rows of each."""
         codes, counts = self.verdict_counts(self[column])
         places = greatest_first(sizes_of(counts), codes, self.names.namer(column), most)
         return codes[places].tolist(), counts[places]
 
     def commonest(self, column: str, most: int | None = None) -> dict[int, int]:
-        """The rows of each code, the most first."""
+        """The number of rows that each code has, the largest first."""
         codes, counts = self.largest_first(column, most)
         return dict(zip(codes, sizes_of(counts).tolist(), strict=True))
 
@@ -152,7 +154,7 @@ class Rows:
         return keys
 
     def distinct_by(self, column: str, counted: str) -> Column:
-        """By code."""
+        """An array indexed by the codes of `column`, of how many distinct values of `counted` each has."""
         size, others = self.names.size(column), self.names.size(counted)
         if size * others <= _MOST_PAIRS_TABLED:
             seen = np.zeros((size, others), bool)
@@ -169,7 +171,7 @@ class Rows:
         return found
 
     def spans(self, column: str, measured: str) -> Column:
-        """By code, the least and greatest value of `measured` other than 0, or two zeros."""
+        """For each code, the least and greatest value of `measured` other than 0, or else two zeros."""
         least, greatest = np.zeros((2, self.names.size(column)), np.uint32)
         least -= 1
         for block in self.in_blocks():
@@ -190,7 +192,7 @@ class Rows:
         return self.where(np.sort(ends[ends > 0]) - 1)
 
     def split(self, column: str, codes: Iterable[int]) -> Iterator[tuple[int, "Rows"]]:
-        """The rows of each code given."""
+        """Yields each of these codes with its rows."""
         wanted = list(codes)
         chosen = self.where(self.among(column, wanted))
         if len(wanted) <= _FEW_CODES:
@@ -203,11 +205,12 @@ class Rows:
 
 
 def _is_dense(keys: Column) -> bool:
-    """Whether to count by a table of every key, which then beats sorting."""
+    """Whether the keys are small enough that counting in a table of them all is quicker than sorting."""
     return len(keys) > 0 and int(keys.max()) <= 2 * len(keys) + 200
 
 
 def sizes_of(counts: Column) -> Column:
+    """The number of rows in each line of an array of passed, failed and untested counts."""
     sizes: Column = counts[:, 0] + counts[:, 1] + counts[:, 2]
     return sizes
 

@@ -1,25 +1,18 @@
 """The one pass that hashes and counts, so that the checkpoint and the figures describe the same bytes."""
 
-import struct
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from hashlib import blake2b
 from typing import NamedTuple
 
-import numpy as np
-
-from ledgerpress.failures import Classifier, exit_code
 from ledgerpress.model.entries import Control, Intent, Line, Row, Unreadable
 from ledgerpress.model.rules import Rules
-from ledgerpress.scan.columns import COLUMNS, VERDICT_CODE, GrowingTable
-from ledgerpress.scan.names import Names
+from ledgerpress.scan.batches import batch_of_rows
+from ledgerpress.scan.packing import Merger, Packer
 from ledgerpress.scan.rows import Rows
-from ledgerpress.scan.splits import ExtraReader
 from ledgerpress.tlog.tree import Checkpoint, LogHasher
 
-_ROW = struct.Struct("<" + "".join(COLUMNS.values()))
-_ROW_TYPE = np.dtype([(name, "<" + code) for name, code in COLUMNS.items()])
-_PACKED_BYTES = 1 << 19
+REDACTION_MARK = b"[REDACTED:"
+_BATCH_BYTES = 1 << 19
 
 
 class ControlResult(NamedTuple):
@@ -63,69 +56,29 @@ class OtherLines:
 
 @dataclass(frozen=True)
 class Scan:
+    """All that figures are computed from."""
+
     checkpoint: Checkpoint
     rows: Rows
     others: OtherLines
     rules: Rules
 
 
-def output_digest(why: str) -> int:
-    return int.from_bytes(blake2b(why.encode(errors="surrogatepass"), digest_size=8).digest())
-
-
-class _Packer:
-    def __init__(self, rules: Rules) -> None:
-        self.names = Names()
-        self._classifier = Classifier(rules.causes)
-        self._extras = ExtraReader(rules)
-        self._goals_that_failed: set[int] = set()
-
-    def pack(self, row: Row) -> bytes:
-        names = self.names
-        goal = names.goal[row.goal]
-        first_line = signature = output = 0
-        if row.passed is False:
-            self._goals_that_failed.add(goal)
-            first_line, signature = names.diagnosed(self._classifier.diagnose(row.why))
-        elif row.passed and goal not in self._goals_that_failed:
-            output = output_digest(row.why)
-        code = exit_code(row.why)
-        return _ROW.pack(
-            row.line,
-            VERDICT_CODE[row.passed],
-            row.epoch_seconds or 0,
-            goal,
-            names.task[names.goal.key(goal), row.task],
-            names.agent[row.agent],
-            names.run[row.run] if row.run else 0,
-            names.stage[row.stage] if row.stage else 0,
-            VERDICT_CODE[row.claimed],
-            code is not None and row.passed is not None and row.passed != (code == 0),
-            first_line,
-            signature,
-            output,
-            names.extra[self._extras.bounded(self._extras.read(row))] if self._extras.wants(row) else 0,
-        )
-
-
 def scan_lines(lines: Iterable[Line], rules: Rules) -> Scan:
-    hasher, packer, table, others = LogHasher(), _Packer(rules), GrowingTable(), OtherLines()
-    packed = bytearray()
-
-    def move_to_table() -> None:
-        rows = np.frombuffer(bytes(packed), _ROW_TYPE)
-        table.extend({name: rows[name] for name in COLUMNS})
-        packed.clear()
-
+    """Scans a ledger in this process."""
+    hasher, packer, merger, others = LogHasher(), Packer(rules), Merger(), OtherLines()
+    rows: list[Row] = []
+    held = 0
     for raw, entry in lines:
         hasher.add(raw)
-        if b"[REDACTED:" in raw:
+        if REDACTION_MARK in raw:
             others.redacted.append(hasher.lines)
         others.note(entry)
         if isinstance(entry, Row):
-            packed += packer.pack(entry)
-            if len(packed) > _PACKED_BYTES:
-                move_to_table()
-    move_to_table()
-    packer.names.close()
-    return Scan(hasher.checkpoint(), Rows(table.whole().__getitem__, packer.names), others, rules)
+            rows.append(entry)
+            held += len(raw)
+            if held > _BATCH_BYTES:
+                merger.add(packer.pack(batch_of_rows(rows)))
+                rows, held = [], 0
+    merger.add(packer.pack(batch_of_rows(rows)))
+    return Scan(hasher.checkpoint(), merger.rows(), others, rules)

@@ -1,4 +1,8 @@
-"""An exclusive lock that the operating system releases when its holder dies, so it never goes stale."""
+"""An exclusive lock that the operating system releases when its holder dies, so it never goes stale.
+
+The filelock package was tried in its place. Importing it takes 25 ms of the 150 that `record` may take, and
+it polls where `flock` wakes a waiter at once.
+"""
 
 import os
 import sys

@@ -12,7 +12,7 @@ from ledgerpress.system.locking import lock_itself
 
 @contextmanager
 def work_folder(folder: Path) -> Iterator[None]:
-    """Waits for any other holder. What a killed one left in it is for the caller to clear."""
+    """Makes and locks a folder, and removes it afterwards if empty. The caller clears what a kill left."""
     lock, ignore_file = folder / "lock", folder / ".gitignore"
     try:
         with _exclusive(lock):
@@ -45,6 +45,7 @@ def _exclusive(path: Path) -> Iterator[None]:
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
+    """A temporary folder, which is removed afterwards."""
     try:
         with tempfile.TemporaryDirectory(prefix="ledgerpress-") as folder:
             yield Path(folder)

@@ -1,5 +1,11 @@
-"""Worker processes, started afresh on every platform, so that no caller's main module is imported again."""
+"""Worker processes, started afresh on every platform, which take and answer requests as pickles on pipes.
 
+Two libraries were tried in its place. ProcessPoolExecutor imports the caller's main module again, so a script
+that calls `read_figures` without a `__main__` guard runs twice and fails. The workers of loky avoid that, but
+stay alive after their parent is killed.
+"""
+
+import gc
 import importlib
 import os
 import pickle
@@ -24,6 +30,7 @@ _READY = b"\0ready\n"
 
 
 def chosen_workers() -> int | None:
+    """The number of workers that the environment asks for, if it does."""
     chosen = os.environ.get(_VARIABLE)
     if chosen and not (chosen.isdecimal() and len(chosen) < 9 and int(chosen) <= 64):
         raise InputError(f"{_VARIABLE} must be a whole number from 0 to 64. Change it, or unset it.")
@@ -33,18 +40,6 @@ def chosen_workers() -> int | None:
 def usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(cores, _MOST_WORKERS)
-
-
-def _write(pipe: IO[bytes], message: bytes) -> None:
-    pipe.write(len(message).to_bytes(8) + message)
-    pipe.flush()
-
-
-def _read(pipe: IO[bytes]) -> bytes | None:
-    """None once the other end has gone."""
-    size = int.from_bytes(pipe.read(8).ljust(8, b"\0"))
-    message = pipe.read(size)
-    return message if 0 < size == len(message) else None
 
 
 def _private_pipes() -> tuple[IO[bytes], IO[bytes]]:
@@ -60,7 +55,7 @@ def _private_pipes() -> tuple[IO[bytes], IO[bytes]]:
 
 
 def serve(module: str) -> None:
-    """A worker's life: it answers each request with the module's `work`, until its parent goes."""
+    """Runs a worker, which answers each request with the module's `work` until its parent goes."""
     # The parent answers for Ctrl+C.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     requests, answers = SimpleQueue[bytes](), SimpleQueue[bytes]()
@@ -69,24 +64,27 @@ def serve(module: str) -> None:
     # With a thread at each pipe, neither process ever waits for the other to be ready to read.
     def receive() -> None:
         try:
-            while message := _read(request_pipe):
-                requests.put(message)
+            while True:
+                requests.put(pickle.load(request_pipe))
         finally:
             os._exit(0)
 
     def send() -> None:
         try:
-            answer_pipe.write(_READY)
             while True:
-                _write(answer_pipe, answers.get())
+                answer_pipe.write(answers.get())
+                answer_pipe.flush()
         finally:
             os._exit(0)
 
+    answers.put(_READY)
     for task in (receive, send):
         threading.Thread(target=task, daemon=True).start()
     work = importlib.import_module(module).work
+    # A worker makes many small objects, in no cycles, so frequent collections would find nothing.
+    gc.set_threshold(100_000)
     while True:
-        answers.put(pickle.dumps(work(*pickle.loads(requests.get())), pickle.HIGHEST_PROTOCOL))
+        answers.put(pickle.dumps(work(*pickle.loads(requests.get()))))
 
 
 class _Process:
@@ -126,7 +124,9 @@ class _Process:
 
     def send(self, request: object) -> None:
         try:
-            _write(self._requests, pickle.dumps(request, pickle.HIGHEST_PROTOCOL))
+            # Pickled twice, so that the worker's receiving thread has nothing to import.
+            pickle.dump(pickle.dumps(request), self._requests)
+            self._requests.flush()
         except OSError:
             self._died()
 
@@ -134,11 +134,14 @@ class _Process:
         # Python's start-up may have printed something first, as a sitecustomize module can.
         while not self._is_ready:
             self._is_ready = (self._answers.readline() or self._died()).endswith(_READY)
-        return pickle.loads(_read(self._answers) or self._died())
+        try:
+            return pickle.load(self._answers)
+        except (EOFError, pickle.UnpicklingError):
+            self._died()
 
 
 class Pool:
-    """Answers come in the order of their requests."""
+    """Gives requests to its workers in turn. Answers come in the order of their requests."""
 
     def __init__(self, processes: list[_Process]) -> None:
         self._processes = deque(processes)
@@ -150,13 +153,13 @@ class Pool:
         self._processes.rotate()
 
     def answers(self, *, leaving: int = 0) -> Iterator[Any]:
-        """Waits for all but the newest so many."""
+        """Yields the oldest answers, until only `leaving` requests are outstanding."""
         while len(self._working) > leaving:
             yield self._working.popleft().answer()
 
 
 @contextmanager
 def started(workers: int, module: str) -> Iterator[Pool]:
-    """Each imports `module`, which the caller need not, and calls its `work` for every request."""
+    """Starts workers that each import `module`, and call its `work` with the arguments of every request."""
     with ExitStack() as stack:
         yield Pool([_Process(stack, module) for _ in range(workers)])

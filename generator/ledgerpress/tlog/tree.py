@@ -29,7 +29,8 @@ def _node_hash(left: bytes, right: bytes) -> bytes:
 
 def subtrees_of(lines: Iterable[bytes], *, lines_before: int) -> list[Subtree]:
     """The fewest full subtrees that cover a run of lines, in order, so that runs can be hashed apart."""
-    nodes = list(map(_leaf_hash, lines))
+    # The two hashes are written out here, since calls for each would take a twentieth of a large scan.
+    nodes = [sha256(b"\x00" + line).digest() for line in lines]
     left: list[Subtree] = []
     right: list[Subtree] = []
     height, position = 0, lines_before
@@ -39,7 +40,8 @@ def subtrees_of(lines: Iterable[bytes], *, lines_before: int) -> list[Subtree]:
             left.append((height, nodes.pop(0)))
         if len(nodes) & 1:
             right.append((height, nodes.pop()))
-        nodes = list(map(_node_hash, nodes[::2], nodes[1::2]))
+        pairs = zip(nodes[::2], nodes[1::2], strict=True)
+        nodes = [sha256(b"\x01" + first + second).digest() for first, second in pairs]
         height, position = height + 1, (position + 1) >> 1
     return left + right[::-1]
 

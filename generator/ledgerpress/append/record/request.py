@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from ledgerpress.append.record.running import Check
 from ledgerpress.errors import InputError
 from ledgerpress.leaks import holds_secret
-from ledgerpress.model.rules import FIELD_NAMES, FieldMapping
+from ledgerpress.model.entries import FIELD_NAMES
+from ledgerpress.model.rules import FieldMapping
 
 _DECISIVE_FIELDS = ("passed", "claimed", "control", "intent", "receipt", "why")
 

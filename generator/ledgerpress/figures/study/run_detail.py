@@ -30,16 +30,16 @@ _MISREPORTS_LISTED = 20
 
 def untested_rows(rows: Rows, most: int | None = None) -> Iterator[UntestedRow]:
     names, untested = rows.names, rows.having("verdict", UNTESTED).where(slice(most))
-    columns = (untested[name].tolist() for name in ("line", "task", "agent", "extra"))
-    for line, task, agent, extra in zip(*columns, strict=True):
+    columns = (untested[name].tolist() for name in ("line", "task", "agent", "reason"))
+    reasons = [None, *names.texts["reason"]]
+    for line, task, agent, reason in zip(*columns, strict=True):
         goal, task_name = names.task.key(task)
-        reason = names.extra.key(extra).reason
         yield {
             "line": line,
             "goal": goal,
             "task": task_name,
             "agent": names.agent.key(agent),
-            "reason": reason,
+            "reason": reasons[reason],
         }
 
 

@@ -1,0 +1,89 @@
+"""Scanning a project's ledger, in this process or in workers, and refusing to publish a secret."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from ledgerpress.errors import EvidenceError, InputError
+from ledgerpress.leaks.lines import secrets_in_line, suspects
+from ledgerpress.leaks.sightings import Sightings
+from ledgerpress.leaks.text import checked_allowances
+from ledgerpress.ledger.reader import LedgerReader
+from ledgerpress.ledger.segments import Places
+from ledgerpress.model.entries import Line
+from ledgerpress.project.opening import Project
+from ledgerpress.scan.scanning import Scan, scan_lines
+from ledgerpress.system.work_folder import scratch_folder
+from ledgerpress.system.workers import chosen_workers, usable_cores
+
+_LARGE_BYTES = 12_000_000
+_BLOCK_LINES = 128
+
+
+def scan_project(project: Project, reader: LedgerReader, raw_file: Path | None, size: int) -> Scan:
+    """Scans a ledger of `size` bytes. With `raw_file`, it copies it there and searches it for secrets."""
+    if (workers := chosen_workers()) is None:
+        workers = usable_cores() if size >= _LARGE_BYTES else 0
+    if workers:
+        return _scan_large(project, reader, raw_file, workers)
+    if raw_file is None:
+        return scan_lines(reader, project.settings.rules)
+    with raw_file.open("wb") as copy:
+        return scan_lines(_copied(_refusing_secrets(reader, project), copy), project.settings.rules)
+
+
+def _scan_large(project: Project, reader: LedgerReader, raw_file: Path | None, workers: int) -> Scan:
+    from ledgerpress.scan.in_workers import Job, scan_in_workers
+
+    with scratch_folder() as scratch:
+        allowed = _allowed_secrets(project) if raw_file else None
+        job = Job(raw_file or scratch / "ledger.jsonl", project.settings.rules, allowed)
+        scan, sightings = scan_in_workers(reader, job, workers)
+    _refuse_if_seen(sightings, project)
+    reader.problems.refuse_if_mostly_unreadable()
+    return scan
+
+
+def _copied(lines: Iterable[Line], copy: BinaryIO) -> Iterator[Line]:
+    for line in lines:
+        copy.write(line.raw + b"\n")
+        yield line
+
+
+def _refusing_secrets(lines: Iterable[Line], project: Project) -> Iterator[Line]:
+    """Passes every line on, and raises EvidenceError after the last if any held a secret."""
+    allowed = _allowed_secrets(project)
+    sightings, seen = Sightings(), 0
+    block: list[bytes] = []
+
+    def search() -> None:
+        nonlocal seen
+        for index in suspects(block):
+            sightings.add(seen + index + 1, secrets_in_line(block[index], allowed))
+        seen += len(block)
+        block.clear()
+
+    try:
+        for line in lines:
+            block.append(line.raw)
+            if len(block) == _BLOCK_LINES:
+                search()
+            yield line
+    except InputError:
+        # That error quotes keys and verdict words, which may be the secret.
+        search()
+        if not sightings.lines:
+            raise
+    search()
+    _refuse_if_seen(sightings, project)
+
+
+def _allowed_secrets(project: Project) -> frozenset[str]:
+    return frozenset(checked_allowances(project.settings.allowed_secrets, project.settings.source))
+
+
+def _refuse_if_seen(sightings: Sightings, project: Project) -> None:
+    if sightings.lines:
+        remedy = "Then remove it with 'ledgerpress redact" + ("'." if project.is_own_ledger else " FILE'.")
+        places = Places(project.segments)
+        raise EvidenceError(sightings.refusal(places.name, ", so nothing is published", remedy))
