@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import cast
 
 from ledgerpress.figures.document import all_figures
 from ledgerpress.ledger.reader import LedgerReader
 from ledgerpress.model.display import one_line
-from ledgerpress.model.figures import Json
+from ledgerpress.model.published.figures import FiguresDocument
+from ledgerpress.model.published.rules import Provenance, PublishedAbout
 from ledgerpress.model.table import suggestion
 from ledgerpress.project.guarded_scan import scan_project
 from ledgerpress.project.opening import Project
@@ -35,7 +37,7 @@ class Listener:
 @dataclass(frozen=True)
 class Evidence:
     scan: Scan
-    figures: Json
+    figures: FiguresDocument
     has_unfinished_line: bool
 
 
@@ -54,32 +56,35 @@ def gather(project: Project, listener: Listener, *, strict: bool, raw_file: Path
     if strict:
         reader.problems.refuse_if_any_unreadable()
     figures = all_figures(scan)
-    figures["about"] = _about(project.settings.about) | {"input": project.provenance}
+    figures["about"] = _about(project.settings.about, project.provenance)
     unattached = _unattached_notes(project, figures)
     for warning in [*reader.problems.warnings(), *_folded_names(figures), *unattached]:
         listener.warn(warning)
     return Evidence(scan, figures, reader.problems.has_unfinished_line)
 
 
-def _about(about: About) -> Json:
+def _about(about: About, provenance: Provenance) -> PublishedAbout:
     """The maintainer's own words, kept apart from what follows from the ledger."""
     notes: dict[str, dict[str, list[str]]] = {}
     for note in about.finding_notes:
         notes.setdefault(note.finding, {}).setdefault(note.subject, []).append(note.text)
-    return asdict(about) | {"finding_notes": notes}
+    return cast(PublishedAbout, asdict(about) | {"finding_notes": notes, "input": provenance})
 
 
-def _folded_names(figures: Json) -> Iterator[str]:
-    for kind in ("goal", "agent", "run"):
-        if rest := figures.get(f"other_{kind}s"):
-            listed = len(figures[f"{kind}s"])
+def _folded_names(figures: FiguresDocument) -> Iterator[str]:
+    for kind, listed, rest in (
+        ("goal", len(figures["goals"]), figures.get("other_goals")),
+        ("agent", len(figures["agents"]), figures.get("other_agents")),
+        ("run", len(figures["runs"]), figures.get("other_runs")),
+    ):
+        if rest:
             yield (
                 f"The ledger has {listed + rest['count']:,} {kind}s. The figures name {listed:,}, and count "
                 f"the rest as one. If that field holds each row's own id, name another: --field {kind}=PATH."
             )
 
 
-def _unattached_notes(project: Project, figures: Json) -> Iterator[str]:
+def _unattached_notes(project: Project, figures: FiguresDocument) -> Iterator[str]:
     for note in project.settings.about.finding_notes:
         subjects = figures["findings"].get(note.finding, {})
         if note.subject in subjects:

@@ -9,7 +9,7 @@ from ledgerpress.convert.inputs import named_files
 from ledgerpress.convert.ledgers import named_ledger, own_ledger
 from ledgerpress.errors import InputError, LedgerpressError
 from ledgerpress.ledger.segments import find_segments, matches
-from ledgerpress.model.figures import Json
+from ledgerpress.model.published.rules import Provenance
 from ledgerpress.settings.load import SETTINGS_FILES, load_settings, with_mapping
 from ledgerpress.settings.values import About, Settings
 
@@ -24,7 +24,7 @@ class Project:
     segments: Sequence[Path]
     """JSON Lines. A converted ledger is a temporary file, which lasts as long as this sequence."""
     notices: Sequence[str] = ()
-    provenance: Json = field(default_factory=dict)
+    provenance: Provenance = field(default_factory=Provenance)
     """What the ledger was converted from and which fields were inferred. Published as /about/input."""
     is_own_ledger: bool = False
     """No LEDGER was named, so the project's snapshots and notes apply."""

@@ -15,8 +15,7 @@ from ledgerpress.ledger.reader import line_of
 from ledgerpress.model.display import file_size
 from ledgerpress.model.entries import Line
 from ledgerpress.model.figures import Json
-from ledgerpress.model.rule_reading import rules_from_json
-from ledgerpress.model.rules import Rules
+from ledgerpress.model.rules import Rules, rules_from_json
 from ledgerpress.model.verdicts import Words
 from ledgerpress.scan.scanning import Scan, scan_lines
 from ledgerpress.tlog.tree import Checkpoint, LogHasher

@@ -7,8 +7,7 @@ from ledgerpress.errors import InputError
 from ledgerpress.figures.document import all_figures
 from ledgerpress.model.figures import Json
 from ledgerpress.model.published.figures import FiguresDocument
-from ledgerpress.model.rule_reading import rules_from_json
-from ledgerpress.model.rules import Rules, rules_to_json
+from ledgerpress.model.rules import Rules, rules_from_json, rules_to_json
 from ledgerpress.model.verdicts import BUILT_IN_WORDS, Words
 from ledgerpress.scan.scanning import Scan
 from ledgerpress.verify.raw_file import RawFile, scan_ends_in_time

@@ -8,8 +8,9 @@ import re
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict, get_type_hints
 
+from ledgerpress.model.entries import FIELD_NAMES
 from ledgerpress.model.published.tallies import Format, TallyBesideSuspects, TallyFigures
-from ledgerpress.model.rules import FIELD_NAMES, FieldMapping
+from ledgerpress.model.rules import FieldMapping
 from ledgerpress.model.stored import MalformedError, Stored
 from ledgerpress.model.tally import Tally
 from ledgerpress.model.units import Count, Hash, Pattern, Since, Time, Unit
