@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ledgerpress.export.front_door import raw_file_address
 from ledgerpress.export.table import Table
+from ledgerpress.model.entries import MARKERS, ROW_FIELDS, FieldKind
 from ledgerpress.model.published.figures import FiguresDocument, SnapshotFigures
 from ledgerpress.model.published.history import Record
 from ledgerpress.model.shapes import Shape, shape_of
@@ -12,6 +13,7 @@ from ledgerpress.model.units import Unit
 
 Schema = dict[str, object]
 
+_DIALECT = "https://json-schema.org/draft/2020-12/schema"
 _BOUNDS: dict[Unit | None, Schema] = {
     Unit.COUNT: {"minimum": 0},
     Unit.LINE: {"minimum": 0},
@@ -66,14 +68,35 @@ class _SchemaWriter:
 def _json_schema(title: str, declared: object) -> Schema:
     writer = _SchemaWriter()
     schema = writer.schema(shape_of(declared))
-    dialect = "https://json-schema.org/draft/2020-12/schema"
-    return {"$schema": dialect, "title": title, **schema, "$defs": writer.definitions}
+    return {"$schema": _DIALECT, "title": title, **schema, "$defs": writer.definitions}
+
+
+def _row_schema() -> Schema:
+    written = {FieldKind.VERDICT: ["boolean", "null"], FieldKind.TEXT: ["string", "null"]}
+    fields = {
+        one.key: {"description": one.meaning, "type": written.get(one.kind, ["string", "number", "null"])}
+        for one in ROW_FIELDS
+    }
+    markers = {
+        key: {"description": meaning, "type": "boolean" if key == "control" else "string"}
+        for key, meaning in MARKERS.items()
+    }
+    return {
+        "$schema": _DIALECT,
+        "title": "Ledgerpress row",
+        "description": "One line of a ledger, as a new writer should write it. The reader accepts more. "
+        "Other fields are kept.",
+        "type": "object",
+        "anyOf": [{"required": ["passed"]}, {"required": ["intent"]}],
+        "properties": fields | markers,
+    }
 
 
 def json_schemas() -> dict[str, Schema]:
     """Returns each schema by its path in the site."""
     return {
         "schemas/figures.schema.json": _json_schema("Ledgerpress figures.json", SnapshotFigures),
+        "schemas/row.schema.json": _row_schema(),
         "schemas/snapshot.schema.json": _json_schema("Ledgerpress snapshot record", Record),
     }
 

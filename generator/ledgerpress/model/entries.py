@@ -27,9 +27,9 @@ class FieldKind(Enum):
     """Text, perhaps empty. It has no column: a page that shows it reads the line again."""
 
 
-def _field(kind: FieldKind, *, key: str = "", column: str = "", default: Any = MISSING) -> Any:
+def _field(kind: FieldKind, meaning: str, *, key: str = "", column: str = "", default: Any = MISSING) -> Any:
     """Declares a field of Row. Its key in a ledger, and its column, have its own name unless given."""
-    return field(default=default, metadata={"kind": kind, "key": key, "column": column})
+    return field(default=default, metadata={"kind": kind, "meaning": meaning, "key": key, "column": column})
 
 
 @dataclass(slots=True, kw_only=True)
@@ -37,15 +37,17 @@ class Row:
     """One check's result. `passed` is None when it was untested."""
 
     line: int
-    passed: bool | None = _field(FieldKind.VERDICT, column="verdict")
-    epoch_seconds: int | None = _field(FieldKind.TIME, key="ts", column="time")
-    goal: str = _field(FieldKind.NAME)
-    task: str = _field(FieldKind.NAME)
-    agent: str = _field(FieldKind.NAME)
-    why: str = _field(FieldKind.TEXT)
-    run: str | None = _field(FieldKind.LABEL)
-    stage: str | None = _field(FieldKind.LABEL)
-    claimed: bool | None = _field(FieldKind.VERDICT)
+    passed: bool | None = _field(FieldKind.VERDICT, "The verdict; null for untested.", column="verdict")
+    epoch_seconds: int | None = _field(
+        FieldKind.TIME, "ISO 8601, or epoch seconds or milliseconds.", key="ts", column="time"
+    )
+    goal: str = _field(FieldKind.NAME, "What is being attempted.")
+    task: str = _field(FieldKind.NAME, "One case of the goal.")
+    agent: str = _field(FieldKind.NAME, "Who attempted it.")
+    why: str = _field(FieldKind.TEXT, "The check's raw output.")
+    run: str | None = _field(FieldKind.LABEL, "The round that it belongs to.")
+    stage: str | None = _field(FieldKind.LABEL, "The furthest step reached.")
+    claimed: bool | None = _field(FieldKind.VERDICT, "What the agent said of itself.")
     receipt: str | None
     fields: Mapping[str, Any]
     """The line's whole JSON object, before any mapping."""
@@ -62,14 +64,19 @@ class RowField(NamedTuple):
     attribute: str
     column: str
     kind: FieldKind
+    meaning: str
 
 
 ROW_FIELDS = tuple(
-    RowField(one.metadata["key"] or one.name, one.name, one.metadata["column"] or one.name, kind)
+    RowField(said["key"] or one.name, one.name, said["column"] or one.name, said["kind"], said["meaning"])
     for one in fields(Row)
-    if (kind := one.metadata.get("kind"))
+    if (said := one.metadata)
 )
-MARKERS = ("control", "intent", "receipt")
+MARKERS = {
+    "control": "The check was run on known-bad input.",
+    "intent": "The key of a write-ahead line, which has no verdict.",
+    "receipt": "The key of the intent that this row settles.",
+}
 """The fields that make a line something other than a row, or tie a row to another line."""
 FIELD_NAMES = (*(one.key for one in ROW_FIELDS), *MARKERS)
 

@@ -69,12 +69,11 @@ def _thresholds(rules: Table, key: str) -> Thresholds:
     table = rules.table(key)
     table.allow_only(THRESHOLDS)
     units = {name: THRESHOLDS[name].unit for name, value in table.values.items() if value is not None}
-    return Thresholds(
-        {
-            name: table.number(name, whole=unit is Unit.COUNT, most=1 if unit is Unit.RATE else 10**9)
-            for name, unit in units.items()
-        }
-    )
+    values = {
+        name: table.number(name, whole=unit is Unit.COUNT, most=1 if unit is Unit.RATE else 10**9)
+        for name, unit in units.items()
+    }
+    return Thresholds({name: value for name, value in values.items() if value != THRESHOLDS[name].default})
 
 
 @dataclass(frozen=True)
