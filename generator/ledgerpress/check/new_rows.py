@@ -10,8 +10,8 @@ from ledgerpress.errors import InputError
 from ledgerpress.figures.diff import diff_figures
 from ledgerpress.history.documents import History
 from ledgerpress.model.display import one_line
-from ledgerpress.model.figures import MOST_NAMED, Json, counted_figures
-from ledgerpress.model.published.diff import NewRows
+from ledgerpress.model.figures import MOST_NAMED, counted_figures
+from ledgerpress.model.published.diff import GoalOfNewRows, NewRows
 from ledgerpress.model.published.history import Record
 from ledgerpress.project.evidence import Listener
 from ledgerpress.scan.scanning import Scan
@@ -39,7 +39,7 @@ def _records_up_to(history: History, base: str) -> list[Record]:
     return [r for r in timeline.git_records() if r.commit in commits and timeline.fault_in(r) is None]
 
 
-def _goals(earlier: Scan, later: Scan, suspects: Container[str]) -> list[Json]:
+def _goals(earlier: Scan, later: Scan, suspects: Container[str]) -> list[GoalOfNewRows]:
     before, added = earlier.rows.counts_by_code("goal"), later.rows.where(slice(len(earlier.rows), None))
     codes, counts = added.largest_first("goal", MOST_NAMED)
     tallies = counted_figures(counts.tolist()), counted_figures(before[codes].tolist())

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 from ledgerpress.convert.inputs import InputFile
 from ledgerpress.convert.rows import RowMaker
@@ -11,7 +11,8 @@ from ledgerpress.errors import InputError
 from ledgerpress.leaks import redact_value
 from ledgerpress.model.display import one_line
 from ledgerpress.model.entries import FIELD_NAMES
-from ledgerpress.model.figures import Json
+from ledgerpress.model.published.rules import Conversion
+from ledgerpress.model.rules import VerdictWord
 from ledgerpress.model.tally import Tally
 
 _LISTED = 20
@@ -86,10 +87,10 @@ class Account:
                     found.setdefault(name, {}).update(dict.fromkeys(chosen))
         return {name: "|".join(found[name]) for name in FIELD_NAMES if found.get(name)}
 
-    def words(self) -> dict[str, str]:
+    def words(self) -> dict[str, VerdictWord]:
         seen = {word: meaning for file in self.files for word, meaning in file.words.items()}
         return {
-            word: meaning
+            word: cast(VerdictWord, meaning)
             for word, meaning in sorted(seen.items())
             if word not in ("true", "false", "passed", "failed") or not _is_plain(word, meaning)
         }
@@ -135,7 +136,7 @@ class Account:
         ]
         return [one_line(warning) for warning in found]
 
-    def figures(self) -> Json:
+    def figures(self) -> Conversion:
         return {
             "files": len(self.files),
             "names": [file.label for file in self.files[:3]],

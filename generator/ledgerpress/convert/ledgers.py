@@ -11,7 +11,7 @@ from ledgerpress.convert.reading import Kind
 from ledgerpress.errors import InputError
 from ledgerpress.model.display import one_line
 from ledgerpress.model.entries import FIELD_NAMES
-from ledgerpress.model.figures import Json
+from ledgerpress.model.published.rules import Provenance
 from ledgerpress.model.rules import FieldMapping
 
 
@@ -28,7 +28,7 @@ class Ledger:
     segments: Sequence[Path]
     mapping: FieldMapping
     files: Sequence[Path]
-    provenance: Json = field(default_factory=dict)
+    provenance: Provenance = field(default_factory=Provenance)
     account: Sequence[str] = ()
     warnings: Sequence[str] = ()
 

@@ -10,8 +10,9 @@ from ledgerpress.figures.rates import by_task_figures, mean_rate, progress_figur
 from ledgerpress.figures.study.runs import study_figures
 from ledgerpress.figures.taxonomy import failure_figures, failures_by_rule, listed_messages
 from ledgerpress.figures.trend import Trends, span_figures, time_span
-from ledgerpress.model.figures import FORMAT, Json, tally_figures
+from ledgerpress.model.figures import FORMAT, tally_figures
 from ledgerpress.model.published.figures import FiguresDocument, LedgerFigures, Totals, WithoutSuspects
+from ledgerpress.model.published.rules import ChosenRules, PublishedRules
 from ledgerpress.model.rules import Rules, Thresholds, rules_to_json
 from ledgerpress.model.tally import Tally, fraction, points_between
 from ledgerpress.model.verdicts import BUILT_IN_WORDS
@@ -62,15 +63,21 @@ def _without_suspects(headline: Tally, remaining: Tally, suspects: int) -> Witho
     }
 
 
-def _rules(rules: Rules, matched: Counter[str]) -> Json:
+def _rules(rules: Rules, matched: Counter[str]) -> PublishedRules:
     thresholds = rules.thresholds.published()
-    return rules_to_json(rules) | {
+    chosen: ChosenRules = rules_to_json(rules)
+    return {
+        **chosen,
         "built_in_verdicts": {meaning: list(words) for meaning, words in BUILT_IN_WORDS.items()},
         # With their defaults, since raising a threshold is a way to make a finding go away.
         "changed_thresholds": {k: v for k, v in Thresholds().published().items() if v != thresholds[k]},
         "causes": {
-            rule.id: {"cause": rule.cause, "blame": rule.blame, "description": rule.description}
-            | {"rows": matched[rule.id]}
+            rule.id: {
+                "cause": rule.cause,
+                "blame": rule.blame,
+                "description": rule.description,
+                "rows": matched[rule.id],
+            }
             for rule in Classifier(rules.causes).rules
         },
     }

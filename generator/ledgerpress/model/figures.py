@@ -3,7 +3,7 @@
 import copy
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Final, TypeAlias
+from typing import Any, Final
 
 from ledgerpress.model.pointer import resolve
 from ledgerpress.model.published.figures import FiguresDocument
@@ -16,7 +16,8 @@ OTHER = "other"
 MOST_NAMED = 10_000
 """The most goals, agents, runs, or findings of a kind, that figures list by name."""
 
-Json: TypeAlias = Any
+Json = dict[str, Any]
+"""A JSON object that is not one of our declared documents, or is not yet known to be one."""
 
 _LEVELS_LAID_OUT = 3
 _spaced = json.JSONEncoder(allow_nan=False, check_circular=False).encode
