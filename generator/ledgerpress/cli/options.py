@@ -40,21 +40,31 @@ verdict_option = click.option(
     metavar="WORD=pass|fail|untested",
     help="Say what a verdict word means, such as keep=pass.",
 )
+current_option = click.option(
+    "--current",
+    metavar="RULE",
+    help="Say which of an agent's rows are current: latest (the default), all, '14 days' or '5 runs'.",
+)
 strict_option = click.option("--strict", is_flag=True, help="Exit 1 if any line is unreadable.")
 
 
 def reads_project(command: Command) -> Command:
-    """Adds --field and --verdict, and hands them to the command as its `source`."""
+    """Adds --field, --verdict and --current, and hands them to the command as its `source`."""
 
     @field_option
     @verdict_option
+    @current_option
     @wraps(command)
     def with_source(
-        fields: dict[str, str], verdicts: dict[str, str], ledger: tuple[str, ...] = (), **rest: Any
+        fields: dict[str, str],
+        verdicts: dict[str, str],
+        current: str | None,
+        ledger: tuple[str, ...] = (),
+        **rest: Any,
     ) -> None:
         from ledgerpress.project.opening import Source
 
-        command(source=Source(Path(), ledger, fields, verdicts), **rest)
+        command(source=Source(Path(), ledger, fields, verdicts, current), **rest)
 
     return with_source
 

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from ledgerpress.failures import Classifier
+from ledgerpress.figures.current import current_figures, current_rows, stale_figures
 from ledgerpress.figures.findings import findings_of
 from ledgerpress.figures.groups import agent_figures, goal_figures
 from ledgerpress.figures.prefixes import counts_of
@@ -90,6 +91,7 @@ def all_figures(scan: Scan) -> FiguresDocument:
     remaining = rows.where(~rows.among("goal", suspects))
     trends, failures = Trends(rows), failure_figures(rows, thresholds)
     published = listed_messages(rows.names.signature, failures["signatures"])
+    current = current_rows(rows, scan.rules.current)
     runs, study = study_figures(rows, scan.rules, published, suspects)
     return {
         "format": FORMAT,
@@ -97,6 +99,8 @@ def all_figures(scan: Scan) -> FiguresDocument:
         "ledger": _ledger(scan),
         "totals": _totals(rows),
         "without_suspects": _without_suspects(rows.tally(), remaining.tally(), len(suspects)),
+        "current": current_figures(current, suspects),
+        "stale": stale_figures(current),
         "finding_kinds": findings.kinds,
         "findings": findings.listed,
         "failures": failures,

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, is_dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from ledgerpress.model.entries import FIELD_NAMES
 from ledgerpress.model.findings import FINDING_THRESHOLDS, Threshold
@@ -125,6 +125,37 @@ class Study:
                 table.table("planned").refuse(name, problem)
 
 
+class CurrentRule(NamedTuple):
+    """Which of an agent's rows are current. `size` is the number of days or runs."""
+
+    unit: Literal["latest", "all", "days", "runs"] = "latest"
+    size: int = 0
+
+    @classmethod
+    def parse(cls, text: str) -> "CurrentRule":
+        """Raises ValueError, with the remedy, for a text that is no rule."""
+        text = text.strip().lower()
+        if text in ("latest", "all"):
+            return cls("all" if text == "all" else "latest")
+        if match := re.fullmatch(r"([1-9][0-9]{0,4})\s*(day|run)s?", text):
+            return cls("days" if match[2] == "day" else "runs", int(match[1]))
+        raise ValueError(
+            'must be "latest", "all", or a number of days or runs, such as "14 days" or "5 runs".'
+        )
+
+    def __str__(self) -> str:
+        if not self.size:
+            return self.unit
+        return f"{self.size} {self.unit.removesuffix('s') if self.size == 1 else self.unit}"
+
+
+def _current_rule(table: Table, key: str) -> CurrentRule:
+    try:
+        return CurrentRule.parse(str(table.values[key]))
+    except ValueError as error:
+        table.refuse(key, str(error))
+
+
 @dataclass(frozen=True)
 class Rules:
     """A setting declared here is also published in /rules, and `verify` reads it back from there."""
@@ -137,11 +168,18 @@ class Rules:
     study: Study = setting(
         table_of(Study), "a table of [how runs are compared](studies.md#settings)", Study()
     )
+    current: CurrentRule = setting(
+        _current_rule,
+        '[what is current](figures.md#the-current-rows): `"latest"`, `"all"`, `"14 days"` or `"5 runs"`',
+        CurrentRule(),
+    )
 
 
 def _as_json(value: Any) -> Any:
     if isinstance(value, Thresholds):
         return value.published()
+    if isinstance(value, CurrentRule):
+        return str(value)
     if is_dataclass(value):
         return {one.name: _as_json(getattr(value, one.name)) for one in settings_of(value)}
     if isinstance(value, Mapping):

@@ -10,7 +10,7 @@ from ledgerpress.convert.ledgers import named_ledger, own_ledger
 from ledgerpress.errors import InputError, LedgerpressError
 from ledgerpress.ledger.segments import find_segments, matches
 from ledgerpress.model.published.rules import Provenance
-from ledgerpress.settings.load import SETTINGS_FILES, load_settings, with_mapping
+from ledgerpress.settings.load import SETTINGS_FILES, load_settings, with_current, with_mapping
 from ledgerpress.settings.values import About, Settings
 
 
@@ -42,9 +42,11 @@ class Source:
     ledger: Sequence[str | Path]
     fields: Mapping[str, str]
     verdicts: Mapping[str, str]
+    current: str | None = None
+    """A rule for the current rows, in place of the settings'."""
 
     def open(self) -> Project:
-        settings = load_settings(self.folder)
+        settings = with_current(load_settings(self.folder), self.current)
         given = with_mapping(settings.rules, self.fields, self.verdicts).mapping
         if self.ledger:
             ledger = named_ledger(self.ledger, given, self.fields, settings.allowed_secrets)

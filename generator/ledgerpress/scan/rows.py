@@ -47,6 +47,11 @@ class Rows:
                 selection = np.flatnonzero(selection)
         return Rows(lambda column: self[column][selection], self.names)
 
+    def in_time_order(self) -> "Rows":
+        """The same rows by time, then by line, so that the last is the latest. Undated rows come first."""
+        times = self["time"]
+        return self.where(np.argsort(times, kind="stable")) if (times[1:] < times[:-1]).any() else self
+
     def with_verdicts(self, verdicts: Column) -> "Rows":
         return Rows(lambda column: verdicts if column == "verdict" else self[column], self.names)
 

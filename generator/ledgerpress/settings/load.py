@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ledgerpress.errors import InputError
-from ledgerpress.model.rules import FieldMapping, Rules, read_mapping
+from ledgerpress.model.rules import CurrentRule, FieldMapping, Rules, read_mapping
 from ledgerpress.model.table import Table, settings_of
 from ledgerpress.model.verdicts import verdict_word
 from ledgerpress.settings.values import About, Settings
@@ -49,6 +49,16 @@ def with_mapping(rules: Rules, field_paths: Mapping[str, str], verdicts: Mapping
         {**rules.mapping.fields, **given.fields}, {**rules.mapping.verdicts, **given.verdicts}
     )
     return replace(rules, mapping=merged)
+
+
+def with_current(settings: Settings, rule: str | None) -> Settings:
+    """The settings, with the caller's rule for the current rows if one is given."""
+    if rule is None:
+        return settings
+    try:
+        return replace(settings, rules=replace(settings.rules, current=CurrentRule.parse(rule)))
+    except ValueError as error:
+        raise InputError(f"--current {error}") from None
 
 
 def _settings(table: Table, source: Path) -> Settings:

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal, NotRequired, TypedDict
 
+from ledgerpress.model.published.current import CurrentFigures, Stale
 from ledgerpress.model.published.failures import Failures
 from ledgerpress.model.published.findings import Finding, FindingSummary
 from ledgerpress.model.published.groups import Agent, Goal
@@ -15,7 +16,7 @@ from ledgerpress.model.published.tallies import (
     TallyBesideSuspects,
     TallyFigures,
 )
-from ledgerpress.model.units import Count, Hash, Points, PValue, Rate, Time
+from ledgerpress.model.units import Count, Hash, Points, PValue, Rate, Since, Time
 
 PeriodUnit = Literal["hour", "day", "week", "month", "year"]
 
@@ -103,6 +104,8 @@ class FiguresDocument(GoalFigures, AgentFigures, RunFigures):
     ledger: LedgerFigures
     totals: Totals
     without_suspects: WithoutSuspects
+    current: Annotated[CurrentFigures, Since("0.2.0")]
+    stale: Annotated[Stale, Since("0.2.0")]
     finding_kinds: dict[str, FindingSummary]
     findings: Annotated[
         dict[str, dict[str, Finding]],

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NotRequired, TypedDict
 
 from ledgerpress.model.findings import Threshold
 from ledgerpress.model.rules import THRESHOLDS, Blame, VerdictWord
-from ledgerpress.model.units import Count, Number, Rate, Unit
+from ledgerpress.model.units import Count, Number, Rate, Since, Unit
 
 
 class PublishedMapping(TypedDict):
@@ -44,6 +44,7 @@ class ChosenRules(PublishedMapping):
     thresholds: PublishedThresholds
     own_causes: list[OwnCause]
     study: PublishedStudy
+    current: Annotated[str, "The rule that chooses the current rows.", Since("0.2.0")]
 
 
 class AppliedCause(TypedDict):

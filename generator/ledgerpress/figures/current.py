@@ -1,0 +1,118 @@
+"""Which rows are current: each agent's latest results, unless the agent has gone stale."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from ledgerpress.figures.rates import by_task_figures
+from ledgerpress.figures.trend import span_figures, time_span
+from ledgerpress.model.figures import MOST_NAMED, counted_figures, tally_figures
+from ledgerpress.model.published.current import AppliedWindow, Basis, CurrentFigures, LatestResults, Stale
+from ledgerpress.model.rules import CurrentRule
+from ledgerpress.scan.columns import Column
+from ledgerpress.scan.rows import Rows
+
+_DAY = 86_400
+_USUAL_DAYS = 7
+_STALE_DAYS = 30
+_RUNS_NAMED = 10
+
+
+class Current(NamedTuple):
+    rows: Rows
+    """In the ledger's order."""
+    is_current: Column
+    """For each of the ledger's rows."""
+    stale_rows: Rows
+    """The rows that would be current, had their agents not gone stale."""
+    window: AppliedWindow
+
+
+def _in_latest_runs(rows: Rows, most: int) -> Column:
+    """Says for each row whether it is in one of its agent's latest runs. A run is as late as its last row."""
+    in_runs = rows.where(rows["run"] > 0).in_time_order()
+    newest_first = in_runs.pair("agent", "run")[::-1]
+    pairs, age = np.unique(newest_first, return_index=True)
+    pairs = pairs[np.lexsort((age, pairs >> 32))]
+    place_for_agent = np.arange(len(pairs)) - np.searchsorted(pairs >> 32, pairs >> 32)
+    return np.isin(rows.pair("agent", "run"), pairs[place_for_agent < most])
+
+
+def current_rows(rows: Rows, rule: CurrentRule) -> Current:
+    """Chooses for each agent by what its own latest row has: a run, or else a time, or neither."""
+    latest = rows.in_time_order().latest_by("agent")
+    last_time, by_runs = (
+        np.zeros(rows.names.size("agent"), np.int64),
+        np.zeros(rows.names.size("agent"), bool),
+    )
+    if rule.unit != "all":
+        last_time[latest["agent"]] = latest["time"]
+        by_runs[latest["agent"]] = (latest["run"] > 0) & (rule.unit != "days")
+    days = rule.size if rule.unit == "days" else _USUAL_DAYS
+    runs = rule.size if rule.unit == "runs" else 1
+    # An agent with no times has a window that starts before 1970, so all of its rows are within it.
+    is_latest = rows["time"] > (last_time - days * _DAY)[rows["agent"]]
+    if by_runs.any():
+        is_latest = np.where(by_runs[rows["agent"]], _in_latest_runs(rows, runs), is_latest)
+
+    stale_days = max(_STALE_DAYS, days)
+    is_stale = (last_time > 0) & (last_time <= last_time.max() - stale_days * _DAY)
+    live = latest["agent"][~is_stale[latest["agent"]]]
+    has_runs, has_days = bool(by_runs[live].any()), bool((~by_runs[live] & (last_time[live] > 0)).any())
+    basis: Basis = "mixed" if has_runs and has_days else "runs" if has_runs else "days" if has_days else "all"
+    window: AppliedWindow = {
+        "basis": basis,
+        "runs": runs if has_runs else None,
+        "days": days if has_days else None,
+        "stale_days": stale_days if last_time.any() else None,
+    }
+    is_current = is_latest & ~is_stale[rows["agent"]]
+    return Current(rows.where(is_current), is_current, rows.where(is_latest & ~is_current), window)
+
+
+def _run_names(rows: Rows) -> list[str]:
+    in_runs = rows.where(rows["run"] > 0).in_time_order()
+    return list(map(rows.names.run.key, in_runs.latest_by("run").last(_RUNS_NAMED)["run"].tolist()))
+
+
+def _latest_results(rows: Rows) -> LatestResults:
+    return {
+        **tally_figures(rows.tally()),
+        **span_figures(time_span(rows)),
+        "tasks": rows.distinct("task"),
+        **by_task_figures(rows),
+        "runs": _run_names(rows),
+    }
+
+
+def _by_agent(rows: Rows) -> dict[str, LatestResults]:
+    codes, _ = rows.largest_first("agent", MOST_NAMED)
+    return {rows.names.agent.key(code): _latest_results(own) for code, own in rows.split("agent", codes)}
+
+
+def current_figures(current: Current, suspects: Collection[int]) -> CurrentFigures:
+    rows = current.rows
+    goals, counts = rows.largest_first("goal", MOST_NAMED)
+    return {
+        **_latest_results(rows),
+        "window": current.window,
+        "is_every_row": bool(current.is_current.all()),
+        "without_suspects": tally_figures(rows.where(~rows.among("goal", suspects)).tally()),
+        "agent_count": rows.distinct("agent"),
+        "goal_count": rows.distinct("goal"),
+        "agents": {name: {**results} for name, results in _by_agent(rows).items()},
+        "goals": {
+            rows.names.goal.key(code): {**tally}
+            for code, tally in zip(goals, counted_figures(counts.tolist()), strict=True)
+        },
+    }
+
+
+def stale_figures(current: Current) -> Stale:
+    agents = _by_agent(current.stale_rows)
+    newest_first = sorted(agents, key=lambda name: agents[name]["last"] or "", reverse=True)
+    return {
+        "count": current.stale_rows.distinct("agent"),
+        "agents": {name: agents[name] for name in newest_first},
+    }

@@ -1,0 +1,49 @@
+"""/current and /stale in figures.json: each agent's latest results."""
+
+from typing import Annotated, Literal, TypedDict
+
+from ledgerpress.model.published.tallies import RateByTask, Span, TallyFigures
+from ledgerpress.model.units import Count
+
+Basis = Literal["runs", "days", "mixed", "all"]
+
+
+class AppliedWindow(TypedDict):
+    """What the `current` rule comes to on this ledger."""
+
+    basis: Annotated[Basis, '"mixed" means that some agents go by runs, and others by days.']
+    runs: Annotated[Count | None, "How many of an agent's latest runs are current."]
+    days: Annotated[Count | None, "How many days up to an agent's latest row are current."]
+    stale_days: Annotated[Count | None, "An agent with no row in so many of the last days is stale."]
+
+
+class LatestResults(TallyFigures, Span, RateByTask):
+    tasks: Count
+    runs: Annotated[list[str], "The latest few of the runs that these rows are in, the newest last."]
+
+
+class CurrentAgent(LatestResults):
+    """One agent's current rows."""
+
+
+class CurrentGoal(TallyFigures):
+    """One goal's current rows."""
+
+
+class CurrentFigures(LatestResults):
+    """The latest results of every agent that is not stale."""
+
+    window: AppliedWindow
+    is_every_row: Annotated[bool, "The current rows are all the rows, so these figures repeat the totals."]
+    without_suspects: TallyFigures
+    agent_count: Count
+    goal_count: Count
+    agents: dict[str, CurrentAgent]
+    goals: dict[str, CurrentGoal]
+
+
+class Stale(TypedDict):
+    """The agents that are left out of the current rows, each with its last results, the newest first."""
+
+    count: Count
+    agents: dict[str, LatestResults]
