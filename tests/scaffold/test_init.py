@@ -127,13 +127,12 @@ def test_without_git_it_still_builds(tmp_path, monkeypatch):
     assert (tmp_path / "site" / "index.html").is_file()
 
 
-def test_a_ledger_that_was_rewritten_in_git_is_set_up_and_explained(tmp_path):
-    for rows in ([row(False)], [row(True)]):
-        write_ledger(tmp_path / "r.jsonl", rows)
-        commit(tmp_path)
-    said = run("init", "--ledger", "r.jsonl", cwd=tmp_path, expect=1)
-    assert "The project is set up" in said.out
-    assert "--amend" in said.err
+def test_a_project_whose_history_was_rewritten_is_set_up_and_explained(tmp_path):
+    (tmp_path / "ledgerpress.toml").write_text('ledger = "r.jsonl"\nhistory = "git"\n')
+    for verdict in (False, True):
+        commit(write_ledger(tmp_path / "r.jsonl", [row(verdict)]).parent)
+    said = run("init", cwd=tmp_path, expect=1)
+    assert ("The project is set up" in said.out, "snapshot --amend" in said.err) == (True, True)
 
 
 @pytest.mark.parametrize(

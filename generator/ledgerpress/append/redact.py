@@ -10,13 +10,14 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ledgerpress.append.target import own_segments
+from ledgerpress.append.target import own_segments, update_ledger_copy
 from ledgerpress.errors import EvidenceError, InputError
 from ledgerpress.leaks.lines import secrets_in_line, suspects, without_secrets, without_user_names
 from ledgerpress.leaks.sightings import REVOKE, Sightings, counted_lines
 from ledgerpress.leaks.text import checked_allowances
 from ledgerpress.ledger.append import opens_json_lines, sync_folder
 from ledgerpress.ledger.segments import find_segments, read_chunks, utf16_form
+from ledgerpress.project.ledger_branch import LedgerBranch
 from ledgerpress.settings.load import load_settings
 from ledgerpress.settings.values import Settings
 from ledgerpress.system.git import GitError, run_git
@@ -27,6 +28,8 @@ def redact_ledger(names: Sequence[str], *, check: bool, home_paths: bool) -> lis
     """Cleans the named files, or else the project's ledger, and returns the lines that say what was done."""
     settings = load_settings(Path())
     found = Redaction(checked_allowances(settings.allowed_secrets, settings.source), home_paths=home_paths)
+    if not names:
+        update_ledger_copy(settings, Path())
     segments = find_segments(names or settings.ledger)
     if check:
         found.inspect(segments)
@@ -192,7 +195,8 @@ def _needs_amendment(segments: Sequence[Segment], settings: Settings, folder: Pa
     for path in filter(Path.exists, own_segments(settings, folder)):
         line = first_changes.pop(path.resolve(), None)
         if line and (
-            lines_before + line <= frozen or (settings.history == "git" and _is_committed(path, line))
+            lines_before + line <= frozen
+            or (settings.history == "git" and _is_committed(path, line, settings, folder))
         ):
             return True
         if not first_changes:
@@ -212,9 +216,12 @@ def _frozen_lines(folder: Path) -> int:
     return max(lines)
 
 
-def _is_committed(path: Path, line: int) -> bool:
+def _is_committed(path: Path, line: int, settings: Settings, folder: Path) -> bool:
+    name = f"HEAD:./{path.name}"
+    if settings.branch:
+        name = f"{LedgerBranch(folder, settings).tip()}:{path.relative_to(folder).as_posix()}"
     try:
-        committed = run_git(path.parent, "cat-file", "blob", f"HEAD:./{path.name}")
+        committed = run_git(path.parent, "cat-file", "blob", name)
     except GitError:
         return False
     # A zipped segment takes no appends, so all of it is committed if any is.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.append import opening_of
-from ledgerpress.ledger.segments import find_segments
+from ledgerpress.ledger.segments import find_segments, with_continuations
 from ledgerpress.model.display import one_line
 from ledgerpress.model.verdicts import verdict_table
 from ledgerpress.settings.load import load_settings
@@ -18,6 +18,7 @@ from ledgerpress.settings.values import Settings
 def ledger_to_append_to(explicit: Path | None, folder: Path) -> Path:
     """Returns `explicit`, or else the last segment of the project's ledger. It need not exist yet."""
     settings = load_settings(folder)
+    update_ledger_copy(settings, folder)
     target = explicit or _last_segment(settings, folder)
     is_own = not explicit or _is_among(target, own_segments(settings, folder))
     if is_own:
@@ -25,6 +26,15 @@ def ledger_to_append_to(explicit: Path | None, folder: Path) -> Path:
     if not (is_own and "passed" in settings.rules.mapping.fields):
         _refuse_other_shape(target)
     return target
+
+
+def update_ledger_copy(settings: Settings, folder: Path) -> None:
+    """Brings the working copy up to date, if the ledger has a branch of its own."""
+    if settings.branch:
+        # Only then is git needed, and `record` must start quickly.
+        from ledgerpress.project.ledger_branch import LedgerBranch
+
+        LedgerBranch(folder, settings).update()
 
 
 def segments_with(target: Path, folder: Path) -> list[Path]:
@@ -46,7 +56,8 @@ def _named_by(pattern: str, folder: Path) -> list[Path]:
 
 
 def own_segments(settings: Settings, folder: Path) -> list[Path]:
-    return [path for pattern in settings.ledger for path in _named_by(pattern, folder)]
+    named = (path for pattern in settings.ledger for path in _named_by(pattern, folder))
+    return with_continuations(named, Path.is_file)
 
 
 def _last_segment(settings: Settings, folder: Path) -> Path:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ledgerpress.check.annotations import placed_rewrite
-from ledgerpress.check.displaced import refuse_if_displaced
 from ledgerpress.check.gates import GateError, gate_verdicts
 from ledgerpress.check.new_rows import base_in_actions, new_rows
 from ledgerpress.check.prose_files import fix_claims, prose_files, tally_of_claims
@@ -47,16 +46,18 @@ class Check:
             self._write_summary(Path(summary))
 
     def _check(self, project: Project) -> Iterator[str]:
+        base = self.base or self._likely_base(project)
         with scratch_folder() as scratch:
-            evidence, timeline = read_timeline(project, self.listener, scratch, strict=self.strict)
+            evidence, timeline = read_timeline(project, self.listener, scratch, strict=self.strict, base=base)
             try:
                 history = sound_history(evidence, timeline)
             except EvidenceError as error:
                 raise placed_rewrite(error, timeline) from None
-            refuse_if_displaced(timeline, self.base or self._likely_base())
             earlier = sum(snapshot.origin != "current" for snapshot in history.live)
             agreed = f"Snapshots that the ledger agrees with: {earlier:,}."
             yield agreed if earlier else "No snapshot to compare with yet."
+            if timeline.git and (overwritten := len(timeline.git.overwritten)):
+                yield f"Versions that were overwritten before init, and are no snapshots: {overwritten:,}."
             yield "Secrets: no known pattern found."
             yield from self._gates(project.settings.gates, history)
             all_prose = prose_files(project, history, self.outside)
@@ -68,13 +69,19 @@ class Check:
             yield from tally_of_claims(prose)
         refuse_wrong_claims(prose.checked for prose in all_prose)
 
-    def _likely_base(self) -> str | None:
-        return base_in_actions() if self.is_in_actions else None
+    def _likely_base(self, project: Project) -> str | None:
+        """The commits that start a workflow are not those of a ledger that has a branch of its own."""
+        return base_in_actions() if self.is_in_actions and not project.settings.branch else None
 
     def _gates(self, gates: Gates, history: History) -> Iterator[str]:
         self._figures = history.today
         if self.is_in_actions or self.base is not None or gates.max_fall_points is not None:
-            self._diff = new_rows(history, self.listener, base=self.base, likely_base=self._likely_base())
+            self._diff = new_rows(
+                history,
+                self.listener,
+                base=self.base,
+                likely_base=self._likely_base(history.timeline.project),
+            )
             added, start = self._diff["added"], self._diff["from"]["id"]
             counts = ", ".join(
                 f"{added[verdict]:,} {verdict}" for verdict in ("passed", "failed", "untested")

@@ -101,4 +101,21 @@ def check(source: "Source", files: tuple[Path, ...], fix: bool, base: str | None
     click.get_current_context().exit(max((error.exit_code for error in run.errors), default=0))
 
 
-COMMANDS = [snapshot, diff, check]
+@click.command()
+def resolve() -> None:
+    """Settle a merge conflict in the ledger.
+
+    Run it when a merge, a rebase or a cherry-pick stops at the ledger. It keeps the lines of both sides, with
+    the published ones first, and stages the file.
+
+    \b
+    Example:
+      git pull || (ledgerpress resolve && git commit)
+    """
+    from ledgerpress.append.resolve import resolve_conflicts
+
+    for line in resolve_conflicts(Path()):
+        say(line)
+
+
+COMMANDS = [snapshot, diff, check, resolve]

@@ -147,12 +147,18 @@ def _classes(findings: Mapping[str, Iterable[str]], failures: Failures) -> dict[
 
 
 def read_timeline(
-    project: Project, listener: Listener, scratch: Path, *, strict: bool = False, raw_file: Path | None = None
+    project: Project,
+    listener: Listener,
+    scratch: Path,
+    *,
+    strict: bool = False,
+    raw_file: Path | None = None,
+    base: str | None = None,
 ) -> tuple[Evidence, Timeline]:
     """Reads the ledger and its snapshots. It works on a copy, so an append meanwhile changes nothing."""
     raw_file = raw_file or scratch / "ledger.jsonl"
     evidence = gather(project, listener, strict=strict, raw_file=raw_file)
-    return evidence, Timeline(project, RawLedger(raw_file, evidence.scan), scratch)
+    return evidence, Timeline(project, RawLedger(raw_file, evidence.scan), scratch, base)
 
 
 def sound_history(evidence: Evidence, timeline: Timeline) -> History:

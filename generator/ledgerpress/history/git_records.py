@@ -1,6 +1,6 @@
 """Works out a snapshot record for each version of the ledger in git. Nothing is stored."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
@@ -10,14 +10,17 @@ from pathlib import Path
 from ledgerpress.convert import effective_mapping
 from ledgerpress.errors import InputError
 from ledgerpress.figures.prefixes import record_of
+from ledgerpress.history.binding import displaced_commit, lineage_of, never_built, overwritten_before_setup
 from ledgerpress.history.git_versions import Repository, Version
 from ledgerpress.history.raw_ledger import RawLedger, lines_however_unreadable
 from ledgerpress.ledger.reader import LedgerReader
 from ledgerpress.model.entries import Line
-from ledgerpress.model.published.history import Record
+from ledgerpress.model.published.history import Amendment, Record
 from ledgerpress.model.rules import FieldMapping
+from ledgerpress.project.ledger_branch import LedgerBranch
 from ledgerpress.project.opening import Project
 from ledgerpress.scan.scanning import scan_lines
+from ledgerpress.system.git import commits_up_to, first_parents, git_answer
 from ledgerpress.system.workers import usable_cores
 
 
@@ -25,23 +28,90 @@ class GitRecords:
     """Nearly every version is a prefix of the next, so only the last one before a rewrite is parsed."""
 
     def __init__(
-        self, project: Project, today: RawLedger, scratch: Path, skipped_commits: Collection[str]
+        self,
+        project: Project,
+        today: RawLedger,
+        scratch: Path,
+        amendments: Sequence[Amendment],
+        base: str | None,
     ) -> None:
+        """`base` is the published branch before the change that is being checked, if that is known."""
         self._repository = Repository(project.folder)
         self._today = today
         self._scratch = scratch
         self.ledgers = [today]
         self._mappings: list[tuple[RawLedger, FieldMapping, FieldMapping]] = []
-        versions = [v for v in self._repository.versions(project.settings) if v.commit not in skipped_commits]
+        superseded = {record.commit for amendment in amendments for record in amendment.supersedes}
+        listed = self._listed(project, len(amendments), base)
+        versions = [version for version in listed if version.commit not in superseded]
         # A blob's hash begins with its size, so each version is hashed anew. That part releases the GIL.
         with ThreadPoolExecutor(usable_cores()) as threads:
-            list(threads.map(lambda v: today.size_of_prefix(v.segments, self._repository.read), versions))
-        placed = [(version, *self._place(version)) for version in reversed(versions)][::-1]
+            list(threads.map(self._still_holds, versions))
+        self._places = {version.commit: self._place(version) for version in reversed(versions)}
         for ledger in self.ledgers:
-            ledger.hash_prefixes(sizes=[size for _, holder, size in placed if holder is ledger])
-        self.records = [self._record(version, holder, size) for version, holder, size in placed]
+            ledger.hash_prefixes(sizes=[size for holder, size in self._places.values() if holder is ledger])
+        self._all_versions = versions
+        self.overwritten = list[Version]()
+        """The versions from before the project was set up that are no snapshots."""
+        if project.settings.history_from == "init":
+            self.overwritten = overwritten_before_setup(versions, self._extends)
+            versions = _without(versions, self.overwritten)
+        versions = _without(versions, never_built(versions, len(amendments), self._extends))
+        self._versions = {version.commit: version for version in versions}
+        self.records = [self._record(version, *self._places[version.commit]) for version in versions]
         """The records in order of commit. All are in epoch 1 until the caller sets their epochs."""
-        self.amendments_at = {version.commit: version.amendments for version in versions}
+
+    def _listed(self, project: Project, amendments: int, base: str | None) -> list[Version]:
+        repository, settings = self._repository, project.settings
+        if settings.branch:
+            return repository.versions(settings, branch_tip=LedgerBranch(project.folder, settings).tip())
+        followed, versions = lineage_of(repository, settings, "HEAD", self._still_holds)
+        if commit := displaced_commit(repository, followed, base):
+            known = {version.commit for version in versions}
+            for published in repository.versions(settings, commit)[-1:]:
+                is_judged = published.commit in known or published.amendments < amendments
+                if not is_judged and not self._still_holds(published):
+                    ancestors = commits_up_to(project.folder, commit) or set()
+                    versions.insert(sum(version.commit in ancestors for version in versions), published)
+        return versions
+
+    def _still_holds(self, version: Version) -> bool:
+        return self._today.size_of_prefix(version.segments, self._repository.read) is not None
+
+    def _extends(self, later: Version | None, earlier: Version) -> bool:
+        holder, size = (
+            self._places[later.commit] if later else (self._today, self._today.scan.checkpoint.bytes)
+        )
+        earlier_holder, earlier_size = self._places[earlier.commit]
+        lines = earlier_holder.lines_within(earlier_size)
+        return earlier_size <= size and holder.checkpoint(lines) == earlier_holder.checkpoint(lines)
+
+    def version_of(self, record: Record) -> Version | None:
+        return self._versions.get(record.commit or "")
+
+    def oldest(self, versions: Collection[Version | None]) -> Version:
+        return next(version for version in self._all_versions if version in versions)
+
+    def first_to_break(self, broken: Version) -> Version | None:
+        """Returns the commit that lost a version's lines, or None if that change is not committed."""
+        later = self._all_versions[self._all_versions.index(broken) + 1 :]
+        folder = self._repository.folder
+        descendants = (
+            git_answer(folder, "rev-list", "--ancestry-path", f"{broken.commit}..HEAD") or ""
+        ).split()
+        found = next((v for v in later if v.commit in descendants and not self._extends(v, broken)), None)
+        own_line = set(first_parents(folder, "HEAD"))
+        if (
+            found
+            or not descendants
+            or broken.commit in own_line
+            or (later and later[-1].commit in descendants)
+        ):
+            return found
+        # A merge that took only its first parent's side did not change the ledger, and so is no version.
+        merge = next(commit for commit in reversed(descendants) if commit in own_line)
+        parents = (git_answer(folder, "rev-parse", f"{merge}^@") or "").split()
+        return replace(broken, commit=merge, parents=tuple(parents))
 
     def _place(self, version: Version) -> tuple[RawLedger, int]:
         """Returns a ledger that starts with this version, and the version's size in bytes."""
@@ -90,6 +160,11 @@ class GitRecords:
             effective = given
         self._mappings.append((holder, given, effective))
         return effective
+
+
+def _without(versions: list[Version], unwanted: list[Version]) -> list[Version]:
+    commits = {version.commit for version in unwanted}
+    return [version for version in versions if version.commit not in commits]
 
 
 def _copied_to(path: Path, reader: LedgerReader) -> Iterator[Line]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ledgerpress.errors import EvidenceError
+from ledgerpress.history.mending import advice, unresolved_conflict
 from ledgerpress.history.raw_ledger import RawLedger
 from ledgerpress.history.timeline import Broken, Timeline
 from ledgerpress.model.published.history import Counts, Record
@@ -146,14 +147,18 @@ def _explanation(timeline: Timeline, fault: Broken) -> list[str]:
 def refuse_if_rewritten(timeline: Timeline) -> None:
     if not timeline.broken:
         return
+    if conflict := unresolved_conflict(timeline):
+        raise EvidenceError(conflict)
+    record, lost = timeline.broken[0].record, losses(timeline)
+    old = timeline.ledger_holding(record)
+    difference = old and first_difference(old, record.lines, timeline.today)
+    is_only_moved = lost is not None and lost.removed == Counts()
+    mending = advice(timeline, difference[0] if difference else None, is_only_moved=is_only_moved)
     lines = _explanation(timeline, timeline.broken[0])
+    if not mending.touches_published:
+        lines[0] = f"The ledger no longer starts with the lines of unpublished {_named(record)}."
     if others := timeline.broken[1:]:
         lines.append(f"Later snapshots that disagree too: {len(others):,}, up to {others[-1].record.id}.")
-    if (lost := losses(timeline)) and lost.removed != Counts():
+    if lost and not is_only_moved:
         lines.append(lost.sentence())
-    lines += [
-        "If that was a mistake and is not committed, undo it. Otherwise declare it, which the site shows "
-        "for good:",
-        '  ledgerpress snapshot --amend "what changed, and why"',
-    ]
-    raise EvidenceError("\n".join(lines))
+    raise EvidenceError("\n".join([*lines, *mending.lines]))

@@ -28,14 +28,15 @@ def _content(record: Record) -> tuple[int, str, Counts]:
 
 
 class Timeline:
-    def __init__(self, project: Project, today: RawLedger, scratch: Path) -> None:
-        self.today = today
+    def __init__(self, project: Project, today: RawLedger, scratch: Path, base: str | None = None) -> None:
+        """`base` is the published branch before the change that is being checked, if that is known."""
+        self.today, self._base = today, base
         self.store = Store(project.folder)
         self.project, self._scratch = project, scratch
         self.amendments: list[Amendment] = self.store.amendments() if project.is_own_ledger else []
         self._frozen = {r.id: r for r in self.store.records()} if project.is_own_ledger else {}
         self._superseded = [(a.number, record) for a in self.amendments for record in a.supersedes]
-        self._git: GitRecords | None = None
+        self.git: GitRecords | None = None
         self.live: dict[tuple[int, int], Snapshot] = {}
         """The snapshots that the ledger agrees with, by their lines and epoch."""
         self.broken: list[Broken] = []
@@ -43,6 +44,7 @@ class Timeline:
         self.kept_lines = 0
         """The number of lines in the longest earlier snapshot that a rewrite left untouched."""
         self._reconcile(self._stored())
+        self.has_broken_files = bool(self.broken)
         if project.is_own_ledger and project.settings.history == "git":
             self.add_git_snapshots()
         current = record_of(today.scan, epoch=len(self.amendments) + 1)
@@ -50,8 +52,8 @@ class Timeline:
 
     def add_git_snapshots(self) -> None:
         self._reconcile([Snapshot(record, "git") for record in self.git_records()])
-        if self._git:
-            self._refuse_altered_amendments(self._git)
+        if self.git:
+            self._refuse_altered_amendments(self.git)
 
     def epoch_of(self, lines: int) -> int:
         """Returns a prefix's epoch, which is the earliest since which no amendment has touched it."""
@@ -63,18 +65,27 @@ class Timeline:
 
     def git_records(self) -> list[Record]:
         """Returns the records of the ledger's commits, except those that an amendment has excused."""
-        if self._git is None:
-            excused_commits = {record.commit for _, record in self._superseded if record.commit}
-            self._git = GitRecords(self.project, self.today, self._scratch, excused_commits)
-        last_excuse = {_content(record): number for number, record in self._superseded}
-        declared = self._git.amendments_at
-        # An amendment excuses only commits from before it, and content that is back is a snapshot again.
-        return [
-            self._in_its_epoch(record)
-            for record in self._git.records
-            if last_excuse.get(_content(record), 0) <= declared[record.commit or ""]
-            or self.fault_in(record) is None
-        ]
+        if self.git is None:
+            self.git = GitRecords(self.project, self.today, self._scratch, self.amendments, self._base)
+        records = self.git.records
+        return [self._in_its_epoch(record) for record in records if not self._is_excused(record, self.git)]
+
+    def _is_excused(self, record: Record, git: GitRecords) -> bool:
+        """An amendment excuses only commits from before it, and content that is back is a snapshot again."""
+        version = git.version_of(record)
+        later = self.amendments[version.amendments :] if version else []
+        return bool(later and self.fault_in(record)) and any(self._covers(each, record) for each in later)
+
+    def _covers(self, amendment: Amendment, record: Record) -> bool:
+        """Purging a secret from git changes the superseded versions once more, so their hashes may differ."""
+        if any(_content(each) == _content(record) for each in amendment.supersedes):
+            return True
+        if self.fault_in(amendment.snapshot) is None:
+            return record.lines <= amendment.longest_superseded.lines
+        is_listed = any(
+            (each.lines, each.counts) == (record.lines, record.counts) for each in amendment.supersedes
+        )
+        return is_listed and record.root != amendment.snapshot.root
 
     def _refuse_altered_amendments(self, git: GitRecords) -> None:
         for name, committed in git.amendments_as_first_committed().items():
@@ -156,7 +167,7 @@ class Timeline:
         """Finds a ledger that starts with a snapshot's lines: today's, or an earlier one in git."""
         with suppress(InputError):
             self.git_records()
-        for ledger in self._git.ledgers if self._git else [self.today]:
+        for ledger in self.git.ledgers if self.git else [self.today]:
             if (checkpoint := ledger.checkpoint(record.lines)) and checkpoint.root == record.root:
                 return ledger
         return None

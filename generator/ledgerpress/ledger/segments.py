@@ -4,9 +4,11 @@ import codecs
 import glob
 import gzip
 import os
+import posixpath
 import re
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 from typing import NoReturn
@@ -16,6 +18,7 @@ from ledgerpress.errors import InputError
 _CHUNK_BYTES = 1 << 18
 _LFS_POINTER = b"version https://git-lfs"
 _GZIP = b"\x1f\x8b"
+_CONTINUED = re.compile(r"(.*)\.continued-([0-9]+)")
 
 
 def natural_order(path: str) -> tuple[list[list[int | str]], str]:
@@ -38,7 +41,49 @@ def find_segments(patterns: Iterable[str | Path], base: Path = Path()) -> list[P
             if path.resolve() in segments:
                 raise InputError(f"{path} is named twice, which would count its rows twice. Name it once.")
             segments[path.resolve()] = path
-    return list(segments.values())
+    return with_continuations(segments.values(), os.path.isfile)
+
+
+def continuation_of(segment: str) -> str:
+    """Names the segment that takes over from a full one: ledger.jsonl, then ledger.continued-2.jsonl."""
+    stem, suffix = posixpath.splitext(segment)
+    if match := _CONTINUED.fullmatch(stem):
+        return f"{match[1]}.continued-{int(match[2]) + 1}{suffix}"
+    return f"{stem}.continued-2{suffix}"
+
+
+def continuations_glob(pattern: str) -> str:
+    return "{}.continued-*{}".format(*posixpath.splitext(pattern))
+
+
+def with_continuations(segments: Iterable[Path], exists: Callable[[Path], bool]) -> list[Path]:
+    """Puts each segment's continuations after it. They belong to the ledger without being named."""
+    found: dict[Path, None] = {}
+    for path in segments:
+        found[path] = None
+        while exists(path := path.with_name(continuation_of(path.name))):
+            found[path] = None
+    return list(found)
+
+
+def segments_among(patterns: Iterable[str], files: Collection[str]) -> list[str]:
+    """Does the work of `find_segments` on a list of paths, such as a commit's. Any pattern may match none."""
+    named: list[str] = []
+    for pattern in patterns:
+        fitting = (path for path in files if _fits(pattern.split("/"), path.split("/")))
+        named += [pattern] if pattern in files else sorted(fitting, key=natural_order)
+    found = with_continuations(map(Path, named), lambda path: path.as_posix() in files)
+    return [path.as_posix() for path in found]
+
+
+def _fits(pattern: list[str], path: list[str]) -> bool:
+    """Matches as `glob` does on disk: `*` stays within a folder and skips dot-files, and `**` goes down."""
+    if not pattern or not path:
+        return not pattern and not path
+    hidden = path[0].startswith(".") and not pattern[0].startswith(".")
+    if pattern[0] == "**":
+        return _fits(pattern[1:], path) or (not hidden and _fits(pattern, path[1:]))
+    return not hidden and fnmatchcase(path[0], pattern[0]) and _fits(pattern[1:], path[1:])
 
 
 def _no_ledger(path: Path) -> NoReturn:

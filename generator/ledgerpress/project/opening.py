@@ -8,8 +8,9 @@ from pathlib import Path
 from ledgerpress.convert.inputs import named_files
 from ledgerpress.convert.ledgers import named_ledger, own_ledger
 from ledgerpress.errors import InputError, LedgerpressError
-from ledgerpress.ledger.segments import find_segments, matches
+from ledgerpress.ledger.segments import find_segments
 from ledgerpress.model.published.rules import Provenance
+from ledgerpress.project.ledger_branch import LedgerBranch
 from ledgerpress.settings.load import SETTINGS_FILES, load_settings, with_current, with_mapping
 from ledgerpress.settings.values import About, Settings
 
@@ -51,6 +52,8 @@ class Source:
         if self.ledger:
             ledger = named_ledger(self.ledger, given, self.fields, settings.allowed_secrets)
         else:
+            if settings.branch:
+                LedgerBranch(self.folder, settings).update()
             ledger = own_ledger(find_segments(settings.ledger, self.folder), given)
         settings = replace(settings, rules=replace(settings.rules, mapping=ledger.mapping))
         notices = [*ledger.account, *ledger.warnings]
@@ -86,8 +89,10 @@ class Source:
                 files += [path for path, _ in named_files(str(name))]
         if not self.ledger:
             with suppress(LedgerpressError, OSError, ValueError):
-                for pattern in load_settings(self.folder).ledger:
-                    files += matches(pattern, self.folder)
+                settings = load_settings(self.folder)
+                if settings.branch:
+                    LedgerBranch(self.folder, settings).update()
+                files += find_segments(settings.ledger, self.folder)
         return files
 
     def _describes_another_ledger(self, settings: Settings, files: Sequence[Path]) -> bool:

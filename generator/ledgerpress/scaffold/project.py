@@ -62,6 +62,7 @@ def _set_up(options: InitOptions, ask_for_source: Callable[[], Remote | None]) -
         "settings": settings,
         "title": place.folder.name or settings.about.title,
         "has_git": place.has_git,
+        "has_past": place.has_committed(settings.ledger),
         "site_url": None if other_deployment else place.pages_url(),
         "folder": place.from_top(),
         "branches": place.branches(),

@@ -47,6 +47,19 @@ class Surroundings:
     def from_top(self, name: str = "") -> str:
         return (self.folder / name).resolve().relative_to(self.top).as_posix()
 
+    def has_committed(self, ledger: Sequence[str]) -> bool:
+        """Returns whether any commit so far has held the ledger."""
+        specs = [
+            f":({kind}){self.from_top(name)}"
+            for name in ledger
+            for kind in ("glob", "literal")
+            if self.holds(name)
+        ]
+        return bool(specs and self.ask("rev-list", "-1", "HEAD", "--", *specs))
+
+    def holds(self, name: str) -> bool:
+        return (self.folder / name).resolve().is_relative_to(self.top)
+
     def free_folder(self, usual: str, front_page: str) -> str:
         """Returns the name `usual`, or another if that folder holds someone else's files."""
         for number in count():
@@ -96,7 +109,7 @@ def _quoted(pattern: str) -> str:
 def attribute_lines(place: Surroundings, ledger: Sequence[str]) -> Iterator[str]:
     for name in ledger:
         path = place.folder / name
-        if not path.resolve().is_relative_to(place.top):
+        if not place.holds(name):
             continue
         # Git LFS has marked the file as binary, which a later line would undo.
         if (place.ask("check-attr", "filter", "--", place.from_top(name)) or "").endswith(": lfs"):

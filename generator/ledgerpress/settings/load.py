@@ -31,13 +31,19 @@ def load_settings(folder: Path) -> Settings:
 
 
 def past_settings(path: Path, data: bytes) -> Settings | None:
-    """The ledger and the mapping that an old version of a settings file names, or None if unreadable."""
+    """Reads what history needs of an old version of a settings file, or returns None if it is unreadable."""
     try:
         table = _own_table(path, data)
         if table is None:
             return None
         mapping = _mapping(table.table("fields"), table.table("verdicts"))
-        return Settings(path, table.texts("ledger") or Settings.ledger, rules=Rules(mapping))
+        return Settings(
+            path,
+            table.texts("ledger") or Settings.ledger,
+            history=str(table.values.get("history")),
+            about=About(str(table.values.get("title", About.title))),
+            rules=Rules(mapping),
+        )
     except InputError:
         return None
 

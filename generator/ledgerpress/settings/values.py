@@ -1,5 +1,6 @@
 """The settings that decide no figure. Those that do are declared in the same way, in model/rules.py."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -20,6 +21,12 @@ class FindingNote:
     finding: str = setting(one_of(*FINDING_CODES))
     subject: str = setting(Table.required_text)
     text: str = setting(Table.required_text)
+
+
+def branch_name(table: Table, key: str) -> str:
+    if not re.fullmatch(r"\w[\w-]*(?:[./]\w[\w-]*)*", name := table.required_text(key), re.ASCII):
+        table.refuse(key, "must be a plain name for a branch, such as evidence.")
+    return name
 
 
 def _site_url(table: Table, key: str) -> str:
@@ -100,6 +107,14 @@ class Settings:
     )
     history: str = setting(
         one_of("files", "git"), '`"git"` makes each commit of the ledger a [snapshot](snapshots.md)', "files"
+    )
+    history_from: str = setting(
+        one_of("first commit", "init"),
+        '`"init"` leaves out versions that were [overwritten before setup](snapshots.md#which-commits-bind)',
+        "first commit",
+    )
+    branch: str | None = setting(
+        branch_name, "a [branch that holds only the ledger](ci.md#a-branch-of-its-own)", None
     )
     allowed_secrets: tuple[str, ...] = setting(
         Table.texts, "fingerprints of [false alarms](secrets.md#false-alarms)", ()

@@ -2,7 +2,9 @@
 
 import os
 import subprocess
+import tempfile
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 from ledgerpress.errors import InputError
@@ -50,3 +52,52 @@ def commits_up_to(folder: Path, revision: str) -> set[str] | None:
     """Returns the commit that `revision` names and all its ancestors, or None if there is no such commit."""
     listed = git_answer(folder, "rev-list", "--end-of-options", f"{revision}^{{commit}}", "--")
     return set(listed.split()) if listed else None
+
+
+def commit_named(folder: Path, *revisions: str) -> str | None:
+    """Returns the commit of the first revision that names one."""
+    for revision in revisions:
+        if found := git_answer(folder, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{commit}}"):
+            return found
+    return None
+
+
+def published_ref(folder: Path) -> str | None:
+    """Returns the full name of the branch that the site is built from, as far as this clone knows.
+
+    That is the remote's default branch, or in a repository with no remote, `main` or `master`.
+    """
+    if git_answer(folder, "remote"):
+        names = [*(f"refs/remotes/origin/{name}" for name in ("HEAD", "main", "master")), "@{upstream}"]
+    else:
+        names = ["refs/heads/main", "refs/heads/master"]
+    found = (git_answer(folder, "rev-parse", "--verify", "--symbolic-full-name", name) for name in names)
+    return next(filter(None, found), None)
+
+
+def files_in(folder: Path, commit: str) -> dict[str, str]:
+    """Returns the blob of each ordinary file in a commit, by its path from the repository's top."""
+    entries = run_git(folder, "ls-tree", "-r", "-z", "--full-tree", commit).split(b"\0")
+    described = (os.fsdecode(entry).split("\t", 1) for entry in entries if entry.startswith(b"100"))
+    return {path: about.split()[2] for about, path in described}
+
+
+def write_commit(folder: Path, parent: str | None, files: Mapping[str, Path], message: str) -> str:
+    """Makes a commit of `parent` with these files, by their paths from the top, and returns it.
+
+    No branch moves, and the checkout and its index are left alone.
+    """
+    top = Path(git_answer(folder, "rev-parse", "--show-toplevel") or folder)
+    with tempfile.TemporaryDirectory(prefix="ledgerpress-") as scratch:
+        git = partial(run_git, top, "-c", "core.splitIndex=false", env={"GIT_INDEX_FILE": f"{scratch}/index"})
+        git("read-tree", parent or "--empty")
+        for path, file in files.items():
+            blob = git("hash-object", "-w", "--no-filters", "--", str(file.resolve())).decode().strip()
+            git("update-index", "--add", "--cacheinfo", "100644", blob, path)
+        tree = git("write-tree").decode().strip()
+    # A CI job's clone seldom has a name to commit under.
+    has_name = git_answer(top, "-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT")
+    name = () if has_name else ("-c", "user.name=Ledgerpress", "-c", "user.email=ledgerpress@invalid")
+    parents = ("-p", parent) if parent else ()
+    made = run_git(top, *name, "commit-tree", *parents, tree, stdin=message.encode(errors="replace"))
+    return made.decode().strip()

@@ -1,0 +1,111 @@
+"""The `resolve` command: settles a merge conflict in the ledger, so that nobody edits it by hand."""
+
+import operator
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import takewhile
+from pathlib import Path
+
+from ledgerpress.errors import InputError
+from ledgerpress.ledger.segments import find_segments
+from ledgerpress.settings.load import load_settings
+from ledgerpress.system.git import GitError, commit_named, git_answer, published_ref, run_git
+
+_BASE, _OURS, _THEIRS = "123"
+_IMPORT_ID = re.compile(rb'"id": "[0-9a-f]{12}-[0-9]+-[0-9a-f]{16}')
+
+
+def resolve_conflicts(folder: Path) -> Iterator[str]:
+    """Rewrites and stages each segment that is in conflict, and yields what was done."""
+    segments = find_segments(load_settings(folder).ledger, folder)
+    conflicts = {path: stages for path in segments if (stages := _stages(path))}
+    if not conflicts:
+        yield "The ledger has no merge conflict, so nothing has changed."
+        return
+    merged = {path: _merged(path, stages) for path, stages in conflicts.items()}
+    for path, (lines, report) in merged.items():
+        try:
+            path.write_bytes(b"".join(line + b"\n" for line in lines))
+            run_git(path.parent, "add", "--force", "--", f":(literal){path.name}")
+        except (OSError, GitError) as error:
+            raise InputError(
+                f"Cannot write and stage {path}: {error}. Mend that, and run this again."
+            ) from None
+        yield report
+    yield f"Once any other conflict is settled, finish with '{_next_command(folder)}'."
+
+
+def _stages(path: Path) -> dict[str, list[bytes]]:
+    """Returns the lines of the common base and of each side, if git has the file as unmerged."""
+    listed = git_answer(path.parent, "ls-files", "--unmerged", "--", f":(literal){path.name}") or ""
+    stages: dict[str, list[bytes]] = defaultdict(list)
+    for entry in listed.splitlines():
+        _, blob, stage = entry.partition("\t")[0].split()
+        stages[stage] = _lines(run_git(path.parent, "cat-file", "blob", blob), path)
+    return stages
+
+
+def _lines(data: bytes, path: Path) -> list[bytes]:
+    if data.startswith((b"\x1f\x8b", b"\xff\xfe", b"\xfe\xff", b"version https://git-lfs")):
+        raise InputError(
+            f"Git does not hold {path} as plain UTF-8 text, so its sides cannot be joined. Take the "
+            "published side, and add the other's results with 'ledgerpress import'."
+        )
+    return [line.removesuffix(b"\r") for line in data.removesuffix(b"\n").split(b"\n")] if data else []
+
+
+def _shared(first: list[bytes], second: list[bytes]) -> int:
+    """Counts the lines that both start with."""
+    return sum(takewhile(bool, map(operator.eq, first, second)))
+
+
+def _merged(path: Path, stages: dict[str, list[bytes]]) -> tuple[list[bytes], str]:
+    base, ours, theirs = stages[_BASE], stages[_OURS], stages[_THEIRS]
+    published = _published_lines(path)
+    first, second = (
+        (theirs, ours) if _shared(theirs, published) > _shared(ours, published) else (ours, theirs)
+    )
+    # Only the second side must be the base with lines added. The first may hold a declared rewrite.
+    kept = _shared(second, base)
+    if kept < len(base) and Counter(base) - Counter(second):
+        raise InputError(
+            f"The unpublished side changes line {kept + 1} of {path}, and does more than append, so nothing "
+            "was joined. Abort, and make that change again on top of the published branch."
+        )
+    added = _without(second, Counter(base))
+    # Two runs can give the same line, and both count. An imported row has an id, and counts once.
+    imported = Counter(line for line in _without(first, Counter(base)) if _IMPORT_ID.search(line))
+    new = _without(added, imported)
+    twice = (
+        f" Both sides had imported {len(added) - len(new):,} more, which count once." if new != added else ""
+    )
+    which = "the published side" if published else "your side"
+    return (
+        first + new,
+        f"Resolved {path}: {len(first):,} lines of {which}, then {len(new):,} of the other.{twice}",
+    )
+
+
+def _without(lines: list[bytes], unwanted: Counter[bytes]) -> list[bytes]:
+    """Leaves out each unwanted line as many times as it is counted, from the start."""
+    left, kept = unwanted.copy(), []
+    for line in lines:
+        left[line] -= 1
+        if left[line] < 0:
+            kept.append(line)
+    return kept
+
+
+def _published_lines(path: Path) -> list[bytes]:
+    branch = published_ref(path.parent)
+    blob = branch and git_answer(path.parent, "rev-parse", "--verify", f"{branch}:./{path.name}")
+    return _lines(run_git(path.parent, "cat-file", "blob", blob), path) if blob else []
+
+
+def _next_command(folder: Path) -> str:
+    if commit_named(folder, "MERGE_HEAD"):
+        return "git commit"
+    if commit_named(folder, "REBASE_HEAD"):
+        return "git rebase --continue"
+    return "git cherry-pick --continue" if commit_named(folder, "CHERRY_PICK_HEAD") else "git commit"
