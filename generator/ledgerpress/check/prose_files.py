@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ledgerpress.check.leaderboard_block import check_leaderboards
 from ledgerpress.errors import InputError
 from ledgerpress.history.documents import History
 from ledgerpress.model.display import one_line
@@ -20,6 +21,8 @@ class ProseFile(NamedTuple):
     body_start: int
     checked: Checked
     is_published: bool
+    leaderboards: int = 0
+    """How many marked blocks hold the ledger's leaderboard."""
 
 
 def prose_files(project: Project, history: History, outside: Sequence[Path]) -> list[ProseFile]:
@@ -31,7 +34,9 @@ def prose_files(project: Project, history: History, outside: Sequence[Path]) -> 
     for path in outside:
         if path.resolve() not in found:
             file = TextFile.read(path)
-            found[path.resolve()] = ProseFile(file, 0, Checker(history, path, file.text).check(), False)
+            checked = Checker(history, path, file.text).check()
+            leaderboards = check_leaderboards(path, file.text, history.today, checked)
+            found[path.resolve()] = ProseFile(file, 0, checked, False, leaderboards)
     return list(found.values())
 
 
@@ -42,7 +47,8 @@ def fix_claims(prose: ProseFile) -> Iterator[str]:
         if fault.fix:
             start, end, text = fault.fix[0] + offset, fault.fix[1] + offset, fault.fix[2]
             edits.append((start, end, text))
-            yield one_line(f"{file.path}:{fault.remark.line}: changed '{file.text[start:end]}' to '{text}'.")
+            change = f"changed '{file.text[start:end]}' to '{text}'"
+            yield one_line(f"{file.path}:{fault.remark.line}: {fault.fix_summary or change}.")
     if edits:
         _replace(file.path.resolve(), file.encoded(spliced(file.text, edits)))
 
@@ -59,9 +65,11 @@ def _replace(path: Path, data: bytes) -> None:
 
 
 def tally_of_claims(prose: ProseFile) -> Iterator[str]:
-    file, _, checked, is_published = prose
+    file, _, checked, is_published, leaderboards = prose
+    if leaderboards:
+        yield one_line(f"{file.path}: the leaderboard is the ledger's.")
     held = sum(claim.document is not None for claim in checked.claims)
-    if held or not (is_published or checked.faults):
+    if held or not (is_published or checked.faults or leaderboards):
         yield one_line(f"{file.path}: {held:,} {'claim holds' if held == 1 else 'claims hold'}.")
     if lost := len(checked.claims) - held:
         yield one_line(f"{file.path}: {lost:,} cannot be checked, as an amendment superseded the snapshot.")

@@ -110,35 +110,42 @@ def report(source: "Source", as_json: bool, strict: bool) -> None:
 
 
 @click.command()
-@click.argument("run_a")
-@click.argument("run_b")
+@click.argument("a")
+@click.argument("b")
 @reads_rows
+@click.option("--agents", "of_agents", is_flag=True, help="A and B are agents, not runs.")
 @click.option("--json", "as_json", is_flag=True, help="Print the comparison as JSON, naming every cell.")
-def compare(source: "Source", run_a: str, run_b: str, as_json: bool) -> None:
-    """Compare two runs on the cells that both tested.
+def compare(source: "Source", a: str, b: str, of_agents: bool, as_json: bool) -> None:
+    """Compare two runs, or two agents, on what both tested.
 
-    A cell is one agent on one task of one goal. It is gained if it did better in RUN_B than in RUN_A.
+    Runs are compared by cell, which is one agent on one task of one goal. A cell is gained if it did better
+    in run B than in run A. With --agents, agent B is set against agent A, task by task, on current rows.
     LEDGER is as for 'build'. Without it, the project's own ledger is read.
 
     \b
     Example:
       ledgerpress compare baseline rerun-1 results.jsonl
+      ledgerpress compare --agents small-model large-model results.jsonl
     """
     from ledgerpress.cli.listener import TerminalListener
+    from ledgerpress.figures.leaderboard.comparison import compare_agents
     from ledgerpress.figures.study.comparison import CELLS_LISTED, compare_runs
     from ledgerpress.model.figures import figures_json
+    from ledgerpress.model.published.leaderboard import AgentComparison
+    from ledgerpress.model.published.study import RunComparison
     from ledgerpress.project.evidence import gather
 
     evidence = gather(source.open(), TerminalListener(), strict=False)
-    comparison = compare_runs(evidence.scan, run_a, run_b, None if as_json else CELLS_LISTED)
+    scan, listed = evidence.scan, None if as_json else CELLS_LISTED
+    comparison = compare_agents(scan, a, b) if of_agents else compare_runs(scan, a, b, listed)
     if as_json:
         say_json(figures_json(comparison))
     else:
-        from ledgerpress.model.published.study import RunComparison
         from ledgerpress.render.figure import unpublished_figure
         from ledgerpress.render.terminal import terminal_text
 
-        say(terminal_text("compare", evidence.figures, c=unpublished_figure(comparison, RunComparison)))
+        template, declared = ("compare_agents", AgentComparison) if of_agents else ("compare", RunComparison)
+        say(terminal_text(template, evidence.figures, c=unpublished_figure(comparison, declared)))
 
 
 COMMANDS = [build, render, serve, report, compare]

@@ -60,6 +60,18 @@ def goal_table(name: str, description: str, rows: Rows, inner: str) -> Table:
     return Table(name, description, [*labels("goal", inner), *_TALLY], CodedRecords(blocks))
 
 
+def cell_table(name: str, description: str, rows: Rows) -> Table:
+    def blocks() -> Iterator[list[Coded]]:
+        for part in rows.apart("task"):
+            keys, counts = part.verdict_counts(part.pair("task", "agent"))
+            for start in range(0, len(keys), _BLOCK_RECORDS):
+                block = slice(start, start + _BLOCK_RECORDS)
+                agents = _coded(keys[block] & 0xFFFFFFFF, lambda code: (rows.names.agent.key(code),))
+                yield [_coded(keys[block] >> 32, rows.names.task.key), agents, _tallies(counts[block])]
+
+    return Table(name, description, [*labels("goal", "task", "agent"), *_TALLY], CodedRecords(blocks()))
+
+
 def trend_table(rows: Rows, column: str) -> Table:
     trends, dated = Trends(rows), rows.where(rows["time"] > 0)
     blocks = _crossed(dated, column, trends.periods, ["", *trends.labels].__getitem__, _tallies)

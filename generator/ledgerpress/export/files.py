@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
 
+from ledgerpress.export.agent_badges import agent_badges
 from ledgerpress.export.csv_text import write_csv
 from ledgerpress.export.descriptions import llms_text
 from ledgerpress.export.feed import atom_feed
@@ -69,6 +70,7 @@ def write_data(
     figures, index = evidence.figures, _write_history(history, folder)
     files = front_door_files(figures, index) | {
         **{path: stored_bytes(schema) for path, schema in json_schemas().items()},
+        **agent_badges(figures),
         FIGURES_FILE: stored_bytes(figures),
         "llms.txt": llms_text(figures, index),
         "feed.xml": atom_feed(figures, index, history.timeline.amendments, pages),

@@ -1,5 +1,6 @@
 """The small files from which a program starts: evidence.json and the badges."""
 
+from html import escape
 from typing import Any, Final
 
 from ledgerpress.model.display import count, percent, shortened
@@ -14,7 +15,7 @@ _TITLE_CHARACTERS = 60
 _URL_CHARACTERS = 110
 
 _TALLY: Final = ("rows", "passed", "failed", "untested", "pass_rate", "pass_rate_all")
-_BLUE, _ORANGE, _GREY = "1f68ad", "a84400", "556070"
+BLUE, ORANGE, GREY = "1f68ad", "a84400", "556070"
 _CHARACTER_WIDTH = 6.4
 
 
@@ -89,23 +90,22 @@ def _badge(figures: FiguresDocument) -> dict[str, Any]:
         "schemaVersion": 1,
         "label": "passed (synthetic)" if figures["about"]["synthetic"] else "passed",
         "message": headline(figures),
-        "color": _ORANGE if is_doubtful else _BLUE if figures["totals"]["tested"] else _GREY,
+        "color": ORANGE if is_doubtful else BLUE if figures["totals"]["tested"] else GREY,
     }
 
 
-def _badge_svg(badge: dict[str, Any]) -> bytes:
-    """No text of the ledger's is in a badge, so nothing needs escaping."""
-    parts, left = [], 0
-    for text, colour in ((badge["label"], _GREY), (badge["message"], badge["color"])):
+def badge_svg(badge: dict[str, Any]) -> bytes:
+    parts, left, title = [], 0, escape(f"{badge['label']}: {badge['message']}")
+    for text, colour in ((badge["label"], GREY), (badge["message"], badge["color"])):
         width = round(len(text) * _CHARACTER_WIDTH)
         parts.append(
             f'<rect x="{left}" width="{width + 14}" height="20" fill="#{colour}"/>'
-            f'<text x="{left + 7}" y="14" fill="#fff" textLength="{width}">{text}</text>'
+            f'<text x="{left + 7}" y="14" fill="#fff" textLength="{width}">{escape(text)}</text>'
         )
         left += width + 14
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{left}" height="20" role="img" font-size="11" '
-        f'font-family="Verdana,DejaVu Sans,sans-serif"><title>{badge["label"]}: {badge["message"]}</title>'
+        f'font-family="Verdana,DejaVu Sans,sans-serif"><title>{title}</title>'
         f"{''.join(parts)}</svg>\n"
     ).encode()
 
@@ -115,5 +115,5 @@ def front_door_files(figures: FiguresDocument, index: SnapshotIndex) -> dict[str
     return {
         "evidence.json": stored_bytes(evidence(figures, index)),
         "badge.json": stored_bytes(badge),
-        "badge.svg": _badge_svg(badge),
+        "badge.svg": badge_svg(badge),
     }

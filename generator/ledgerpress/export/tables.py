@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ledgerpress.export.crossed_tables import goal_table, signature_table, trend_table
+from ledgerpress.export.leaderboard_tables import leaderboard_tables
 from ledgerpress.export.study_tables import study_tables
 from ledgerpress.export.table import Entry, Field, Table, fields_of, figure_table, keyed_table, labels
 from ledgerpress.model.figures import MOST_NAMED
@@ -125,6 +126,7 @@ def all_tables(figures: FiguresDocument, scan: Scan) -> Iterator[Table]:
     yield from (signature_table(rows, column) for column in ("goal", "agent", "run"))
     yield from _audit_tables(figures, scan)
     yield from study_tables(figures, scan)
+    yield from leaderboard_tables(figures, scan)
 
 
 def _changes(diffs: Mapping[tuple[str, str], Diff]) -> Iterator[Entry]:

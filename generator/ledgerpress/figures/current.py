@@ -1,14 +1,27 @@
 """Which rows are current: each agent's latest results, unless the agent has gone stale."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 import numpy as np
 
+from ledgerpress.figures.leaderboard.grid import grid_figures
+from ledgerpress.figures.leaderboard.parts import part_leaderboards
+from ledgerpress.figures.leaderboard.standings import Leaderboard
 from ledgerpress.figures.rates import by_task_figures
 from ledgerpress.figures.trend import span_figures, time_span
 from ledgerpress.model.figures import MOST_NAMED, counted_figures, tally_figures
-from ledgerpress.model.published.current import AppliedWindow, Basis, CurrentFigures, LatestResults, Stale
+from ledgerpress.model.published.current import (
+    AppliedWindow,
+    Basis,
+    CurrentAgent,
+    CurrentFigures,
+    CurrentGoal,
+    CurrentSlice,
+    LatestResults,
+    Stale,
+)
+from ledgerpress.model.published.leaderboard import PartLeaderboard
 from ledgerpress.model.rules import CurrentRule
 from ledgerpress.scan.columns import Column
 from ledgerpress.scan.rows import Rows
@@ -17,6 +30,7 @@ _DAY = 86_400
 _USUAL_DAYS = 7
 _STALE_DAYS = 30
 _RUNS_NAMED = 10
+_GOALS_WITH_LEADERBOARDS = 300
 
 
 class Current(NamedTuple):
@@ -91,9 +105,42 @@ def _by_agent(rows: Rows) -> dict[str, LatestResults]:
     return {rows.names.agent.key(code): _latest_results(own) for code, own in rows.split("agent", codes)}
 
 
-def current_figures(current: Current, suspects: Collection[int]) -> CurrentFigures:
+def _current_agents(rows: Rows, board: Leaderboard) -> dict[str, CurrentAgent]:
+    return {
+        rows.names.agent.key(code): {
+            **_latest_results(own),
+            **board.standing(code),
+            "against": board.against(code),
+        }
+        for code, own in rows.split("agent", list(board.places)[:MOST_NAMED])
+    }
+
+
+def _current_goals(rows: Rows, stopped: Collection[int]) -> dict[str, CurrentGoal]:
+    codes, counts = rows.largest_first("goal", MOST_NAMED)
+    boards = dict(part_leaderboards(rows.split("goal", codes[:_GOALS_WITH_LEADERBOARDS]), stopped))
+    return {
+        rows.names.goal.key(code): {**tally, **boards.get(code, PartLeaderboard())}
+        for code, tally in zip(codes, counted_figures(counts.tolist()), strict=True)
+    }
+
+
+def _current_slices(
+    slices: Iterable[tuple[str, str, Rows]], stopped: Collection[int]
+) -> dict[str, dict[str, CurrentSlice]]:
+    parts = {(field, value): own for field, value, own in slices}
+    boards = dict(part_leaderboards(parts.items(), stopped))
+    by_field: dict[str, dict[str, CurrentSlice]] = {}
+    for (field, value), own in parts.items():
+        board = boards.get((field, value), PartLeaderboard())
+        by_field.setdefault(field, {})[value] = {**tally_figures(own.tally()), **board}
+    return by_field
+
+
+def current_figures(current: Current, suspects: Collection[int], stopped: Collection[int]) -> CurrentFigures:
+    """`suspects` has the codes of goals, and `stopped` those of the agents who have stopped passing."""
     rows = current.rows
-    goals, counts = rows.largest_first("goal", MOST_NAMED)
+    board = Leaderboard(rows, stopped)
     return {
         **_latest_results(rows),
         "window": current.window,
@@ -101,11 +148,12 @@ def current_figures(current: Current, suspects: Collection[int]) -> CurrentFigur
         "without_suspects": tally_figures(rows.where(~rows.among("goal", suspects)).tally()),
         "agent_count": rows.distinct("agent"),
         "goal_count": rows.distinct("goal"),
-        "agents": {name: {**results} for name, results in _by_agent(rows).items()},
-        "goals": {
-            rows.names.goal.key(code): {**tally}
-            for code, tally in zip(goals, counted_figures(counts.tolist()), strict=True)
-        },
+        "leaderboard": board.summary(),
+        "agents": _current_agents(rows, board),
+        "goals": _current_goals(rows, stopped),
+        "slices": _current_slices((), stopped),
+        "grid": grid_figures(board.results, list(board.places), rows.names),
+        "limits": board.limits(),
     }
 
 

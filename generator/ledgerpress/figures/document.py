@@ -99,7 +99,7 @@ def all_figures(scan: Scan) -> FiguresDocument:
         "ledger": _ledger(scan),
         "totals": _totals(rows),
         "without_suspects": _without_suspects(rows.tally(), remaining.tally(), len(suspects)),
-        "current": current_figures(current, suspects),
+        "current": current_figures(current, suspects, ()),
         "stale": stale_figures(current),
         "finding_kinds": findings.kinds,
         "findings": findings.listed,

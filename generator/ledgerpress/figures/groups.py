@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, cast
 import numpy as np
 
 from ledgerpress.figures.rates import by_task_figures
+from ledgerpress.figures.task_history import task_history
 from ledgerpress.figures.trend import Trends, span_figures
 from ledgerpress.model.figures import MOST_NAMED, counted_figures, share_figures, tally_figures
 from ledgerpress.model.findings import FINDING_CODES
@@ -21,6 +22,8 @@ from ledgerpress.scan.rows import Rows, greatest_first, sizes_of
 _LISTED = 50
 _SIGNATURES_LISTED = 10
 _FAILURE_EXAMPLES = 3
+_TASK_HISTORIES = 2_000
+"""About how many tasks have their history listed, over all the goals."""
 
 
 class _Summary(NamedTuple):
@@ -137,6 +140,8 @@ def goal_figures(
     for code, own in rows.split("goal", paged):
         breakdowns: Breakdowns = {**breakdown(own, "task"), **breakdown(own, "agent")}
         goals[rows.names.goal.key(code)].update(_detail(own, breakdowns, trends, published))
+        if history := task_history(own, trends, max(5, min(200, _TASK_HISTORIES // len(paged)))):
+            goals[rows.names.goal.key(code)]["task_history"] = history
     rest = _unlisted(rows, "goal", counts[listed])
     return {"goals": goals, "other_goals": rest} if rest else {"goals": goals}
 

@@ -39,6 +39,7 @@ SECTIONS = (
     Section("Overview", ""),
     Section("Goals", "goals", lambda site: site.figures["totals"]["rows"]),
     Section("Agents", "agents", lambda site: site.figures["totals"]["rows"]),
+    Section("Tasks", "tasks", lambda site: site.figures["current"]["grid"], under="Agents"),
     Section("Failures", "failures", lambda site: site.figures["totals"]["failed"]),
     Section("Runs", "runs", lambda site: site.figures["runs"]),
     Section("Rows", "rows", lambda site: site.figures["totals"]["rows"]),
@@ -63,6 +64,10 @@ class Download(NamedTuple):
     path: str
     description: str
     records: int
+
+
+def badge_file(agent: str, ending: str) -> str:
+    return f"agents/{slug(agent)}/badge.{ending}"
 
 
 def slug(name: str) -> str:

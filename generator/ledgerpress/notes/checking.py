@@ -23,6 +23,7 @@ EMBED_SCHEMES = ("table:", "chart:")
 EMBEDS = (
     *("table:goals", "table:causes", "table:signatures", "table:runs", "table:comparisons"),
     *("chart:trend", "chart:goals", "chart:agents", "chart:blame"),
+    *("table:leaderboard", "chart:leaderboard", "table:tasks"),
 )
 
 
@@ -47,6 +48,8 @@ class Fault(NamedTuple):
     remark: Remark
     fix: tuple[int, int, str] | None = None
     """The edit that brings a claim on today's figures up to date."""
+    fix_summary: str | None = None
+    """What to say of an edit that is too long to quote."""
 
 
 @dataclass

@@ -67,7 +67,7 @@ class _Reader(HTMLParser):
             self.text.append(data)
 
 
-def _in_prose(source: str, positions: Sequence[int]) -> set[int]:
+def in_prose(source: str, positions: Sequence[int]) -> set[int]:
     """Returns the positions that are in running text.
 
     Only a Markdown parser can tell code from an indented list, so each position is marked and rendered.
@@ -99,7 +99,7 @@ def read_prose(source: str, is_wanted: Callable[[str], bool]) -> Prose:
         for match in _PERCENTAGE.finditer(source)
         if not any(link.start <= match.start() < link.end for link in links)
     ]
-    shown = _in_prose(source, [link.text_start for link in links] + [start for start, _ in percentages])
+    shown = in_prose(source, [link.text_start for link in links] + [start for start, _ in percentages])
     return Prose(
         [link for link in links if link.text_start in shown], [p for p in percentages if p[0] in shown]
     )

@@ -12,7 +12,7 @@ from ledgerpress.history.documents import History
 from ledgerpress.model.entries import Row
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.published.history import SnapshotIndex
-from ledgerpress.model.site import RAW_FILE, Contents, Download, Section, sections_of
+from ledgerpress.model.site import RAW_FILE, Contents, Download, Section, badge_file, sections_of
 from ledgerpress.model.snapshot import INDEX_FILE
 from ledgerpress.model.verdicts import BUILT_IN_WORDS
 from ledgerpress.notes.content import INTRODUCTION
@@ -24,6 +24,7 @@ from ledgerpress.render.environment import new_environment
 from ledgerpress.render.figure import Figure, published_figure
 from ledgerpress.render.links import Links, code, rows_filter
 from ledgerpress.render.prose import Prose, page_url, prose_of
+from ledgerpress.render.squares import interval_style, squares, task_label
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,9 @@ class Globals(TypedDict):
     agent_link: Callable[[Figure | str], Markup]
     signature_link: Callable[..., Markup]
     code: Callable[[Figure | str], Markup]
+    task_label: Callable[[str, str], Markup]
+    squares: Callable[..., Markup]
+    badge_file: Callable[[str, str], str]
     trend_chart: Callable[[FiguresDocument], Markup]
     size_chart: Callable[..., Markup]
     run_chart: Callable[[FiguresDocument], Markup]
@@ -119,7 +123,7 @@ def page_environment(content: SiteContent, links: Links, charts: Charts) -> Envi
     def embed(name: str, root: Figure) -> str:
         return environment.get_template("parts/embed.html").render(name=name, f=root).strip()
 
-    environment.filters.update(markup.FILTERS)
+    environment.filters.update(markup.FILTERS, interval_style=interval_style)
     environment.globals.update(
         Globals(
             f=published_figure(figures),
@@ -145,6 +149,9 @@ def page_environment(content: SiteContent, links: Links, charts: Charts) -> Envi
             agent_link=links.agent,
             signature_link=links.signature,
             code=code,
+            task_label=task_label,
+            squares=squares,
+            badge_file=badge_file,
             trend_chart=charts.trend,
             size_chart=charts.sizes,
             run_chart=charts.runs,

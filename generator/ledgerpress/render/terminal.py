@@ -1,5 +1,6 @@
 """Text for the terminal and for a CI job's summary. Both use the same sentences as the pages."""
 
+import re
 import textwrap
 import unicodedata
 from collections.abc import Sequence
@@ -16,6 +17,8 @@ from ledgerpress.render.figure import Figure, published_figure, unpublished_figu
 from ledgerpress.render.links import code
 
 _WIDTH = 100
+_README_AGENTS = 200
+_PLAIN_NAME = re.compile(r"[\w(][\w ./@:+()=,-]*")
 # GitHub drops a job summary of over 1 MiB, so every list and text in one is cut short.
 _NAME_CHARACTERS = 120
 _ERROR_CHARACTERS = 20_000
@@ -64,7 +67,9 @@ def _quoted(name: Any) -> str:
 
 def terminal_text(template: str, figures: FiguresDocument, **context: Any) -> str:
     environment = new_environment(_finalize, autoescape=False)
-    environment.globals.update(f=published_figure(figures), goal_link=_quoted, code=_quoted, columns=_columns)
+    environment.globals.update(
+        f=published_figure(figures), goal_link=_quoted, agent_link=_quoted, code=_quoted, columns=_columns
+    )
     environment.filters["paragraph"] = _paragraph
     return environment.get_template(f"terminal/{template}.txt").render(context).strip("\n")
 
@@ -92,3 +97,21 @@ def job_summary(
         gates=[literal_block(gate) for gate in gates],
         errors=[literal_block(shortened(error, _ERROR_CHARACTERS)) for error in errors],
     )
+
+
+def _in_backticks(name: Figure | str) -> Markup:
+    """Backticks read well in a README's source, but cannot hold every name."""
+    text = shortened(str(name), _NAME_CHARACTERS)
+    return Markup(f"`{text}`") if _PLAIN_NAME.fullmatch(text) else literal(text)
+
+
+def readme_leaderboard(figures: FiguresDocument) -> str:
+    """Returns the Markdown of the leaderboard, for the marked block of a README."""
+    environment = new_environment(_figures_as_they_are, autoescape=True)
+    environment.globals.update(f=published_figure(figures), agent_link=_in_backticks)
+    return environment.get_template("terminal/leaderboard.md").render(most=_README_AGENTS).strip()
+
+
+def _figures_as_they_are(value: Any) -> Markup:
+    is_number = isinstance(value, Figure) and not isinstance(value.value, str)
+    return Markup(str(value)) if is_number else _literal(value)

@@ -35,6 +35,8 @@ RELEASES = (
             # Measures and slices
             #
             # Current rows, and comparing agents
+            "tasks/index.html",
+            "agents/*/badge.json|badge.svg",
             #
             # History
         ),
@@ -61,6 +63,7 @@ CLASSIFICATION = (
     "/goals|agents|runs/*/by_signature|other_signatures|example_lines",
     "/findings/never-passes/*/commonest_failure",
     "/study/comparisons/*/*/failures_in_lost|failures_in_gained/by_signature|other_rows",
+    "/study/comparisons/*/*/lost_cells/*/*/*/failure",
     "snapshots/*/since/*.json#/signatures",
     "data/fix_first.csv|blame.csv|causes.csv|cause_rules.csv|first_lines.csv|*signatures.csv",
     "data/snapshot_changes.csv",

@@ -3,6 +3,7 @@
 import re
 from typing import cast
 
+from ledgerpress.export.agent_badges import agent_badges
 from ledgerpress.export.descriptions import llms_text
 from ledgerpress.export.feed import atom_feed
 from ledgerpress.export.front_door import evidence, front_door_files
@@ -57,6 +58,7 @@ def check_summaries(
             part.gaps.append(f"{_EVIDENCE_FILE}: its headline is not this version's. {allowance.reason}")
     files = {path: data for path, data in front_door_files(figures, index).items() if path != _EVIDENCE_FILE}
     files |= {
+        **{path: data for path, data in agent_badges(figures).items() if not allowance.was_added_later(path)},
         "llms.txt": llms_text(figures, index),
         _FEED_FILE: atom_feed(figures, index, history.amendments, ()),
     }

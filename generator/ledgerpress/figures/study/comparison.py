@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ledgerpress.errors import InputError
-from ledgerpress.figures.study.cells import GROUPS_LISTED, by_cell_name, commonest, count_figures
+from ledgerpress.figures.study.cells import GROUPS_LISTED, by_cell_name, cell_keys, commonest, count_figures
 from ledgerpress.figures.study.paired import Paired
 from ledgerpress.figures.study.run_detail import walls
 from ledgerpress.model.display import one_line, shortened
@@ -53,6 +53,20 @@ def _signatures(rows: Rows) -> FailuresInCells:
     return {"rows": len(failed), "by_signature": listed, "other_rows": others}
 
 
+def _with_failures(cells: ByCell[CellChange], rows: Rows) -> ByCell[CellChange]:
+    """Adds to each of the cells its latest failure among the rows."""
+    failed, names = rows.failed().in_time_order(), rows.names
+    latest = dict(zip(cell_keys(failed).tolist(), range(len(failed)), strict=True))
+    for goal, tasks in cells.items():
+        for task, agents in tasks.items():
+            for agent, cell in agents.items():
+                place = latest[names.task[goal, task] << 32 | names.agent[agent]]
+                signature = names.signature.key(int(failed["signature"][place]))
+                line = int(failed["line"][place])
+                cell["failure"] = {"line": line, "signature": signature.id, "text": signature.text}
+    return cells
+
+
 def comparison_figures(
     before: Rows, after: Rows, columns: Columns, listed: int | None = CELLS_LISTED
 ) -> RunComparison:
@@ -77,6 +91,7 @@ def comparison_figures(
     return {
         **figures,
         **paired.left_out_figures(),
+        "p_value_sign_flip": paired.sign_flip_p_value(),
         "before_run": before.names.run.key(int(before["run"][0])),
         "after_run": after.names.run.key(int(after["run"][0])),
         "bars": {name: Paired(earlier, later).figures() for (name, earlier), (_, later) in bars},
@@ -87,7 +102,7 @@ def comparison_figures(
         "failures_in_lost": _signatures(paired.rows_of(after, paired.lost)),
         "failures_in_gained": _signatures(paired.rows_of(before, paired.gained)),
         "gained_cells": named(paired.gained),
-        "lost_cells": named(paired.lost),
+        "lost_cells": _with_failures(named(paired.lost), paired.rows_of(after, paired.lost)),
         "left_out_cells": named(~paired.shared),
     }
 
@@ -96,6 +111,10 @@ def compare_runs(scan: Scan, before: str, after: str, listed: int | None) -> Run
     """Compares any two runs, naming up to `listed` cells of each kind."""
     rows = scan.rows
     runs = {rows.names.run.key(code): code for code in np.unique(rows["run"]).tolist() if code}
+    if not {before, after} <= runs.keys() and {before, after} <= rows.names.agent.keys():
+        raise InputError(
+            one_line(f"'{before}' and '{after}' are agents, not runs. To compare them, add --agents.")
+        )
     if not runs:
         raise InputError("No row has a 'run'. If the ledger calls it something else, add --field run=PATH.")
     for name in (before, after):

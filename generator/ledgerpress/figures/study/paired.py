@@ -1,16 +1,12 @@
 """Comparing two sets of rows cell by cell, with the exact sign test."""
 
-from math import comb
-
 import numpy as np
 
+from ledgerpress.figures.sign_flip import SIGNIFICANCE, sign_flip_test, sign_test, whole_rates
 from ledgerpress.figures.study.cells import cell_keys, mean_cell_rate, pooled_figures, trials
 from ledgerpress.model.published.study import Direction, LeftOut, PairedTest, PairedVerdict
 from ledgerpress.scan.columns import PASSED, Column
 from ledgerpress.scan.rows import Rows
-
-SIGNIFICANCE = 0.05
-_NEGLIGIBLE_BITS = 100
 
 
 def _count(mask: Column) -> int:
@@ -56,6 +52,10 @@ class Paired:
             "after": {**pooled_figures(after)},
         }
 
+    def sign_flip_p_value(self) -> float:
+        before, after = (whole_rates(side[:, PASSED], trials(side)) for side in (self.before, self.after))
+        return sign_flip_test((after - before)[self.shared])
+
     def _verdict(self, apparent: Direction, even: Column) -> PairedVerdict:
         """Accepts a change only if it survives without the unevenly repeated cells that favour it.
 
@@ -76,21 +76,6 @@ class Paired:
             "only_after": {"cells": _count(only_after), **pooled_figures(self.after[only_after])},
             "in_neither": {"cells": _count(self.trials_before + self.trials_after == 0)},
         }
-
-
-def sign_test(gained: int, lost: int) -> float:
-    """Returns the two-sided p-value. With one trial a cell, this is McNemar's exact test."""
-    changed, fewer = gained + lost, min(gained, lost)
-    if abs(gained - lost) <= 1:
-        return 1.0
-    term = tail = comb(changed, fewer)
-    # In integers, so that every platform agrees. The terms only shrink, and soon cannot move a float.
-    for k in range(fewer, 0, -1):
-        term = term * k // (changed - k + 1)
-        tail += term
-        if term < tail >> _NEGLIGIBLE_BITS:
-            break
-    return 2 * tail / (1 << changed)
 
 
 def direction(gained: int, lost: int, p_value: float) -> Direction:

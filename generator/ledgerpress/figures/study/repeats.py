@@ -1,5 +1,6 @@
 """pass^k and pass@k: the chance that all of k trials of a cell pass, and that at least one does."""
 
+from collections import Counter
 from collections.abc import Callable, Collection
 from fractions import Fraction
 from math import comb
@@ -8,11 +9,12 @@ import numpy as np
 
 from ledgerpress.figures.study.cells import GROUPS_LISTED, CellResult, cell_keys, trials
 from ledgerpress.model.entries import NO_NAME
+from ledgerpress.model.published.leaderboard import PassAtK
 from ledgerpress.model.published.study import Repeats, RepeatsOfK
 from ledgerpress.scan.columns import PASSED, Column, distinct_values, unpair
 from ledgerpress.scan.rows import Rows
 
-_LARGEST_K = 10
+LARGEST_K = 10
 
 
 def _chance(found: list[CellResult], k: int, drawn_from: Callable[[CellResult], int]) -> Fraction:
@@ -27,9 +29,21 @@ def _chance(found: list[CellResult], k: int, drawn_from: Callable[[CellResult], 
     return chances / sum(one.cells for one in found)
 
 
+def pass_at_k(passed: Column, tested: Column, k: int) -> PassAtK | None:
+    """Returns one agent's pass@k and pass^k from its counts by task, or None if no task has k trials."""
+    counts = Counter(zip(passed[tested >= k].tolist(), tested[tested >= k].tolist(), strict=True))
+    if not (found := [CellResult(*result, tasks) for result, tasks in counts.items()]):
+        return None
+    return {
+        "tasks": counts.total(),
+        "pass_rate_any": float(1 - _chance(found, k, lambda one: one.trials - one.passed)),
+        "pass_rate_every": float(_chance(found, k, lambda one: one.passed)),
+    }
+
+
 def _by_k(found: list[CellResult], suspect: list[CellResult]) -> dict[str, RepeatsOfK]:
     by_k: dict[str, RepeatsOfK] = {}
-    for k in range(1, _LARGEST_K + 1):
+    for k in range(1, LARGEST_K + 1):
         if found := [one for one in found if one.trials >= k]:
             by_k[str(k)] = {
                 "cells": sum(one.cells for one in found),
@@ -72,7 +86,7 @@ def _grouped(results: Column, agent: int | None = None) -> list[CellResult]:
     return [CellResult(*unpair(key), n) for key, n in zip(keys.tolist(), cells.tolist(), strict=True)]
 
 
-def repeat_figures(rows: Rows, suspects: Collection[int]) -> Repeats | None:
+def repeat_figures(rows: Rows, suspects: Collection[int], most_agents: int = GROUPS_LISTED) -> Repeats | None:
     """Returns pass^k and pass@k, or None if no cell was repeated.
 
     Trials are a cell's tested rows within one run, since the thing under test changes between runs.
@@ -91,6 +105,6 @@ def repeat_figures(rows: Rows, suspects: Collection[int]) -> Repeats | None:
         "by_k": _by_k(_grouped(results), _grouped(suspect)),
         "by_agent": {
             rows.names.agent.key(code): {"by_k": _by_k(_grouped(results, code), _grouped(suspect, code))}
-            for code in agents[:GROUPS_LISTED].tolist()
+            for code in agents[:most_agents].tolist()
         },
     }

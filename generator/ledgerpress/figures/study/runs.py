@@ -35,6 +35,7 @@ from ledgerpress.scan.rows import Rows
 from ledgerpress.scan.splits import Columns
 
 _LATEST_RUNS = 30
+_AGENTS_WITH_REPEATS = 300
 _LEAST_COMMON_RUNS = 3
 
 
@@ -74,7 +75,7 @@ def study_figures(
         "without_run": tally_figures(rows.tally() - in_runs.tally()),
         "bars": bar_figures(rows, columns),
         "never_tested": columns.never_tested(rows),
-        "repeats": repeat_figures(rows, suspects),
+        "repeats": repeat_figures(rows, suspects, _AGENTS_WITH_REPEATS),
         "self_report": self_report_figures(in_runs),
         **_common_trend(in_runs, own_rows),
         "comparisons": _comparisons([*pairwise(chain), *named], own_rows, columns),

@@ -2,6 +2,14 @@
 
 from typing import Annotated, Literal, TypedDict
 
+from ledgerpress.model.published.leaderboard import (
+    ComparisonLimits,
+    HeadToHead,
+    LeaderboardSummary,
+    PartLeaderboard,
+    Standing,
+    TaskGrid,
+)
 from ledgerpress.model.published.tallies import RateByTask, Span, TallyFigures
 from ledgerpress.model.units import Count
 
@@ -22,12 +30,18 @@ class LatestResults(TallyFigures, Span, RateByTask):
     runs: Annotated[list[str], "The latest few of the runs that these rows are in, the newest last."]
 
 
-class CurrentAgent(LatestResults):
+class CurrentAgent(LatestResults, Standing):
     """One agent's current rows."""
 
+    against: Annotated[dict[str, HeadToHead], "By rival, in the leaderboard's order."]
 
-class CurrentGoal(TallyFigures):
+
+class CurrentGoal(TallyFigures, PartLeaderboard):
     """One goal's current rows."""
+
+
+class CurrentSlice(TallyFigures, PartLeaderboard):
+    """One slice's current rows."""
 
 
 class CurrentFigures(LatestResults):
@@ -38,8 +52,12 @@ class CurrentFigures(LatestResults):
     without_suspects: TallyFigures
     agent_count: Count
     goal_count: Count
-    agents: dict[str, CurrentAgent]
+    leaderboard: LeaderboardSummary
+    agents: Annotated[dict[str, CurrentAgent], "In the leaderboard's order, with the unranked last."]
     goals: dict[str, CurrentGoal]
+    slices: Annotated[dict[str, dict[str, CurrentSlice]], "By field, then by value."]
+    grid: Annotated[TaskGrid | None, "Null unless two agents or more ran named tasks."]
+    limits: ComparisonLimits
 
 
 class Stale(TypedDict):

@@ -1,6 +1,6 @@
 """/goals and /agents in figures.json, and what /runs shares with them."""
 
-from typing import Annotated, TypedDict
+from typing import Annotated, NotRequired, TypedDict
 
 from ledgerpress.model.published.tallies import OtherGroups, RateByTask, Share, Span, TallyFigures
 from ledgerpress.model.units import Count, LineNumber
@@ -26,10 +26,26 @@ class GroupDetail(RateByTask, Breakdowns, total=False):
     example_lines: list[LineNumber]
 
 
+class TaskSteps(TypedDict):
+    passed: Annotated[list[Count], "For each of the steps."]
+    tested: list[Count]
+    rows: list[Count]
+
+
+class TaskHistory(TypedDict):
+    """A goal's tasks in its latest runs or periods."""
+
+    unit: Annotated[str, '"run", or the unit of /trend.']
+    steps: Annotated[list[str], "The newest is last."]
+    task_count: Annotated[Count, "The tasks with a row in those steps."]
+    tasks: Annotated[dict[str, TaskSteps], "The hardest of them."]
+
+
 class Goal(TallyFigures, Span, GroupDetail):
     tasks: Count
     agents: Count
     flags: Annotated[list[str], "The codes of the findings about it."]
+    task_history: NotRequired[TaskHistory]
 
 
 class Agent(TallyFigures, Span, GroupDetail):

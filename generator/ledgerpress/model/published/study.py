@@ -11,7 +11,7 @@ from ledgerpress.model.published.tallies import (
     TallyFigures,
     VerdictCounts,
 )
-from ledgerpress.model.units import Count, LineNumber, Points, PValue, Rate
+from ledgerpress.model.units import Count, LineNumber, Points, PValue, Rate, Since
 
 _Value = TypeVar("_Value")
 ByCell = dict[str, dict[str, dict[str, _Value]]]
@@ -164,12 +164,20 @@ class FailuresInCells(TypedDict):
     other_rows: Count
 
 
+class CellFailure(TypedDict):
+    line: LineNumber
+    signature: str
+    text: str
+
+
 class CellChange(TypedDict):
     before: VerdictCounts
     after: VerdictCounts
+    failure: NotRequired[Annotated[CellFailure, "The latest in the later run, if the cell was lost."]]
 
 
 class RunComparison(PairedTest, LeftOut):
+    p_value_sign_flip: Annotated[PValue, Since("0.2.0"), "The sign-flip test, which weighs each change."]
     before_run: str
     after_run: str
     bars: dict[str, PairedTest]

@@ -1,0 +1,48 @@
+"""A badge for each current agent, as an SVG image and as a shields.io endpoint."""
+
+from collections.abc import Iterator
+
+from ledgerpress.export.front_door import BLUE, GREY, ORANGE, badge_svg
+from ledgerpress.model.display import count, one_line, percent, shortened
+from ledgerpress.model.published.current import CurrentAgent
+from ledgerpress.model.published.figures import FiguresDocument
+from ledgerpress.model.site import badge_file
+from ledgerpress.model.snapshot import stored_bytes
+
+_NAME_CHARACTERS = 50
+
+
+def _message(agent: CurrentAgent, ranked: int) -> Iterator[str]:
+    if agent["tested"]:
+        yield f"{count(agent['passed'])} of {count(agent['tested'])} ({percent(agent['pass_rate'])})"
+    else:
+        yield "no data"
+    if agent["untested"]:
+        yield f"{count(agent['untested'])} untested"
+    if agent["why_unranked"] == "stopped passing":
+        yield "stopped passing"
+    if best := agent["rank_best"]:
+        if agent["missed_tasks"]:
+            yield f"{count(agent['missed_tasks'])} of its rivals' tasks not tested"
+        span = "" if agent["rank_worst"] == best else f" to {agent['rank_worst']}"
+        yield f"rank {best}{span} of {ranked}"
+
+
+def agent_badges(figures: FiguresDocument) -> dict[str, bytes]:
+    """Returns the files of each current agent that has a page."""
+    files, current = {}, figures["current"]
+    for name, agent in current["agents"].items():
+        if name in figures["agents"] and "example_lines" in (whole := figures["agents"][name]):
+            parts = list(_message(agent, current["leaderboard"]["ranked"]))
+            parts += ["most passes are in suspect goals"] if whole["mostly_suspect"] else []
+            is_doubtful = whole["mostly_suspect"] or agent["why_unranked"] == "stopped passing"
+            label = shortened(one_line(name), _NAME_CHARACTERS)
+            badge = {
+                "schemaVersion": 1,
+                "label": f"{label} (synthetic)" if figures["about"]["synthetic"] else label,
+                "message": "; ".join(parts),
+                "color": ORANGE if is_doubtful else BLUE if agent["tested"] else GREY,
+            }
+            files[badge_file(name, "json")] = stored_bytes(badge)
+            files[badge_file(name, "svg")] = badge_svg(badge)
+    return files

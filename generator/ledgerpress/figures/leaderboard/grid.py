@@ -1,0 +1,63 @@
+"""The grid of tasks by agents, and the tasks that tell no agents apart."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ledgerpress.figures.leaderboard.results import Results, greatest_tasks, names_by_goal, tables_of
+from ledgerpress.figures.sign_flip import WHOLE
+from ledgerpress.model.published.leaderboard import GridTask, TaskGrid, TaskGroup
+from ledgerpress.scan.columns import Column
+from ledgerpress.scan.names import Names
+
+_MOST_AGENTS = 50
+_MOST_CELLS = 8_000
+_MOST_TASKS = 500
+_TASKS_NAMED = 50
+
+
+def _group(tasks: Column, testers: Column, names: Names) -> TaskGroup:
+    listed = tasks[greatest_tasks(testers, tasks, names, _TASKS_NAMED)]
+    return {"count": len(tasks), "listed": names_by_goal(listed, names)}
+
+
+def grid_figures(results: dict[int, Results], order: Sequence[int], names: Names) -> TaskGrid | None:
+    """`order` has the agents' codes as the leaderboard lists them."""
+    if sum(len(one.tasks) > 0 for one in results.values()) < 2:
+        return None
+    cells = Results(*map(np.concatenate, zip(*results.values(), strict=True)))
+    tasks, places = np.unique(cells.tasks, return_inverse=True)
+    testers, rates = np.zeros((2, len(tasks)), np.int64)
+    np.add.at(testers, places, cells.tested > 0)
+    np.add.at(rates, places, cells.rates())
+    # A task that nobody tested is not known to be hard, and goes last.
+    mean = np.where(testers, rates // testers.clip(1), 2 * WHOLE)
+    agents = order[:_MOST_AGENTS]
+    most = min(_MOST_TASKS, _MOST_CELLS // len(agents))
+    listed = greatest_tasks(-mean * 1024 + testers.clip(0, 1023), tasks, names, most)
+    passed, tested, rows = (
+        table.T.tolist() for table in tables_of([results[a] for a in agents], tasks[listed])
+    )
+    lines: list[GridTask] = []
+    for line, place in enumerate(listed):
+        goal, task = names.task.key(int(tasks[place]))
+        count = int(testers[place])
+        lines.append(
+            {
+                "goal": goal,
+                "task": task,
+                "agents": count,
+                "pass_rate_by_agent": int(rates[place]) / (WHOLE * count) if count else None,
+                "passed": passed[line],
+                "tested": tested[line],
+                "rows": rows[line],
+            }
+        )
+    none_pass, all_pass = ((testers > 1) & (rates == rate * testers) for rate in (0, WHOLE))
+    return {
+        "tasks": len(tasks),
+        "agents": list(map(names.agent.key, agents)),
+        "hardest_first": lines,
+        "none_pass": _group(tasks[none_pass], testers[none_pass], names),
+        "all_pass": _group(tasks[all_pass], testers[all_pass], names),
+    }

@@ -1,0 +1,128 @@
+"""Ranks as ranges, from each agent's pass rate on each task. docs/leaderboard.md explains the rules."""
+
+import math
+from statistics import NormalDist, median
+from typing import NamedTuple
+
+import numpy as np
+
+from ledgerpress.figures.sign_flip import SIGNIFICANCE, mean_and_error, sign_flip_test, whole_rates
+from ledgerpress.scan.columns import Column
+
+_FEWEST_SHARED = 6
+_POWER = 0.8
+
+
+def rankable(shared: Column, in_common: Column) -> list[int]:
+    """Returns the agents who share enough tasks to be ranked together, or none.
+
+    `shared[a, b]` counts the tasks that both tested, so its diagonal has each agent's own. `in_common` counts
+    those of an agent's tasks that any other tested. Of agents who fit equally badly, the last is left out.
+    """
+    own = shared.diagonal()
+    # A suite that only one agent ran does not count against it.
+    is_much = 3 * shared >= np.maximum.outer(in_common, in_common)
+    is_enough = (shared >= _FEWEST_SHARED) | (2 * shared >= np.maximum.outer(own, own))
+    clashes = ~(is_much & is_enough & (shared > 0))
+    np.fill_diagonal(clashes, False)
+    group = np.flatnonzero(own)
+    while (counts := clashes[np.ix_(group, group)].sum(axis=1)).any():
+        group = np.delete(group, np.lexsort((-own[group], counts))[-1])
+    # A few agents who happen to overlap, among many who do not, are no benchmark.
+    is_most = 2 * len(group) > np.count_nonzero(own) or 2 * own[group].sum() > own.sum()
+    return list(group.tolist()) if len(group) > 1 and is_most else []
+
+
+def passes_holm(p_values: Column) -> Column:
+    """Returns which of one agent's comparisons are clear after Holm's correction."""
+    order = np.argsort(p_values, kind="stable")
+    is_clear = np.zeros(len(order), bool)
+    is_clear[order] = np.logical_and.accumulate(p_values[order] * np.arange(len(order), 0, -1) < SIGNIFICANCE)
+    return is_clear
+
+
+class Leads(NamedTuple):
+    """Tables of agents by agents: 1 where the line's agent is ahead of the column's, and -1 if behind."""
+
+    seen: Column
+    clear: Column
+
+
+def _leads(passed: Column, trials: Column) -> Leads:
+    agents, rates, has_trial = len(passed), whole_rates(passed, trials), trials > 0
+    seen, p_values = np.zeros((agents, agents), np.int8), np.ones((agents, agents))
+    # By Hoeffding's bound, a sum this many deviations from zero passes any step of Holm's correction. A sum
+    # within one deviation passes none. Only the pairs between need the test, which is the slow part.
+    surely = math.sqrt(2 * math.log(2 * agents / SIGNIFICANCE))
+    for one in range(agents - 1):
+        later = slice(one + 1, None)
+        differences = (rates[one] - rates[later]) * (has_trial[one] & has_trial[later])
+        nets = differences.sum(axis=1)
+        nets[np.abs(nets) <= differences.shape[1]] = 0
+        deviations = np.abs(nets) / np.sqrt(np.square(differences, dtype=float).sum(axis=1).clip(1))
+        seen[one, later] = np.sign(nets)
+        p_values[one, later] = deviations < surely
+        for other in np.flatnonzero((deviations > 1) & (deviations < surely)):
+            p_values[one, one + 1 + other] = sign_flip_test(differences[other])
+    seen, p_values = seen - seen.T, np.minimum(p_values, p_values.T)
+    clear = np.zeros_like(seen)
+    for one, is_other in enumerate(~np.eye(agents, dtype=bool)):
+        clear[one, is_other] = seen[one, is_other] * passes_holm(p_values[one, is_other])
+    return Leads(seen, clear)
+
+
+class Ranking:
+    """Ranks two or more agents. Each table has a line for an agent and a column for a task.
+
+    `credit` is the sum of each agent's rates, in which an untested row, or a task with none, has failed.
+    """
+
+    def __init__(self, passed: Column, tested: Column, rows: Column, credit: Column) -> None:
+        self._passed, self._tested, self.credit = passed, tested, credit
+        seen, self.clear = _leads(passed, tested)
+        if (rows != tested).any():
+            # Leaving rows untested must earn no lead, so a lead must hold with them as failures too.
+            of_all = _leads(passed, rows)
+            seen, self.clear = seen * (seen == of_all.seen), self.clear * (self.clear == of_all.clear)
+        self.best = 1 + np.count_nonzero(self.clear < 0, axis=1)
+        self.worst = len(passed) - np.count_nonzero(self.clear > 0, axis=1)
+        self._is_clearly_behind = (self.clear < 0) | (self.clear.T > 0)
+        self.is_leading: Column = self._is_clearly_behind.sum(axis=1) == 0
+        self.order = self._in_order(seen)
+
+    def _in_order(self, seen: Column) -> list[int]:
+        """Takes next the agent whom the fewest of those left are clearly ahead of, and then ahead of at all.
+
+        A tie goes to the one with more credit, so that skipping a task is never better than failing it.
+        """
+        is_clearly_behind, is_behind = self._is_clearly_behind, seen < 0
+        left, order = np.arange(len(seen)), []
+        while len(left):
+            among = np.ix_(left, left)
+            keys = (-self.credit[left], is_behind[among].sum(axis=1), is_clearly_behind[among].sum(axis=1))
+            order.append(int(left[np.lexsort(keys)[0]]))
+            left = left[left != order[-1]]
+        return order
+
+    @property
+    def tasks_needed(self) -> int:
+        """The fewest tasks on which an agent could be clearly ahead of one rival, by winning every one."""
+        return math.floor(math.log2(2 * (len(self.order) - 1) / SIGNIFICANCE)) + 1
+
+    def detectable_points(self) -> int | None:
+        """Estimates the gap between two agents that these tasks would show as clear four times in five.
+
+        It is the median over the pairs who are next to each other. It is None if most share too few tasks.
+        """
+        clear_z = NormalDist().inv_cdf(1 - SIGNIFICANCE / 2 / (len(self.order) - 1))
+        power_z, gaps = NormalDist().inv_cdf(_POWER), []
+        rates = whole_rates(self._passed, self._tested)
+        for one, other in zip(self.order, self.order[1:], strict=False):
+            differences = (rates[one] - rates[other])[(self._tested[one] > 0) & (self._tested[other] > 0)]
+            tasks, error = len(differences), mean_and_error(differences)[1]
+            # The test divides by the differences' root mean square, which grows with the gap itself.
+            gap = 0.0
+            for _ in range(20):
+                gap = min(1, clear_z * math.sqrt(error**2 + gap**2 / tasks) + power_z * error)
+            gaps.append(gap if tasks >= self.tasks_needed else math.inf)
+        return math.ceil(100 * median(gaps)) if median(gaps) <= 1 else None

@@ -1,0 +1,130 @@
+"""The leaderboard's p-values against SciPy, and its error rates in seeded simulations."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from ledgerpress.figures.leaderboard.head_to_head import Match
+from ledgerpress.figures.leaderboard.ranking import Ranking, passes_holm
+from ledgerpress.figures.leaderboard.results import Results
+from ledgerpress.figures.rates import wilson_interval
+from ledgerpress.figures.sign_flip import sign_flip_test, whole_rates
+
+
+def chances(pick, skills, tasks, ease=0.0):
+    """Each agent's chance on each task. Tasks differ, and each agent has tasks that suit it."""
+    odds = (
+        np.array(skills)[:, None] + pick.normal(ease, 1.5, tasks) + pick.normal(0, 0.7, (len(skills), tasks))
+    )
+    return 1 / (1 + np.exp(-odds))
+
+
+def benchmark(pick, skills, tasks, trials, ease=0.0):
+    """Tables of passed and tested rows. `trials` has a number for each agent, or 0 for 1 to 6 at random."""
+    tested = np.array([np.full(tasks, n) if n else pick.integers(1, 7, tasks) for n in trials])
+    return pick.binomial(tested, chances(pick, skills, tasks, ease)), tested
+
+
+def match(passed, tested):
+    tasks = np.arange(passed.shape[1])
+    return Match(*(Results(tasks, passed[at], tested[at], tested[at]) for at in (0, 1))).figures()
+
+
+def ranking(passed, tested):
+    return Ranking(passed, tested, tested, whole_rates(passed, tested).sum(axis=1))
+
+
+def by_scipy(passed, tested, resamples=np.inf):
+    differences = passed[0] / tested[0] - passed[1] / tested[1]
+    return stats.permutation_test(
+        [differences],
+        lambda sample, axis: np.round(np.abs(sample.sum(axis=axis)), 9),
+        permutation_type="samples",
+        alternative="greater",
+        n_resamples=resamples,
+        rng=1,
+    ).pvalue
+
+
+@pytest.mark.parametrize("trials", [(1, 1), (5, 5), (1, 4), (0, 0), (17, 23), (31, 31), (29, 97)])
+def test_exact_p_values_are_scipys(trials):
+    for seed in range(4):
+        passed, tested = benchmark(np.random.default_rng(seed), [seed / 2, 0], 10, trials)
+        assert match(passed, tested)["p_value"] == pytest.approx(by_scipy(passed, tested), rel=1e-9)
+
+
+def test_with_one_trial_it_is_mcnemars_exact_test():
+    figures = match(*benchmark(np.random.default_rng(1), [0.3, 0], 1000, (1, 1)))
+    expected = stats.binomtest(figures["ahead"], figures["ahead"] + figures["behind"]).pvalue
+    assert figures["p_value"] == pytest.approx(expected, rel=1e-9)
+
+
+@pytest.mark.parametrize(("tasks", "trials"), [(120, (4, 4)), (400, (0, 0))])
+def test_p_values_of_many_tasks_are_close_to_scipys_resampling(tasks, trials):
+    passed, tested = benchmark(np.random.default_rng(2), [0.15, 0], tasks, trials)
+    assert match(passed, tested)["p_value"] == pytest.approx(by_scipy(passed, tested, 9999), abs=0.015)
+
+
+def test_holms_correction_stops_at_the_first_comparison_that_fails():
+    assert passes_holm(np.array([0.04, 0.01, 0.03, 0.005])).tolist() == [False, True, False, True]
+    assert passes_holm(np.array([0.04, 0.01, 0.02, 0.005])).all()
+
+
+def test_the_shortcuts_of_the_ranking_change_no_rank():
+    passed, tested = benchmark(np.random.default_rng(3), np.linspace(0, 3, 12), 60, [0] * 12)
+    rates, ranked = whole_rates(passed, tested), ranking(passed, tested)
+    for one in range(12):
+        differences = np.delete(rates[one] - rates, one, axis=0)
+        clear = passes_holm(np.array(list(map(sign_flip_test, differences)))) * differences.sum(axis=1)
+        assert (ranked.best[one], ranked.worst[one]) == (1 + sum(clear < 0), 12 - sum(clear > 0))
+
+
+DESIGNS = [(8, (1, 1), 0), (24, (5, 5), 0), (127, (1, 4), 0), (60, (1, 10), 2.5), (50, (0, 0), 1)]
+
+
+@pytest.mark.parametrize(("tasks", "trials", "ease"), DESIGNS)
+def test_equal_agents_are_seldom_told_apart(tasks, trials, ease):
+    pick = np.random.default_rng(4)
+    found = [match(*benchmark(pick, [0, 0], tasks, trials, ease))["p_value"] < 0.05 for _ in range(500)]
+    assert np.mean(found) <= 0.08
+
+
+@pytest.mark.parametrize(("tasks", "trials", "ease"), DESIGNS)
+def test_intervals_cover_the_truth(tasks, trials, ease):
+    pick = np.random.default_rng(5)
+    better, worse = chances(pick, [0.8, 0], 200_000, ease).mean(axis=1)
+    of_difference, of_rate = [], []
+    for _ in range(400):
+        passed, tested = benchmark(pick, [0.8, 0], tasks, trials, ease)
+        figures = match(passed, tested)
+        assert figures["points_low"] <= figures["points"] <= figures["points_high"]
+        assert (figures["points_low"] < 0 < figures["points_high"]) <= (figures["p_value"] >= 0.05)
+        of_difference.append(figures["points_low"] <= 100 * (better - worse) <= figures["points_high"])
+        low, high = wilson_interval(np.mean(passed[0] / tested[0]), tasks)
+        of_rate.append(low <= better <= high)
+    assert min(np.mean(of_difference), np.mean(of_rate)) >= 0.925
+
+
+@pytest.mark.parametrize("trials", [[1] * 8, [5] * 8, [1, 10, 0, 3] * 2])
+@pytest.mark.parametrize("spread", [0, 0.3, 2.5])
+def test_rank_ranges_cover_the_true_rank(trials, spread):
+    pick, covered, widths = np.random.default_rng(6), [], []
+    for _ in range(60):
+        ranked = ranking(*benchmark(pick, np.linspace(spread, 0, 8), 40, trials))
+        truth = np.arange(1, 9)
+        # Equal agents have every rank, so any narrower range is a false alarm.
+        best, worst = (truth, truth) if spread else (1, 8)
+        covered += list((ranked.best <= best) & (worst <= ranked.worst))
+        widths += list(ranked.worst - ranked.best)
+    assert np.mean(covered) >= 0.93
+    assert spread < 1 or np.mean(widths) < 6, "ranges that are always whole would cover too"
+
+
+def test_a_gap_of_the_stated_size_is_usually_found():
+    pick = np.random.default_rng(7)
+    stated = np.median([ranking(*benchmark(pick, [0, 0], 100, (3, 3))).detectable_points() for _ in range(9)])
+    skills = np.linspace(0, 2, 41)
+    rates = chances(pick, skills, 20_000).mean(axis=1)
+    skill = np.interp(stated / 100, rates - rates[0], skills)
+    found = [ranking(*benchmark(pick, [skill, 0], 100, (3, 3))).worst[0] == 1 for _ in range(200)]
+    assert 0.7 <= np.mean(found) <= 0.95
