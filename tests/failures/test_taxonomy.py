@@ -6,6 +6,7 @@ import re
 import pytest
 
 from ledgerpress.failures import Classifier, exit_code, strip_colour
+from ledgerpress.failures.agent_runs import AGENT_RUN_RULES
 from ledgerpress.model.rules import BLAMES, CauseRule
 
 diagnose = Classifier().diagnose
@@ -89,8 +90,8 @@ RULE_EXAMPLES = {
     "undefined-name": ["# a\n./a_test.go:3:2: undefined: total"],
     "type-error": ["   Compiling a\nerror[E0308]: mismatched types\nerror: could not compile `a`"],
     "out-of-resources": ["write: no space left on device"],
-    "network": ["curl: (6) Could not resolve host: a.invalid"],
-    "timeout": ["timeout after 30s", "FAIL: timed out", "agent_timeout"],
+    "network": ["localhost:80: connection refused"],
+    "timeout": ["timeout after 30s", "FAIL: timed out", "test_timeout"],
     "exception-with-trace": [
         traceback("KeyError: 'a'", "check_a.py", "solution.py"),
         traceback("KeyError: 'a'", "/checks/solution.py"),
@@ -110,7 +111,7 @@ RULE_EXAMPLES = {
     "runtime-error": ["Error: execution failed: division by zero"],
     "called-wrong": ["the total is incorrect"],
     "not-found": ["Queue 'a' does not exist"],
-    "exit-status": ["Failed", "FAILED tests/test_a.py::test_timeout"],
+    "exit-status": ["Failed", "make: exit status 2"],
     "unclassified": ["Subscription Billing", "line 429 of the quota page", "ran with timeout=30"],
 }
 
@@ -124,7 +125,7 @@ def test_rule(rule, why):
 
 def test_every_rule_has_an_example_and_a_sentence():
     rules = Classifier().rules
-    assert [rule.id for rule in rules] == list(RULE_EXAMPLES)
+    assert [rule.id for rule in rules if rule not in AGENT_RUN_RULES] == list(RULE_EXAMPLES)
     assert all(rule.description.endswith(".") and rule.blame in BLAMES for rule in rules)
 
 
@@ -135,6 +136,8 @@ def test_only_these_rules_excuse_the_task():
         "missing-program": "environment",
         "missing-check": "environment",
         "rate-limit": "environment",
+        **dict.fromkeys(("provider-quota", "unknown-model", "authentication", "sandbox"), "environment"),
+        **dict.fromkeys(("provider-unreachable", "connection", "provider-down"), "environment"),
         "unparsed-output": "checker",
         "crash-in-check": "checker",
     }

@@ -7,7 +7,6 @@ import tracemalloc
 import pytest
 
 from ledgerpress.failures import Classifier, exit_code, strip_colour
-from ledgerpress.failures.causes import BUILT_IN_RULES
 from ledgerpress.failures.classifier import diagnose_excerpt
 from ledgerpress.failures.output import split_output
 from ledgerpress.failures.rules import OwnRules
@@ -38,13 +37,15 @@ def test_a_warm_classifier_agrees_with_no_cache(rules):
         why = "\n".join(rng.choices(OUTPUTS, k=rng.choice([1, 1, 2])))
         why = re.sub("[0-9]", lambda digit: rng.choice([digit[0], digit[0], *"0249"]), why)
         code, text = split_output(output := strip_colour(why))
-        assert warm.diagnose(why) == OwnRules(rules).apply(diagnose_excerpt(text, code, None), output), why
+        assert warm.diagnose(why) == OwnRules(rules).apply(
+            diagnose_excerpt(text, code, None, False), output
+        ), why
 
 
 def test_digits_that_matter_are_never_taken_from_an_earlier_row():
     diagnose = Classifier().diagnose
     for row in range(10, 14):
-        for status, rule in ((503, "unclassified"), (429, "rate-limit"), (428, "unclassified")):
+        for status, rule in ((503, "provider-down"), (429, "rate-limit"), (428, "unclassified")):
             found = diagnose(f"row {row}: HTTP {status}")
             assert (found.signature, found.rule) == (f"row <n>: HTTP {status}", rule)
         assert diagnose(f"built {row}\nended with 3 errors").signature == "ended with <n> errors"
@@ -118,7 +119,7 @@ def written_from(nodes, pick):
     return text
 
 
-@pytest.mark.parametrize("rule", [rule for rule in BUILT_IN_RULES if any(rule.clues)], ids=lambda r: r.id)
+@pytest.mark.parametrize("rule", [rule for rule in Classifier().rules if any(rule.clues)], ids=lambda r: r.id)
 def test_no_clue_hides_a_match(rule):
     pick, parsed = random.Random(1), re._parser.parse(rule.pattern)
     texts = {written_from(parsed, pick) for _ in range(1500)}

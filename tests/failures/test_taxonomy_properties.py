@@ -23,6 +23,8 @@ PIECES = [
         "No module named ",
         "'message': ",
         "flaky",
+        "{",
+        '{"error": ',
     ),
 ]
 outputs = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=20).map("".join)
@@ -57,7 +59,7 @@ def test_an_id_has_one_meaning_whatever_the_order(whys):
 @given(outputs)
 def test_the_cache_never_changes_a_diagnosis(why):
     code, text = split_output(strip_colour(why))
-    assert Classifier().diagnose(why) == diagnose_excerpt(text, code, None)
+    assert Classifier().diagnose(why) == diagnose_excerpt(text, code, None, False)
 
 
 @seeded

@@ -1,9 +1,10 @@
 """The built-in rules, in order. Each reads a masked signature, so a quoted value never decides a cause."""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 
-from ledgerpress.failures.rules import ANYWHERE, LABEL, PRINTED, VERDICT, BuiltInRule
+from ledgerpress.failures.agent_runs import AGENT_RUN_RULES, FROM_A_PROVIDER
+from ledgerpress.failures.rules import ANYWHERE, LABEL, PRINTED, VERDICT, BuiltInRule, make_id
 from ledgerpress.failures.signatures import BARE_DIFF
 from ledgerpress.failures.symptoms import SYMPTOM_RULES
 from ledgerpress.failures.traces import EXCEPTION, Origin
@@ -18,7 +19,7 @@ _BAD_JSON = (
 )
 
 # An assertion may quote any other error, so the rules for assertions come before all that excuse the task.
-BUILT_IN_RULES = (
+_GENERAL_RULES = (
     BuiltInRule(
         "no-output",
         "no output",
@@ -148,14 +149,62 @@ BUILT_IN_RULES = (
     *SYMPTOM_RULES,
 )
 
-_COMPILED = tuple((rule, re.compile(rule.pattern, re.ASCII)) for rule in BUILT_IN_RULES)
+_GENERATED_IMPORT = BuiltInRule(
+    "generated-import",
+    "missing dependency",
+    "task",
+    "Generated code, and not a check's own file, imports a module that is not there.",
+)
+# Where the thing under test is generated code, failing to compile or run is that code's fault.
+CODE_ERRORS = (
+    *("syntax-error", "undefined-name", "type-error", "runtime-error"),
+    *("exception-with-trace", "exception", "usage"),
+)
+# A check's verdict, or "should", may stand in front of a provider's error by chance.
+_WEAK_VERDICTS = ("reported-failure", "expected-and-got")
+_FROM_A_PROVIDER = re.compile(FROM_A_PROVIDER, re.ASCII)
+
+
+def built_in_rules(*, generated_code: bool) -> tuple[BuiltInRule, ...]:
+    """Returns every built-in rule, with the blame that it gives."""
+    firm = _GENERAL_RULES[: -len(SYMPTOM_RULES)]
+    symptoms = (_for_generated_code(rule) if generated_code else rule for rule in SYMPTOM_RULES)
+    return (*firm, *[_GENERATED_IMPORT] * generated_code, *AGENT_RUN_RULES, *symptoms)
+
+
+def _for_generated_code(rule: BuiltInRule) -> BuiltInRule:
+    return rule._replace(blame="task") if rule.id in CODE_ERRORS else rule
 
 
 @lru_cache(8192)
-def first_matching_rule(signature: str, origin: Origin) -> BuiltInRule:
-    lower = signature.lower()
-    return next(
-        rule
-        for rule, pattern in _COMPILED
-        if origin in rule.origins and any(map(lower.__contains__, rule.clues)) and pattern.search(signature)
-    )
+def classify(signature: str, origin: Origin, generated_code: bool) -> tuple[str, BuiltInRule]:
+    """Returns a signature's id, and the rule that decides its cause and blame.
+
+    The id comes from the general rule, so that a new rule for agent runs moves no signature's page.
+    """
+    general = _first_match(_GENERAL_RULES, signature, origin)
+    assert general, "the last rule matches everything"
+    if generated_code and general.id == "missing-module" and origin is Origin.RAISED_ELSEWHERE:
+        general = _GENERATED_IMPORT
+    signature_id = make_id(general.id, signature)
+    is_open = general.blame == "unknown" or general.id == "called-wrong"
+    if is_open or (general.id in _WEAK_VERDICTS and _FROM_A_PROVIDER.search(signature)):
+        general = _first_match(AGENT_RUN_RULES, signature, origin) or general
+    return signature_id, _for_generated_code(general) if generated_code else general
+
+
+def _first_match(rules: tuple[BuiltInRule, ...], signature: str, origin: Origin) -> BuiltInRule | None:
+    holds = signature.lower().__contains__
+    for rule in rules:
+        if (
+            origin in rule.origins
+            and any(map(holds, rule.clues))
+            and _compiled(rule.pattern).search(signature)
+        ):
+            return rule
+    return None
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.ASCII)

@@ -1,6 +1,6 @@
 """The later built-in rules, which name what happened and leave the blame unknown.
 
-The one exception is a message that calls something wrong. That is weak evidence, so it is tried late.
+Two blame the task: a bad tool call, and a message that calls something wrong, which is weak evidence.
 """
 
 from ledgerpress.failures.rules import LABEL, PRINTED, RAISED, VERDICT, BuiltInRule
@@ -116,7 +116,7 @@ SYMPTOM_RULES = (
     BuiltInRule(
         "tool-call",
         "bad tool call",
-        "unknown",
+        "task",
         "The signature says that a model's tool call was invalid or could not be parsed.",
         r"(?i:(?:pars(?:e|ing)|invalid|malformed) (?:tool|function)[ _]call)",
         clues=("call",),
