@@ -23,6 +23,16 @@ SINCE = ["--since", RELEASE / "saved-snapshot.json", "--accept-amendments"]
 # Addresses whose value may differ from 0.1.0's, each with its reason. The address itself must remain.
 CORRECTED = {
     r"/generator/version": "each release states its own",
+    r"/findings/(misreported|unexplained-failures|verdict-[^/]+)/[^/]+/(points|pass_rate_otherwise)": (
+        "an effect is that of the finding's own rows"
+    ),
+    r"/rules/causes/tool-call/blame": "a bad tool call is the model's fault",
+}
+# Addresses that may also be gone, since they exist only while a finding holds.
+WITHDRAWN = {
+    r"/finding(s|_kinds)/flaky(/.*)?|/goals/[^/]+/flags/.*|/findings/(opened|closed)/.*": (
+        "`flaky` no longer covers a cell that changed long ago or in one step, and the gravest kind is first"
+    ),
 }
 
 
@@ -66,6 +76,8 @@ def broken_addresses(then, now):
     """A sentence for each address that is gone, or that holds another value and was not corrected."""
     now, broken = values_by_address(now), []
     for address, value in values_by_address(then).items():
+        if any(re.fullmatch(pattern, address) for pattern in WITHDRAWN):
+            continue
         if address not in now:
             broken.append(f"{address} is gone")
         elif now[address] != value and not any(re.fullmatch(pattern, address) for pattern in CORRECTED):

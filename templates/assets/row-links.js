@@ -25,6 +25,9 @@
     "by_period/*": period,
     "by_field/*/*": (field, value) => ({ [`by.${field}`]: value }),
     "blame/*": (blame) => ({ blame }),
+    checker_or_environment: { blame: ["checker", "environment"] },
+    current_failures: { current: "yes" },
+    "tasks_hit/*/*": (goal, task) => ({ goal, task }),
     other_goals: (place) => others(place, "goal", "by_goal"),
     other_tasks: (place) => others(place, "task", "by_task"),
     other_agents: (place) => others(place, "agent", "by_agent"),
@@ -60,16 +63,19 @@
     "failures/first_lines/*": (first_line) => ({ first_line }),
     "failures/causes/*": (cause) => ({ cause }),
     "failures/blame/*": (blame) => ({ blame }),
-    "failures/checker_or_environment": { blame: ["checker", "environment"] },
+    "failures/checker_or_environment": WITHIN.checker_or_environment,
+    "failures/by_agent/*": (agent) => ({ ...FAILED, agent }),
+    "failures/current_by_agent/*": (agent) => ({ ...FAILED, agent, current: "yes" }),
     "failures/recent": recent,
     "failures/fix_first/*/rows": () => ({ [ITS_ROW]: true }),
     "failures/fix_first/*/recent_rows": (_, place) => recent(place) && { ...recent(place), [ITS_ROW]: true },
     "rules/causes/*": (rule) => ({ rule }),
-    "findings/*/*/worst_cells/*": (code, name) => ({ ...subject(code, name), [ITS_ROW]: true }),
+    "findings/*/*/worst_cells/*": (code, name) => affected(code, name, { [ITS_ROW]: true }),
     "findings/*/*/affected_rows": (code, name) => affected(code, name, {}),
     "findings/*/*/affected_passes": (code, name) => affected(code, name, PASSED),
     "findings/*/*/affected_failures": (code, name) => affected(code, name, FAILED),
-    "findings/*/*": subject,
+    "findings/*/*/goal_passes": (code, name) => ({ ...subject(code, name), ...PASSED }),
+    "findings/*/*": (code, name) => (scopes.findings?.[code]?.own ? affected(code, name, {}) : subject(code, name)),
     "finding_kinds/*/affected_rows": allAffected,
     "study/without_run": { run: "" },
     "study/bars/*/*": WITHIN["bars/*/*"],
@@ -109,9 +115,9 @@
     return ["goal", "agent"].includes(field) ? { [field]: name } : null;
   }
 
-  function affected(code, name, verdict) {
+  function affected(code, name, more) {
     const rows = scopes.findings?.[code]?.rows;
-    return rows && { ...subject(code, name), ...rows, ...verdict };
+    return rows && { ...subject(code, name), ...rows, ...more };
   }
 
   /* Where a finding concerns all the rows of its subject, the page names the subjects. */

@@ -12,6 +12,7 @@ from typing import TypedDict
 import numpy as np
 
 from ledgerpress.figures.findings.finders import is_misreported
+from ledgerpress.figures.findings.flaky import flakiness
 from ledgerpress.figures.taxonomy import failure_figures, listed_messages
 from ledgerpress.model.figures import OTHER
 from ledgerpress.model.published.failures import Failures
@@ -130,6 +131,10 @@ def _other_columns(scan: Scan) -> Iterator[_IndexColumn]:
         yield named(field, rows[field], ["", *getattr(rows.names, field)].__getitem__)
     yield named("claimed", rows["claimed"], ("passed", "failed", "").__getitem__)
     yield named("misreported", is_misreported(rows).view(np.uint8), ("", "yes").__getitem__)
+    yield named("did_not_run", rows["did_not_run"], ("", "yes").__getitem__)
+    yield named(
+        "flaky", flakiness(rows, scan.rules.thresholds).is_flaky.view(np.uint8), ("", "yes").__getitem__
+    )
     yield named("contradicts_exit", rows["contradicts_exit"], ("", "yes").__getitem__)
     for name, split in study.by.items():
         yield named(f"by.{name}", split.codes(rows), split.name)

@@ -9,7 +9,7 @@ from ledgerpress.export.study_tables import study_tables
 from ledgerpress.export.table import Entry, Field, Table, fields_of, figure_table, keyed_table, labels
 from ledgerpress.model.figures import MOST_NAMED
 from ledgerpress.model.published.diff import ChangedFinding, ChangedGroup, ChangedSignature, Diff
-from ledgerpress.model.published.failures import Cause, Failures, FirstLine, Fix, SignatureFigures
+from ledgerpress.model.published.failures import AgentBlame, Cause, Failures, FirstLine, Fix, SignatureFigures
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.published.findings import Finding, FlakyCell, UnreadableLine
 from ledgerpress.model.published.groups import Agent, Goal
@@ -79,6 +79,20 @@ def _failure_tables(failures: Failures) -> Iterator[Table]:
     fields = fields_of(SignatureFigures, "text", "rows", "share", "cause", "blame", "rule", "goals")
     fields += fields_of(SignatureFigures, "first", "last", "first_line", "last_line")
     yield keyed_table("signatures", "Failures by signature", "signature", fields, failures["signatures"])
+    fields = fields_of(AgentBlame, "rows")
+    for blame in BLAMES:
+        fields += fields_of(AgentBlame, f"blame/{blame}/rows", named=blame)
+    yield keyed_table("agent_blame", "Each agent's failures by blame", "agent", fields, failures["by_agent"])
+    hits: Iterator[Entry] = (
+        ([key, goal, task], share)
+        for key, signature in failures["signatures"].items()
+        for goal, tasks in signature.get("tasks_hit", {}).items()
+        for task, share in tasks.items()
+    )
+    description = "The tasks most often hit by each signature that has a page"
+    yield figure_table(
+        "signature_tasks", description, labels("signature", "goal", "task"), fields_of(Share), hits
+    )
     fields = fields_of(FirstLine, "text", "rows", "share")
     yield keyed_table("first_lines", "Failures by first line", "id", fields, failures["first_lines"])
 

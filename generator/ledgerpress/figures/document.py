@@ -4,6 +4,7 @@ from collections import Counter
 
 from ledgerpress.failures import Classifier
 from ledgerpress.figures.current import current_figures, current_rows, stale_figures
+from ledgerpress.figures.failure_reach import add_reach
 from ledgerpress.figures.findings import findings_of
 from ledgerpress.figures.groups import agent_figures, goal_figures
 from ledgerpress.figures.prefixes import counts_of
@@ -79,7 +80,7 @@ def _rules(rules: Rules, matched: Counter[str]) -> PublishedRules:
                 "description": rule.description,
                 "rows": matched[rule.id],
             }
-            for rule in Classifier(rules.causes).rules
+            for rule in Classifier(rules.causes, generated_code=rules.generated_code).rules
         },
     }
 
@@ -92,6 +93,7 @@ def all_figures(scan: Scan) -> FiguresDocument:
     trends, failures = Trends(rows), failure_figures(rows, thresholds)
     published = listed_messages(rows.names.signature, failures["signatures"])
     current = current_rows(rows, scan.rules.current)
+    add_reach(failures, rows, current.rows)
     runs, study = study_figures(rows, scan.rules, published, suspects)
     return {
         "format": FORMAT,

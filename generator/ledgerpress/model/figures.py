@@ -90,7 +90,7 @@ class Figures:
 
     @property
     def suspects(self) -> list[str]:
-        """The goals that never fail, the one that moves the headline most first."""
+        """The goals that never fail, the gravest first."""
         return list(self._document["findings"].get("never-fails", ()))
 
     @property

@@ -10,6 +10,10 @@ from typing import Literal, NamedTuple
 
 from ledgerpress.model.units import Unit
 
+Gravity = Literal["alarm", "caution", "note"]
+"""An alarm belongs on the overview's first screen, a caution below it, and a note on the audit page alone."""
+GRAVITIES: tuple[Gravity, ...] = ("alarm", "caution", "note")
+
 
 class Threshold(NamedTuple):
     """A number that the `[thresholds]` setting can change."""
@@ -23,7 +27,7 @@ class Threshold(NamedTuple):
 class FindingKind:
     code: str
     rank: int
-    """Its place among findings that have the same effect on the headline. The gravest has the lowest."""
+    """Its place among findings of the same gravity. The first has the lowest."""
     subject: Literal["goal", "agent", "action", "ledger"] = "goal"
     """What one finding is about. The subject's name is the last part of the finding's address."""
     rows: Mapping[str, str] | None = None
@@ -32,8 +36,12 @@ class FindingKind:
     Empty filters pick them all. With None, no filter can pick them, and their count has no link.
     """
     thresholds: Mapping[str, Threshold] = field(default_factory=dict)
+    gravity: Gravity = "caution"
+    """The usual one. The function that finds it may choose another, from the evidence."""
     doubts_passes: bool = False
     """Whether it calls the subject's passes into question, which pages mark as a warning."""
+    counts_own_rows: bool = False
+    """Whether its `rows` are those that it concerns, and not all the rows of its subject."""
 
 
 # In the order in which pages define them.
@@ -46,6 +54,14 @@ _KINDS = (
         thresholds={
             "never_fails_rows": Threshold(20, "tested rows from which a goal that always passes is a suspect")
         },
+    ),
+    FindingKind(
+        "passed-with-error",
+        rank=15,
+        rows={"did_not_run": "yes"},
+        gravity="alarm",
+        doubts_passes=True,
+        counts_own_rows=True,
     ),
     FindingKind(
         "never-passes",
@@ -65,15 +81,20 @@ _KINDS = (
         },
     ),
     FindingKind("verdict-contradicts-exit", rank=40, rows={"contradicts_exit": "yes"}),
-    FindingKind("unexplained-failures", rank=90, rows={"unexplained": "yes"}),
+    FindingKind("unexplained-failures", rank=90, rows={"unexplained": "yes"}, gravity="note"),
     FindingKind(
         "flaky",
         rank=100,
-        thresholds={"flaky_changes": Threshold(3, "changes of verdict that make a task and agent flaky")},
+        rows={"flaky": "yes"},
+        thresholds={
+            "flaky_changes": Threshold(3, "a task and agent are flaky with this many changes of verdict"),
+            "flaky_rows": Threshold(20, "in this many latest results,"),
+            "flaky_share": Threshold(0.25, "if this share of them differ from the one before", Unit.RATE),
+        },
     ),
     FindingKind("unreadable-lines", rank=50, subject="ledger", rows={"verdict": "unreadable"}),
     FindingKind("missing-receipt", rank=60, subject="action"),
-    FindingKind("control-passed", rank=10, rows={}, doubts_passes=True),
+    FindingKind("control-passed", rank=10, rows={}, gravity="alarm", doubts_passes=True),
     FindingKind("misreported", rank=80, rows={"misreported": "yes"}),
 )
 

@@ -165,6 +165,9 @@ class Rules:
     causes: tuple[CauseRule, ...] = setting(
         tables_of(CauseRule), "a list of [rules for failure causes](failures.md#add-your-own-rules)", ()
     )
+    generated_code: bool = setting(
+        Table.flag, "the thing under test is [generated code](failures.md#generated-code)", False
+    )
     study: Study = setting(
         table_of(Study), "a table of [how runs are compared](studies.md#settings)", Study()
     )

@@ -29,7 +29,7 @@ class RowScopes:
         self._diffs = {diff_file(*pair): diff for pair, diff in history.diffs.items()}
         # The explorer knows only the ids in today's figures, and a snapshot may have listed others.
         is_folded = OTHER in history.today["failures"]["signatures"]
-        self._unknown_then = ["first_line", *(["signature"] if is_folded else [])]
+        self._unknown_then = ["first_line", "flaky", *(["signature"] if is_folded else [])]
 
     def _has_todays_mapping(self, snapshot: Snapshot) -> bool:
         return snapshot.record.mapping == self._history.live[-1].record.mapping
@@ -81,7 +81,10 @@ class RowScopes:
             scopes[FIGURES_FILE] = self._of_figures(self._history.today)
         if codes := [code for code in dict.fromkeys(_FINDING.findall(page)) if code in FINDING_KINDS]:
             kinds = (FINDING_KINDS[code] for code in codes)
-            scopes["findings"] = {kind.code: {"subject": kind.subject, "rows": kind.rows} for kind in kinds}
+            scopes["findings"] = {
+                kind.code: {"subject": kind.subject, "rows": kind.rows, "own": kind.counts_own_rows}
+                for kind in kinds
+            }
         known = {key: scope for key, scope in scopes.items() if scope is not None}
         # A quotation mark could come only from a frozen file that someone has edited.
         text = json.dumps(known, separators=(",", ":")).replace("'", "&#39;")

@@ -7,6 +7,7 @@ Each field of `Row` has the column that it declares. These columns are derived:
 
     line              the row's line number
     contradicts_exit  1 if the output opens with an exit code that disagrees with the verdict
+    did_not_run       1 if the output of a pass says that its check did not run
     signature         the code of a failure's signature
     first_line        the code of a failure's first line
     output            a digest of a pass's output, at least while its goal has never failed
@@ -22,7 +23,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ledgerpress.failures import Classifier, Diagnosis, exit_code
+from ledgerpress.failures import Classifier, Diagnosis, exit_code, places_that_did_not_run
 from ledgerpress.ledger.fields import RowMapper
 from ledgerpress.model.entries import ROW_FIELDS, FieldKind
 from ledgerpress.model.rules import Rules
@@ -58,7 +59,7 @@ def _verdict_codes(verdicts: Iterable[bool | None]) -> Column:
     return np.frombuffer(bytes(map(VERDICT_CODE.__getitem__, verdicts)), np.uint8)
 
 
-def _digest(why: str) -> int:
+def output_digest(why: str) -> int:
     return int.from_bytes(blake2b(why.encode(errors="surrogatepass"), digest_size=8).digest())
 
 
@@ -67,7 +68,7 @@ class Packer:
 
     def __init__(self, rules: Rules) -> None:
         self._study = rules.study
-        self._diagnose = Classifier(rules.causes).diagnose
+        self._diagnose = Classifier(rules.causes, generated_code=rules.generated_code).diagnose
         self._readers = RowMapper(rules.mapping).readers
         self._goals_that_failed: set[str] = set()
 
@@ -94,6 +95,10 @@ class Packer:
         )
         columns["contradicts_exit"] = (verdicts != UNTESTED) & (by_exit != UNTESTED) & (verdicts != by_exit)
 
+        passes = list(compress(outputs, (verdicts == PASSED).tolist()))
+        columns["did_not_run"] = np.zeros(len(verdicts), np.uint8)
+        columns["did_not_run"][np.flatnonzero(verdicts == PASSED)[places_that_did_not_run(passes)]] = 1
+
         failed, diagnoses = (verdicts == FAILED).tolist(), Codes[Diagnosis]()
         columns["signature"] = np.zeros(len(verdicts), np.uint32)
         columns["signature"][verdicts == FAILED] = diagnoses.of_each(
@@ -105,7 +110,9 @@ class Packer:
         has_failed = np.array([False, *(goal in self._goals_that_failed for goal in packed.texts["goal"])])
         wanted = np.flatnonzero((verdicts == PASSED) & ~has_failed[columns["goal"]])
         columns["output"] = np.zeros(len(verdicts), np.uint64)
-        columns["output"][wanted] = np.fromiter((_digest(outputs[at]) for at in wanted.tolist()), np.uint64)
+        columns["output"][wanted] = np.fromiter(
+            (output_digest(outputs[at]) for at in wanted.tolist()), np.uint64
+        )
         if len(self._goals_that_failed) < _MOST_GOALS_KNOWN:
             self._goals_that_failed.update(compress(goals, failed))
 

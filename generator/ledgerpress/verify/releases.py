@@ -31,7 +31,7 @@ RELEASES = (
             # Changes
             #
             # Findings
-            #
+            "/findings|finding_kinds/passed-with-error",
             # Measures and slices
             #
             # Current rows, and comparing agents
@@ -43,8 +43,14 @@ RELEASES = (
         corrected=(
             # Changes
             #
-            # Findings
-            #
+            # Findings: `flaky` and `dominates` have new rules, and an effect is of a finding's own rows.
+            "/findings|finding_kinds/flaky|dominates",
+            "/findings/verdict-contradicts-exit|misreported|unexplained-failures/*/points|pass_rate_otherwise",
+            "/goals/*/flags",
+            "evidence.json#/findings",
+            "snapshots/*/since/*.json#/findings",
+            "data/findings.csv|flaky.csv",
+            "data/goals.csv#flags",
             # Measures and slices
             #
             # Current rows, and comparing agents

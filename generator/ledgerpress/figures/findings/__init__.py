@@ -2,19 +2,19 @@
 
 from typing import NamedTuple
 
-from ledgerpress.figures.findings import finders
+from ledgerpress.figures.findings import finders, flaky
 from ledgerpress.figures.findings.audit import FINDERS, Audit, Found
-from ledgerpress.model.findings import FINDING_CODES
+from ledgerpress.model.findings import FINDING_CODES, FINDING_KINDS, GRAVITIES
 from ledgerpress.model.published.findings import Finding, FindingSummary
 from ledgerpress.scan.columns import Column
 from ledgerpress.scan.scanning import Scan
 
 # A module's finders are registered when it is imported.
-__all__ = ["Findings", "finders", "findings_of"]
+__all__ = ["Findings", "finders", "findings_of", "flaky"]
 
 
 class Findings(NamedTuple):
-    """Every finding in a scan. Codes, and the subjects of each, go by their effect on the headline."""
+    """Every finding in a scan. The gravest code comes first."""
 
     listed: dict[str, dict[str, Finding]]
     kinds: dict[str, FindingSummary]
@@ -34,22 +34,15 @@ class Findings(NamedTuple):
         }
 
 
-def _weight(effect: Finding | FindingSummary) -> float:
-    # No rate is left when a finding covers every tested row, and nothing could matter more.
-    return 100.0 if effect["points"] is None else abs(effect["points"])
-
-
-def _weightiest_first(listed: dict[str, Finding]) -> dict[str, Finding]:
-    return dict(sorted(listed.items(), key=lambda item: (-_weight(item[1]), item[0])))
-
-
 def findings_of(scan: Scan) -> Findings:
     audit = Audit(scan)
     found = {code: FINDERS[code](audit) for code in FINDING_CODES}
     ranked = [code for code in found if found[code].listed]
-    ranked.sort(key=lambda code: -_weight(found[code].summary))
+    for code in ranked:
+        found[code].summary.setdefault("gravity", FINDING_KINDS[code].gravity)
+    ranked.sort(key=lambda code: GRAVITIES.index(found[code].summary["gravity"]))
     return Findings(
-        listed={code: _weightiest_first(found[code].listed) for code in ranked},
+        listed={code: found[code].listed for code in ranked},
         kinds={code: found[code].summary for code in ranked},
         found=found,
     )

@@ -8,8 +8,8 @@ import numpy as np
 from ledgerpress.model.figures import MOST_NAMED, tally_figures
 from ledgerpress.model.published.findings import Finding, FindingSummary
 from ledgerpress.model.tally import Tally, points_between
-from ledgerpress.scan.columns import FAILED, PASSED, Column, distinct_values
-from ledgerpress.scan.rows import Rows, greatest_first
+from ledgerpress.scan.columns import Column
+from ledgerpress.scan.rows import Rows, greatest_first, sizes_of
 from ledgerpress.scan.scanning import Scan
 
 _LINES_LISTED = 5
@@ -19,7 +19,7 @@ class Found(NamedTuple):
     """Every finding of one code."""
 
     listed: dict[str, Finding]
-    """By subject."""
+    """By subject, in the order in which to show them."""
     summary: FindingSummary
     goals: Column = np.zeros(0, np.intp)
     """The codes of all the goals that the findings are about, which get the finding's code as a flag."""
@@ -56,37 +56,36 @@ class Audit:
             "pass_rate_otherwise": otherwise.pass_rate,
         }
 
-    def goal_finding(self, name: str, affected: int, lines: list[int]) -> Finding:
-        goal = Tally(*self.goal_counts[self.names.goal.get(name, 0)].tolist())
+    def goal_finding(self, name: str, affected: Tally, lines: list[int]) -> Finding:
+        """Returns a goal's tally, beside the counts and the effect of just the `affected` rows."""
         return {
             "goal": name,
-            "affected_rows": affected,
-            **tally_figures(goal),
-            **self.effect(self.headline - goal),
+            "affected_rows": affected.rows,
+            "affected_passes": affected.passed,
+            "affected_failures": affected.failed,
+            **tally_figures(self.goal_tally(name)),
+            **self.effect(self.headline - affected),
             "example_lines": lines,
         }
+
+    def goal_tally(self, name: str) -> Tally:
+        return Tally(*self.goal_counts[self.names.goal.get(name, 0)].tolist())
 
     def by_goal(
         self, concerned: Column, evidence: Evidence | None = None, most: int | None = MOST_NAMED
     ) -> Found:
         """Returns a finding for each goal that has any of the rows in the mask `concerned`."""
         affected, name = self.rows.where(concerned), self.names.goal.key
-        goals = distinct_values(affected["goal"]).astype(np.intp)
-        places = self._weightiest(goals, most)
+        goals, counts = affected.verdict_counts(affected["goal"])
+        places = np.array(greatest_first(sizes_of(counts), goals, name, most), np.intp)
         listed = {}
         for code, own in affected.split("goal", goals[places].tolist()):
-            listed[name(code)] = self.goal_finding(name(code), len(own), own.last(_LINES_LISTED).lines())
+            listed[name(code)] = self.goal_finding(name(code), own.tally(), own.last(_LINES_LISTED).lines())
             if evidence:
                 evidence(listed[name(code)], own)
         summary = self.summary(len(goals), len(affected), self.headline - affected.tally())
+        summary["affected_failures"] = affected.tally().failed
         return Found(listed, summary, goals, lambda: map(name, np.delete(goals, places).tolist()))
-
-    def _weightiest(self, goals: Column, most: int | None) -> Column:
-        """Returns the places in `goals` of those without which the headline would move most."""
-        passed, failed = self.goal_counts[goals, PASSED], self.goal_counts[goals, FAILED]
-        otherwise = (self.headline.passed - passed) / np.maximum(1, self.headline.tested - passed - failed)
-        effect = np.abs(otherwise - (self.headline.pass_rate or 0))
-        return np.array(greatest_first(effect, goals, self.names.goal.key, most), np.intp)
 
 
 Finder = Callable[[Audit], Found]

@@ -5,14 +5,19 @@ from itertools import islice
 import numpy as np
 
 from ledgerpress.figures.findings.audit import Audit, Found, finds
-from ledgerpress.model.entries import NO_NAME, Intent
+from ledgerpress.model.entries import Intent
 from ledgerpress.model.figures import MOST_NAMED, counted_figures, tally_figures
-from ledgerpress.model.published.findings import Finding, FindingSummary, FlakyCell
+from ledgerpress.model.findings import GRAVITIES, Gravity
+from ledgerpress.model.published.findings import Finding, FindingSummary
+from ledgerpress.model.rules import Thresholds
 from ledgerpress.model.tally import Tally, fraction
-from ledgerpress.scan.columns import FAILED, PASSED, UNTESTED, Column, unpair
+from ledgerpress.scan.columns import FAILED, PASSED, UNTESTED, Column
+from ledgerpress.scan.packing import output_digest
 from ledgerpress.scan.rows import Rows, sizes_of
 
-_CELLS_LISTED = 10
+_ENOUGH_FAILURES = 5
+_MOSTLY_GREEN = 0.8
+_SUITE_TASKS = 3
 _UNREADABLE_LISTED = 1000
 
 
@@ -22,30 +27,56 @@ def _in_goals_with_only(audit: Audit, verdict: int, least: float) -> Column:
     return audit.rows.among("goal", np.flatnonzero((same >= least) & (opposite == 0)))
 
 
+def _in_suspect_goals(audit: Audit) -> Column:
+    return _in_goals_with_only(audit, PASSED, audit.thresholds["never_fails_rows"])
+
+
 def _count_tasks_and_agents(finding: Finding, own: Rows) -> None:
     finding["tasks"], finding["agents"] = own.distinct("task"), own.distinct("agent")
 
 
-def _count_verdicts(finding: Finding, own: Rows) -> None:
-    tally = own.tally()
-    finding["affected_passes"], finding["affected_failures"] = tally.passed, tally.failed
+def _gravity_of_suspect(finding: Finding, headline: Tally, rest: Tally) -> Gravity:
+    """Judges a goal that never fails. `rest` is the ledger without any such goal."""
+    if finding["control"]:
+        return "note" if finding["control"] == "caught" else "alarm"
+    if rest.failed >= _ENOUGH_FAILURES and rest.failed > rest.passed:
+        return "alarm" if finding["tasks"] == finding["outputs"] == 1 else "caution"
+    return "note" if (headline.pass_rate or 0) >= _MOSTLY_GREEN else "caution"
 
 
 @finds("never-fails")
 def never_fails(audit: Audit) -> Found:
+    is_suspect = _in_suspect_goals(audit)
+    rest = audit.headline - audit.rows.where(is_suspect).tally()
+
     def evidence(finding: Finding, own: Rows) -> None:
         passes, control = own.having("verdict", PASSED), audit.latest_controls.get(finding["goal"])
         _count_tasks_and_agents(finding, own)
         finding["outputs"] = passes.distinct("output")
+        finding["has_output"] = bool((passes["output"] != np.uint64(output_digest(""))).any())
         finding["output_lines"] = passes.latest_by("output").last(3).lines()
         finding["share_of_rows"] = fraction(len(own), audit.headline.rows)
         finding["share_of_passes"] = fraction(len(passes), audit.headline.passed)
         finding["control"] = None if control is None else "passed" if control.passed else "caught"
         finding["control_line"] = None if control is None else control.line
+        finding["gravity"] = _gravity_of_suspect(finding, audit.headline, rest)
 
     # Every suspect is listed, since the rate without them depends on each.
-    suspect = _in_goals_with_only(audit, PASSED, audit.thresholds["never_fails_rows"])
-    return audit.by_goal(suspect, evidence, most=None)
+    found = audit.by_goal(is_suspect, evidence, most=None)
+    gravest_first = sorted(found.listed.values(), key=lambda one: GRAVITIES.index(one["gravity"]))
+    if gravest_first:
+        found.summary["gravity"] = gravest_first[0]["gravity"]
+    return found._replace(listed={one["goal"]: one for one in gravest_first})
+
+
+@finds("passed-with-error")
+def passed_with_error(audit: Audit) -> Found:
+    def evidence(finding: Finding, own: Rows) -> None:
+        finding["goal_passes"] = finding["passed"]
+        finding.update({**tally_figures(own.tally())})
+        _count_tasks_and_agents(finding, own)
+
+    return audit.by_goal(audit.rows["did_not_run"] > 0, evidence)
 
 
 @finds("never-passes")
@@ -66,15 +97,22 @@ def control_passed(audit: Audit) -> Found:
     found = audit.by_goal(audit.rows.among("goal", codes), most=None)
     for goal, control in fooled.items():
         # A goal may have a control and no rows.
-        finding = found.listed.setdefault(goal, audit.goal_finding(goal, 0, []))
+        finding = found.listed.setdefault(goal, audit.goal_finding(goal, Tally(), []))
         finding["control_line"], finding["example_lines"] = control.line, [control.line]
     found.summary["findings"] = len(fooled)
     return found
 
 
+def _gravity_by_effect(summary: FindingSummary) -> Gravity:
+    """It is an alarm when what it found could be raising the headline by a point or more."""
+    return "alarm" if summary["points"] is None or summary["points"] >= 1 else "caution"
+
+
 @finds("verdict-contradicts-exit")
 def verdict_contradicts_exit(audit: Audit) -> Found:
-    return audit.by_goal(audit.rows["contradicts_exit"] > 0, _count_verdicts)
+    found = audit.by_goal(audit.rows["contradicts_exit"] > 0)
+    found.summary["gravity"] = _gravity_by_effect(found.summary)
+    return found
 
 
 def is_misreported(rows: Rows) -> Column:
@@ -86,7 +124,7 @@ def is_misreported(rows: Rows) -> Column:
 
 @finds("misreported")
 def misreported(audit: Audit) -> Found:
-    return audit.by_goal(is_misreported(audit.rows), _count_verdicts)
+    return audit.by_goal(is_misreported(audit.rows))
 
 
 @finds("unexplained-failures")
@@ -94,17 +132,27 @@ def unexplained_failures(audit: Audit) -> Found:
     return audit.by_goal(audit.rows.among("signature", audit.names.signature.unexplained()))
 
 
-@finds("dominates")
-def dominates(audit: Audit) -> Found:
-    rows, thresholds = audit.rows, audit.thresholds
-    tasks, counts = rows.verdict_counts(rows["task"])
-    sizes = sizes_of(counts)
+def _outsized(sizes: Column, all_rows: int, thresholds: Thresholds) -> tuple[Column, float]:
+    """Returns a mask of the tasks that dominate, and the median size that they were measured against."""
+    times = thresholds["dominates_times_median"]
     median = float(np.median(sizes)) if len(sizes) else 0.0
     is_large = (
-        (sizes / max(1, len(rows)) >= thresholds["dominates_share"])
+        (sizes / max(1, all_rows) >= thresholds["dominates_share"])
         & (sizes >= thresholds["dominates_rows"])
-        & (sizes >= thresholds["dominates_times_median"] * median)
+        & (sizes >= times * median)
     )
+    # Several large tasks that hold most of the rows are the regular suite, beside tasks tried once or twice.
+    if np.count_nonzero(is_large) >= _SUITE_TASKS and 2 * sizes[is_large].sum() > all_rows:
+        median = float(np.median(sizes[is_large]))
+        is_large &= sizes >= times * median
+    return is_large, median
+
+
+@finds("dominates")
+def dominates(audit: Audit) -> Found:
+    rows = audit.rows
+    tasks, counts = rows.verdict_counts(rows["task"])
+    is_large, median = _outsized(sizes_of(counts), len(rows), audit.thresholds)
 
     def evidence(finding: Finding, own: Rows) -> None:
         codes, own_counts = own.largest_first("task")
@@ -114,53 +162,19 @@ def dominates(audit: Audit) -> Found:
             for code, task in zip(codes, counted_figures(own_counts.tolist()), strict=True)
         }
 
-    return audit.by_goal(rows.among("task", tasks[is_large].tolist()), evidence)
-
-
-def _changes_of_verdict(rows: Rows) -> tuple[Column, Column]:
-    """Returns each pair of task and agent whose verdict has changed, and how often it has."""
-    # Rows that name neither goal nor task are not known to be the same check.
-    unnamed = rows.names.task.get((NO_NAME, NO_NAME), 0)
-    compared = rows.where((rows["verdict"] != UNTESTED) & (rows["task"] != unnamed))
-    cells = compared.pair("task", "agent")
-    order = np.argsort(cells, kind="stable")
-    cell, verdict = cells[order], compared["verdict"][order]
-    return np.unique(cell[1:][(cell[1:] == cell[:-1]) & (verdict[1:] != verdict[:-1])], return_counts=True)
-
-
-@finds("flaky")
-def flaky(audit: Audit) -> Found:
-    changes: dict[int, int] = {}
-    is_flaky = np.zeros(len(audit.rows), bool)
-    for part in audit.rows.apart("task"):
-        cells, counts = _changes_of_verdict(part)
-        often = counts >= audit.thresholds["flaky_changes"]
-        if often.any():
-            changes.update(zip(cells[often].tolist(), counts[often].tolist(), strict=True))
-            lines = part["line"][np.isin(part.pair("task", "agent"), cells[often])]
-            is_flaky[np.searchsorted(audit.rows["line"], lines)] = True
-
-    def evidence(finding: Finding, own: Rows) -> None:
-        listed: list[FlakyCell] = [
-            {
-                "task": audit.names.task.key(unpair(cell)[0])[1],
-                "agent": audit.names.agent.key(unpair(cell)[1]),
-                "changes": changes[cell],
-                **tally_figures(tally),
-            }
-            for cell, tally in own.tallies_by(own.pair("task", "agent")).items()
-        ]
-        listed.sort(key=lambda cell: (-cell["changes"], cell["task"], cell["agent"]))
-        finding["cells"], finding["worst_cells"] = len(listed), listed[:_CELLS_LISTED]
-
-    found = audit.by_goal(is_flaky, evidence)
-    found.summary["cells"] = len(changes)
+    concerned = rows.among("task", tasks[is_large].tolist())
+    found = audit.by_goal(concerned, evidence)
+    # It is only a note if the headline hardly feels it, or if `never-fails` tells of the same rows.
+    if abs(found.summary["points"] or 0) < 1 or _in_suspect_goals(audit)[concerned].all():
+        found.summary["gravity"] = "note"
     return found
 
 
 def _as_failures(audit: Audit, findings: int, lines: int) -> FindingSummary:
     """Weighs lines that have no verdict by the worst that they could hide, which is that they all failed."""
-    return audit.summary(findings, lines, audit.headline + Tally(failed=lines))
+    summary = audit.summary(findings, lines, audit.headline + Tally(failed=lines))
+    summary["gravity"] = _gravity_by_effect(summary)
+    return summary
 
 
 @finds("unreadable-lines")

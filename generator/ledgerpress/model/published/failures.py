@@ -29,6 +29,12 @@ class Sightings(TypedDict, total=False):
     by_run: dict[str, Share]
     other_runs: OtherShares
     example_lines: list[LineNumber]
+    tasks: Count
+    agents: Count
+    first_run: str | None
+    last_run: str | None
+    current_failures: Count
+    tasks_hit: Annotated[dict[str, dict[str, Share]], "The tasks that it hits most often, by goal."]
 
 
 class SignatureFigures(Classification, Share, Sightings, total=False):
@@ -68,6 +74,16 @@ class CausesAndBlame(TypedDict):
     causes: dict[str, Cause]
 
 
+class AgentBlame(TypedDict):
+    """One agent's failures. Each share is of these."""
+
+    rows: Count
+    blame: dict[Blame, Share]
+    checker_or_environment: Share
+    outside_cause: Annotated[str | None, "The commonest cause among those of the checker or the environment."]
+    stands_out: Annotated[bool, "Whether those are most of its failures, and far more than for other agents."]
+
+
 class Failures(CausesAndBlame):
     """Each view sums to the failed rows. A long tail is folded under the id "other"."""
 
@@ -78,3 +94,9 @@ class Failures(CausesAndBlame):
     fix_first: Annotated[list[Fix], "Signatures by recent failures, then by goals blocked."]
     signatures: dict[str, SignatureFigures]
     first_lines: dict[str, FirstLine]
+    by_agent: NotRequired[Annotated[dict[str, AgentBlame], "The 300 agents with the most failures."]]
+    current_by_agent: NotRequired[
+        Annotated[
+            dict[str, AgentBlame], "The same for the current rows. It is empty if every row is current."
+        ]
+    ]

@@ -2,14 +2,15 @@
 
 from typing import Annotated, Literal, NotRequired, TypedDict
 
+from ledgerpress.model.findings import Gravity
 from ledgerpress.model.published.tallies import TallyFigures
-from ledgerpress.model.units import Count, LineNumber, Number, Points, Rate
+from ledgerpress.model.units import Count, LineNumber, Number, Points, Rate, Since
 
 
 class Effect(TypedDict):
     points: Points | None
     pass_rate_otherwise: Annotated[
-        Rate | None, "The headline without the goal, or with the lines as failures."
+        Rate | None, "The headline without the rows concerned, or with the lines as failures."
     ]
 
 
@@ -18,6 +19,10 @@ class FindingSummary(Effect):
 
     findings: Count
     affected_rows: Count
+    affected_failures: NotRequired[
+        Annotated[Count, "Where there are any, pages do not show the effect.", Since("0.2.0")]
+    ]
+    gravity: NotRequired[Annotated[Gravity, Since("0.2.0")]]
     cells: NotRequired[Count]
 
 
@@ -60,6 +65,9 @@ class Finding(TypedDict, total=False):
     tasks: Count
     agents: Count
     outputs: Count
+    has_output: bool
+    gravity: Gravity
+    goal_passes: Count
     output_lines: list[LineNumber]
     share_of_rows: Rate | None
     share_of_passes: Rate | None

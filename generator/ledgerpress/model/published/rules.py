@@ -43,6 +43,7 @@ class PublishedStudy(TypedDict):
 class ChosenRules(PublishedMapping):
     thresholds: PublishedThresholds
     own_causes: list[OwnCause]
+    generated_code: Annotated[bool, Since("0.2.0")]
     study: PublishedStudy
     current: Annotated[str, "The rule that chooses the current rows.", Since("0.2.0")]
 
