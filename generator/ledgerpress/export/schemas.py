@@ -6,15 +6,16 @@ from pathlib import Path
 from ledgerpress.export.front_door import raw_file_address
 from ledgerpress.export.table import Table
 from ledgerpress.model.entries import MARKERS, ROW_FIELDS, FieldKind
+from ledgerpress.model.measures import BUILT_IN_MEASURES
 from ledgerpress.model.published.figures import FiguresDocument, SnapshotFigures
 from ledgerpress.model.published.history import Record
 from ledgerpress.model.shapes import Shape, shape_of
-from ledgerpress.model.units import Unit
+from ledgerpress.model.units import Quantity, Unit
 
 Schema = dict[str, object]
 
 _DIALECT = "https://json-schema.org/draft/2020-12/schema"
-_BOUNDS: dict[Unit | None, Schema] = {
+_BOUNDS: dict[Unit | Quantity | None, Schema] = {
     Unit.COUNT: {"minimum": 0},
     Unit.LINE: {"minimum": 0},
     Unit.RATE: {"minimum": 0, "maximum": 1},
@@ -77,6 +78,10 @@ def _row_schema() -> Schema:
         one.key: {"description": one.meaning, "type": written.get(one.kind, ["string", "number", "null"])}
         for one in ROW_FIELDS
     }
+    measures = {
+        name: {"description": one.meaning, "type": ["number", "null"], "minimum": 0}
+        for name, one in BUILT_IN_MEASURES.items()
+    }
     markers = {
         key: {"description": meaning, "type": "boolean" if key == "control" else "string"}
         for key, meaning in MARKERS.items()
@@ -88,7 +93,7 @@ def _row_schema() -> Schema:
         "Other fields are kept.",
         "type": "object",
         "anyOf": [{"required": ["passed"]}, {"required": ["intent"]}],
-        "properties": fields | markers,
+        "properties": fields | measures | markers,
     }
 
 

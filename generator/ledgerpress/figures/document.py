@@ -3,12 +3,15 @@
 from collections import Counter
 
 from ledgerpress.failures import Classifier
-from ledgerpress.figures.current import current_figures, current_rows, stale_figures
+from ledgerpress.figures.current import Current, current_figures, current_rows, stale_figures
 from ledgerpress.figures.failure_reach import add_reach
 from ledgerpress.figures.findings import findings_of
+from ledgerpress.figures.frontier import frontier_figures
 from ledgerpress.figures.groups import agent_figures, goal_figures
+from ledgerpress.figures.measures import Measures
 from ledgerpress.figures.prefixes import counts_of
 from ledgerpress.figures.rates import by_task_figures, mean_rate, progress_figures
+from ledgerpress.figures.slices import slice_figures, slices_of
 from ledgerpress.figures.study.runs import study_figures
 from ledgerpress.figures.taxonomy import failure_figures, failures_by_rule, listed_messages
 from ledgerpress.figures.trend import Trends, span_figures, time_span
@@ -85,6 +88,16 @@ def _rules(rules: Rules, matched: Counter[str]) -> PublishedRules:
     }
 
 
+def _add_measures(figures: FiguresDocument, rows: Rows, current: Current, measures: Measures) -> None:
+    figures["totals"]["measures"] = measures.overall()
+    measures.add_to(figures["goals"], "goal")
+    measures.add_to(figures["agents"], "agent")
+    measures.add_to(figures["runs"], "run")
+    figures["current"]["measures"] = measures.overall(current.is_current)
+    measures.add_to(figures["current"]["agents"], "agent", current.is_current)
+    figures["current"]["frontiers"] = frontier_figures(rows, current, measures)
+
+
 def all_figures(scan: Scan) -> FiguresDocument:
     rows, thresholds = scan.rows, scan.rules.thresholds
     findings = findings_of(scan)
@@ -95,7 +108,9 @@ def all_figures(scan: Scan) -> FiguresDocument:
     current = current_rows(rows, scan.rules.current)
     add_reach(failures, rows, current.rows)
     runs, study = study_figures(rows, scan.rules, published, suspects)
-    return {
+    measures, splits = Measures(scan), slices_of(scan)
+    slice_fields, slices = slice_figures(scan, splits, trends, measures)
+    figures: FiguresDocument = {
         "format": FORMAT,
         "generator": {"name": "ledgerpress", "version": __version__},
         "ledger": _ledger(scan),
@@ -112,5 +127,11 @@ def all_figures(scan: Scan) -> FiguresDocument:
         **agent_figures(rows, remaining, trends, published, thresholds.pages),
         **runs,
         "study": study,
+        "measures": measures.origins(trends),
+        "slice_fields": slice_fields,
+        "slices": slices,
         "rules": _rules(scan.rules, failures_by_rule(rows)),
     }
+    if measures.columns:
+        _add_measures(figures, rows, current, measures)
+    return figures

@@ -44,6 +44,24 @@ USUAL_NAMES: dict[str, tuple[str, ...]] = {
 # A first row that passed often has no field for errors, so an inferred `why` lists these in advance.
 LATE_OUTPUT = ("error", "error_message", "failures", "stderr", "reason", "message")
 
+# Words in the name of a field that says under what condition a check ran.
+_CONDITION_WORDS = (
+    "lang language locale os platform browser device arch region env environment runtime python node "
+    "version variant mode format condition difficulty level tier split subset domain temperature shots "
+    "effort filter thinking provider backend"
+)
+_CONDITIONS = frozenset(_CONDITION_WORDS.split())
+# Words in the name of a field that tells of the outcome, or only tells one row from another.
+_NOT_CONDITION_WORDS = (
+    "pass passed passes fail failed failure failures ok success resolved solved correct verdict status "
+    "result outcome score reward grade error errors exception exit reason cause timed finish stop output "
+    "stdout stderr answer response prediction predicted expected actual target message note notes "
+    "description comment used id uuid hash sha commit seed trial trials epoch attempt attempts repeat retry "
+    "retries flaky index number count time date timestamp duration seconds ms cost tokens path dir file url "
+    "source original"
+)
+_NOT_CONDITIONS = frozenset(_NOT_CONDITION_WORDS.split())
+
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W_A-Za-z]+")
 
 
@@ -51,6 +69,17 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W_A-Za-z]+")
 def spoken(key: str) -> str:
     """A key as lower-case words, so that `taskId`, `TASK_ID` and `Task ID` are all `task id`."""
     return " ".join(_WORD.findall(key)).lower()
+
+
+def is_condition(key: str) -> bool:
+    """Whether a key is named like a condition, such as `lang` or `python_version`."""
+    return spoken(key).rpartition(" ")[2] in _CONDITIONS
+
+
+def is_never_a_condition(key: str) -> bool:
+    """Whether a key is named like an outcome, a measure or an id, or has no name that a page could show."""
+    is_showable = key.isprintable() and 0 < len(key) <= 40
+    return not is_showable or not _NOT_CONDITIONS.isdisjoint(spoken(key).split())
 
 
 def may_name_verdict(key: str) -> bool:

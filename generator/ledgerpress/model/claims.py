@@ -5,7 +5,8 @@ from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
 from ledgerpress.model.display import count, day, points, shown
-from ledgerpress.model.units import Unit
+from ledgerpress.model.quantities import amount_holds, restated_amount
+from ledgerpress.model.units import Quantity, Unit
 
 _NUMBER = r"(?:[0-9]{1,3}(?:,[0-9]{3}){1,5}|[0-9]{1,18})"
 # Words may follow the number, and none may lead it: "under 31%" says something else than "31%".
@@ -41,7 +42,7 @@ def _is_share(value: Any) -> bool:
     )
 
 
-def _rate_of(unit: Unit | None, value: Any) -> Any:
+def _rate_of(unit: Unit | Quantity | None, value: Any) -> Any:
     """Returns the rate that a percentage would state. For a tally or a share, that is the group's rate."""
     if _is_tally(value):
         return value.get("pass_rate")
@@ -62,7 +63,7 @@ def _ratios(value: Any, words: str = "") -> list[tuple[int, int]]:
 
 
 def _in_written_unit(
-    written: re.Match[str], unit: Unit | None, value: Any
+    written: re.Match[str], unit: Unit | Quantity | None, value: Any
 ) -> tuple[Decimal, tuple[int, ...]] | None:
     """Returns the figure in the claim's unit, and the numbers that it may not be rounded to.
 
@@ -82,13 +83,15 @@ def _in_written_unit(
     return None if suffix else (exact, (0, 1))
 
 
-def claim_holds(text: str, unit: Unit | None, value: Any) -> bool:
+def claim_holds(text: str, unit: Unit | Quantity | None, value: Any) -> bool:
     """Says whether the text states the figure, to the precision at which it is written."""
     text = plain_text(text)
     if text == stated(unit, value):
         return True
     if isinstance(value, str):
         return text == value or (unit is Unit.TIME and text == day(value))
+    if isinstance(unit, Quantity):
+        return type(value) in (int, float) and amount_holds(text, unit, value)
     if ratio := _RATIO.fullmatch(text):
         pair = (int(_decimal(ratio["part"])), int(_decimal(ratio["whole"])))
         return pair in _ratios(value, ratio["words"]) and not _CHANGES_THE_NUMBER.search(ratio["words"])
@@ -105,7 +108,7 @@ def claim_holds(text: str, unit: Unit | None, value: Any) -> bool:
     return abs(number - abs(exact)) * 2 <= Decimal(1).scaleb(-len(written["number"].partition(".")[2]))
 
 
-def stated(unit: Unit | None, value: Any) -> str | None:
+def stated(unit: Unit | Quantity | None, value: Any) -> str | None:
     """Returns the figure as a claim would state it, or None for a group that is not one figure."""
     if ratios := _ratios(value):
         return f"{count(ratios[0][0])} of {count(ratios[0][1])}"
@@ -116,11 +119,13 @@ def stated(unit: Unit | None, value: Any) -> str | None:
     return f"{points(value)} points" if unit is Unit.POINTS and value is not None else shown(unit, value)
 
 
-def restated(text: str, unit: Unit | None, value: Any) -> str | None:
+def restated(text: str, unit: Unit | Quantity | None, value: Any) -> str | None:
     """Returns the claim with today's figure, written in the same form, or None if that form cannot fit."""
     plain = plain_text(text)
     new = stated(unit, value) if not plain or isinstance(value, str) or value is None else None
-    if (ratio := _RATIO.fullmatch(plain)) and len(ratios := _ratios(value, ratio["words"])) == 1:
+    if isinstance(unit, Quantity) and plain and type(value) in (int, float):
+        new = restated_amount(plain, unit, value)
+    elif (ratio := _RATIO.fullmatch(plain)) and len(ratios := _ratios(value, ratio["words"])) == 1:
         # With two denominators to choose from, only the author knows which the sentence is about.
         [(part, whole)] = ratios
         new = f"{count(part)}{ratio['of']}{count(whole)}{ratio['words']}"

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
-from ledgerpress.model.units import Unit
+from ledgerpress.model.quantities import written_amount
+from ledgerpress.model.units import Quantity, Unit
 
 NO_DATA = "no data"
 
@@ -71,6 +72,7 @@ def file_size(size: int) -> str:
 _FORMATS: dict[Unit, Callable[[Any], str]] = {
     Unit.COUNT: count,
     Unit.NUMBER: count,
+    Unit.AMOUNT: count,
     Unit.LINE: str,
     Unit.RATE: percent,
     Unit.POINTS: points,
@@ -79,7 +81,7 @@ _FORMATS: dict[Unit, Callable[[Any], str]] = {
 }
 
 
-def shown(unit: Unit | None, value: object) -> str:
+def shown(unit: Unit | Quantity | None, value: object) -> str:
     """Returns a figure as pages write it. Raises TypeError for a group, or a number that has no unit."""
     if value is None:
         return NO_DATA
@@ -87,10 +89,10 @@ def shown(unit: Unit | None, value: object) -> str:
         return minute(value) if unit is Unit.TIME else value
     if unit is None or not isinstance(value, int | float):
         raise TypeError("this is a group of figures, or a number whose unit is not declared")
-    return _FORMATS[unit](value)
+    return written_amount(unit, value) if isinstance(unit, Quantity) else _FORMATS[unit](value)
 
 
-def written_forms(unit: Unit | None, value: Any) -> list[str]:
+def written_forms(unit: Unit | Quantity | None, value: Any) -> list[str]:
     """Returns every text in which a page may show a figure, the usual one first."""
     forms = [shown(unit, value)]
     if unit is Unit.TIME:

@@ -48,6 +48,8 @@ class Row:
     run: str | None = _field(FieldKind.LABEL, "The round that it belongs to.")
     stage: str | None = _field(FieldKind.LABEL, "The furthest step reached.")
     claimed: bool | None = _field(FieldKind.VERDICT, "What the agent said of itself.")
+    commit: str | None = _field(FieldKind.LABEL, "The commit that was under test.", default=None)
+    url: str = _field(FieldKind.TEXT, "Where to see more, such as a transcript or a CI job.", default="")
     receipt: str | None
     fields: Mapping[str, Any]
     """The line's whole JSON object, before any mapping."""

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from ledgerpress.model.entries import FIELD_NAMES
 from ledgerpress.model.findings import FINDING_THRESHOLDS, Threshold
+from ledgerpress.model.measures import NamedMeasure, read_currency, read_measures
 from ledgerpress.model.table import Table, one_of, setting, settings_of, suggestion, table_of, tables_of
 from ledgerpress.model.units import Unit
 
@@ -175,6 +176,15 @@ class Rules:
         _current_rule,
         '[what is current](figures.md#the-current-rows): `"latest"`, `"all"`, `"14 days"` or `"5 runs"`',
         CurrentRule(),
+    )
+    measures: Mapping[str, NamedMeasure] = setting(
+        read_measures, "other [measures](measures.md#settings), or where the usual ones are", {}
+    )
+    currency: str | None = setting(
+        read_currency, "the currency of costs; else that of a name such as `cost_eur`, or USD", None
+    )
+    slices: Mapping[str, str] | None = setting(
+        Table.named_paths, "the fields that are [slices](measures.md#slices); else they are found", None
     )
 
 

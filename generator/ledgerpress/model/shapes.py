@@ -11,8 +11,8 @@ from dataclasses import dataclass, field, is_dataclass, replace
 from functools import cache
 from typing import Annotated, Any, Literal, NotRequired, Required, Union, get_args, get_origin
 
-from ledgerpress.model.pointer import tokens_of
-from ledgerpress.model.units import Pattern, Since, Unit
+from ledgerpress.model.pointer import resolve, tokens_of
+from ledgerpress.model.units import Pattern, Quantity, Since, Unit
 
 _JSON_TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
 
@@ -23,7 +23,7 @@ class Shape:
 
     json_type: str | None = None
     """As JSON Schema names it. It is None for a value that nothing declares."""
-    unit: Unit | None = None
+    unit: Unit | Quantity | None = None
     name: str | None = None
     """The name of the class that declares `fields`."""
     declared_by: type | None = None
@@ -46,6 +46,18 @@ class Shape:
         for token in tokens_of(pointer):
             shape = shape.child(token)
         return shape
+
+    def within(self, group: object) -> "Shape":
+        """This shape as a member of `group`, which names the unit of an amount."""
+        if self.unit is Unit.AMOUNT and isinstance(group, dict):
+            return replace(self, unit=Quantity(str(group.get("unit"))))
+        return self
+
+    def in_document(self, document: object, pointer: str) -> "Shape":
+        """As `at`, with the unit that the document gives an amount."""
+        shape = self.at(pointer)
+        is_amount = shape.unit is Unit.AMOUNT
+        return shape.within(resolve(document, pointer.rpartition("/")[0])) if is_amount else shape
 
     @property
     def is_group(self) -> bool:

@@ -167,6 +167,10 @@ class Table:
         values = self._typed(key, (dict,), f"a table, headed [{self._prefix}{key}]")
         return Table(values or {}, self._source, f"{self._prefix}{key}.")
 
+    def with_values(self, key: str, values: dict[str, Any]) -> "Table":
+        """A table that stands for the key's value, where that was written in a shorter form."""
+        return Table(values, self._source, f"{self._prefix}{key}.")
+
     def tables(self, key: str) -> list["Table"]:
         wanted = f"a list of tables, each headed [[{self._prefix}{key}]]"
         items = self._typed(key, (list,), wanted) or []

@@ -16,6 +16,14 @@ class Unit(Enum):
     """A difference between two rates, in percentage points."""
     P_VALUE = auto()
     TIME = auto()
+    AMOUNT = auto()
+    """An amount of a measure. The `unit` key beside it says of what, and makes it a `Quantity`."""
+
+
+class Quantity(NamedTuple):
+    """The unit of an amount: "seconds", "tokens", "number", or a currency's code."""
+
+    name: str
 
 
 class Pattern(NamedTuple):
@@ -34,6 +42,7 @@ Count = Annotated[int, Unit.COUNT]
 Number = Annotated[float, Unit.NUMBER]
 LineNumber = Annotated[int, Unit.LINE]
 Rate = Annotated[float, Unit.RATE]
+Amount = Annotated[float, Unit.AMOUNT]
 Points = Annotated[float, Unit.POINTS]
 PValue = Annotated[float, Unit.P_VALUE]
 Time = Annotated[str, Unit.TIME, Pattern("[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:]{8}Z")]

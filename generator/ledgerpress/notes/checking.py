@@ -8,7 +8,7 @@ from ledgerpress.errors import InputError
 from ledgerpress.history.documents import History
 from ledgerpress.model.claims import claim_holds, plain_text, restated, stated
 from ledgerpress.model.published.files import shape_of_file
-from ledgerpress.model.units import Unit
+from ledgerpress.model.units import Quantity, Unit
 from ledgerpress.notes.addresses import (
     SCHEME,
     Document,
@@ -60,11 +60,14 @@ class Checked:
     untied: list[Remark] = field(default_factory=list)
 
 
-def _truth(text: str, unit: Unit | None, value: Any) -> str:
+def _truth(text: str, unit: Unit | Quantity | None, value: Any) -> str:
     if (truth := stated(unit, value)) is None:
         keys = list(value)[:8] if isinstance(value, dict) else range(min(3, len(value)))
         return f"a group of figures. Name one of them: {', '.join(map(str, keys))}"
     hint = " A claim's text starts with one number, in digits." if not plain_text(text)[:1].isdigit() else ""
+    if isinstance(unit, Quantity) and value is not None:
+        in_its_form = restated(plain_text(text), unit, value)
+        return f"{in_its_form}." if in_its_form else f"{truth}. Write one number, with a unit that fits."
     if isinstance(value, dict) and value.get("untested") and "rows" in value:
         truth += f" tested, or {value['passed']:,} of all {value['rows']:,}"
     in_the_form_written = restated(plain_text(text), unit, value)
@@ -132,7 +135,7 @@ class Checker:
         except Unrecomputable:
             self._result.claims.append(Claim(link, plain_text(link.text), None, address.pointer))
             return
-        unit = shape_of_file(document.path).at(address.pointer).unit
+        unit = shape_of_file(document.path).in_document(document.figures, address.pointer).unit
         text = plain_text(link.text) or (is_internal and stated(unit, value)) or ""
         if claim_holds(text, unit, value):
             self._result.claims.append(Claim(link, text, document, address.pointer))

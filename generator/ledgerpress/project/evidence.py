@@ -14,6 +14,7 @@ from ledgerpress.model.published.rules import Provenance, PublishedAbout
 from ledgerpress.model.table import suggestion
 from ledgerpress.project.guarded_scan import scan_project
 from ledgerpress.project.opening import Project
+from ledgerpress.scan.other_fields import measure_kinds
 from ledgerpress.scan.scanning import Scan
 from ledgerpress.settings.values import About
 
@@ -58,7 +59,12 @@ def gather(project: Project, listener: Listener, *, strict: bool, raw_file: Path
     figures = all_figures(scan)
     figures["about"] = _about(project.settings.about, project.provenance)
     unattached = _unattached_notes(project, figures)
-    for warning in [*reader.problems.warnings(), *_folded_names(figures), *unattached]:
+    for warning in [
+        *reader.problems.warnings(),
+        *_folded_names(figures),
+        *_unread(scan, figures),
+        *unattached,
+    ]:
         listener.warn(warning)
     return Evidence(scan, figures, reader.problems.has_unfinished_line)
 
@@ -82,6 +88,30 @@ def _folded_names(figures: FiguresDocument) -> Iterator[str]:
                 f"The ledger has {listed + rest['count']:,} {kind}s. The figures name {listed:,}, and count "
                 f"the rest as one. If that field holds each row's own id, name another: --field {kind}=PATH."
             )
+
+
+def _unread(scan: Scan, figures: FiguresDocument) -> Iterator[str]:
+    """Yields a warning for each measure with unusable values, and each named one or slice that no row has."""
+    for name, origin in figures["measures"].items():
+        if origin["unusable"]:
+            yield (
+                f"Line {origin['first_unusable_line']}: its {name} is no number, is out of range or is in "
+                f"another currency (rows like this: {origin['unusable']:,}). "
+                f"Such rows count, but have no {name}."
+            )
+    for name in (name for name in measure_kinds(scan.rules) if name not in figures["measures"]):
+        if paths := sorted(scan.rows.names.texts[f"source.{name}"]):
+            yield one_line(
+                f"No value of '{paths[0]}' can be read as {name}, which takes a plain number, and money "
+                f"only in the project's 'currency'. In [measures], name another path or set {name} = false."
+            )
+        elif name in scan.rules.measures and len(scan.rows):
+            yield one_line(
+                f"No row has '{scan.rules.measures[name].path}', so there is no {name}. Check [measures]."
+            )
+    for name, path in (scan.rules.slices or {}).items():
+        if name not in figures["slices"] and len(scan.rows):
+            yield one_line(f"No row has '{path}', so there are no slices by {name}. Check 'slices'.")
 
 
 def _unattached_notes(project: Project, figures: FiguresDocument) -> Iterator[str]:

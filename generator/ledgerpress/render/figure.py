@@ -28,9 +28,8 @@ class Figure:
     def __getitem__(self, key: "str | int | Figure") -> "Figure":
         if isinstance(key, Figure):
             return self[key.value]
-        return Figure(
-            self.value[key], self.shape.child(key), child_pointer(self.pointer, key), key, self.source
-        )
+        shape = self.shape.child(key).within(self.value)
+        return Figure(self.value[key], shape, child_pointer(self.pointer, key), key, self.source)
 
     def __getattr__(self, key: str) -> "Figure":
         if isinstance(self.value, dict) and key in self.value:
@@ -58,7 +57,7 @@ class Figure:
 
 def published_figure(document: object, path: str = FIGURES_FILE, pointer: str = "") -> Figure:
     """Returns the figure at `pointer` in the document that a site publishes at `path`."""
-    shape, source = shape_of_file(path).at(pointer), None if path == FIGURES_FILE else path
+    shape, source = shape_of_file(path).in_document(document, pointer), None if path == FIGURES_FILE else path
     return Figure(resolve(document, pointer), shape, pointer, pointer.rpartition("/")[2], source)
 
 

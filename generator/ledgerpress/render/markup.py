@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from ledgerpress.failures import strip_colour
 from ledgerpress.model import display
-from ledgerpress.model.units import Unit
+from ledgerpress.model.units import Quantity, Unit
 from ledgerpress.render.columns import Block
 from ledgerpress.render.escaping import for_material, literal, literal_block, literal_text, pointer_attribute
 from ledgerpress.render.figure import Figure
@@ -42,7 +42,7 @@ def _tagged(tag: str, figure: Figure, text: str) -> Markup:
 
 
 @lru_cache(8192, typed=True)
-def _cell_text(unit: Unit | None, value: float | str | None) -> str:
+def _cell_text(unit: Unit | Quantity | None, value: float | str | None) -> str:
     text = display.shown(unit, value)
     return literal_text(text) if isinstance(value, str) else text
 
@@ -52,6 +52,18 @@ def cells(group: Figure, *keys: str) -> Markup:
     start, source = f'<td data-figure="{pointer_attribute(group.pointer)}/', _source_attribute(group)
     texts = {key: _cell_text(group.shape.child(key).unit, group.value[key]) for key in keys}
     return Markup("".join([f'{start}{key}"{source}>{texts[key]}</td>' for key in keys]))
+
+
+def amount_cells(group: Figure, *keys: str) -> Markup:
+    """Returns a table cell for each amount of a measure, which sorts by its value whatever unit it shows."""
+    figures = [group[key] for key in keys]
+    orders = ["" if one.value is None else f' data-sort="{one.value:.9f}"' for one in figures]
+    return Markup(
+        "".join(
+            f"<td{order} {address_attributes(one)}>{one}</td>"
+            for one, order in zip(figures, orders, strict=True)
+        )
+    )
 
 
 def tally_cells(tally: Figure, whole: Figure) -> Markup:
@@ -106,6 +118,7 @@ def excerpt(output: str) -> Excerpt:
 
 
 FILTERS = {
+    "amount_cells": amount_cells,
     "bar_width": bar_width,
     "cells": cells,
     "day": day,

@@ -14,6 +14,10 @@ Each field of `Row` has the column that it declares. These columns are derived:
     reason            the code of the reason why a row of a run is untested
     by.NAME           the code of a field that `study.by` names
     bar.NAME          the verdict code on a bar that `study.bars` names
+    slice.NAME        the code of a slice that the settings name
+    key.KEY           the code of a key that may be a slice, up to the first value that rules that out
+    measure.NAME      a measure, as a real number
+    source.NAME       the code of the path at which a row has that measure
 """
 
 from collections.abc import Iterable, Sequence
@@ -30,6 +34,14 @@ from ledgerpress.model.rules import Rules
 from ledgerpress.scan.batches import Batch
 from ledgerpress.scan.columns import FAILED, PASSED, UNTESTED, VERDICT_CODE, Column, GrowingTable
 from ledgerpress.scan.names import Codes, Names
+from ledgerpress.scan.other_fields import (
+    MOST_CANDIDATES,
+    MOST_VALUES,
+    UNFIT,
+    SliceCandidates,
+    measures_in,
+    named_slices,
+)
 from ledgerpress.scan.rows import Rows
 from ledgerpress.scan.splits import reason_in
 
@@ -67,7 +79,8 @@ class Packer:
     """Packs batches, which must come in the ledger's order, though some may be left to other packers."""
 
     def __init__(self, rules: Rules) -> None:
-        self._study = rules.study
+        self._rules, self._study = rules, rules.study
+        self._candidates = SliceCandidates(rules)
         self._diagnose = Classifier(rules.causes, generated_code=rules.generated_code).diagnose
         self._readers = RowMapper(rules.mapping).readers
         self._goals_that_failed: set[str] = set()
@@ -84,6 +97,7 @@ class Packer:
                 packed.add_texts(field.column, values)
         self._add_outputs(batch, packed)
         self._add_study(batch, packed)
+        self._add_measures_and_slices(batch, packed)
         return packed
 
     def _add_outputs(self, batch: Batch, packed: Packed) -> None:
@@ -129,6 +143,15 @@ class Packer:
             on_bar = _verdict_codes(batch.read(path, self._readers[FieldKind.VERDICT]))
             packed.columns[f"bar.{name}"] = np.where(is_untested, UNTESTED, on_bar)
 
+    def _add_measures_and_slices(self, batch: Batch, packed: Packed) -> None:
+        for name, (numbers, sources) in measures_in(batch, self._rules).items():
+            packed.columns[f"measure.{name}"] = numbers
+            packed.add_texts(f"source.{name}", sources)
+        for name, path in named_slices(self._rules).items():
+            packed.add_texts(f"slice.{name}", batch.read(path, self._readers[FieldKind.LABEL]))
+        for key, values in self._candidates.read(batch).items():
+            packed.add_texts(f"key.{key}", values)
+
 
 def _recoded(column: Column, codes: Sequence[int]) -> Column:
     recoded: Column = np.array([0, *codes], np.uint32)[column]
@@ -140,10 +163,14 @@ class Merger:
 
     def __init__(self) -> None:
         self._names, self._table = Names(), GrowingTable()
+        self._candidates: set[str] = set()
 
     def add(self, packed: Packed) -> None:
         names, columns = self._names, packed.columns
         for column, texts in packed.texts.items():
+            if column.startswith("key.") and not self._admits(column):
+                del columns[column]
+                continue
             columns[column] = _recoded(columns[column], [self._code(column, text) for text in texts])
         first_lines = [names.first_line.code(one.first_line_id, one.first_line) for one in packed.diagnoses]
         columns["first_line"] = _recoded(columns["signature"], first_lines)
@@ -154,11 +181,17 @@ class Merger:
         columns["task"] = names.task.of_each(zip(goals, packed.tasks, strict=True))
         self._table.extend(columns)
 
+    def _admits(self, candidate: str) -> bool:
+        if len(self._candidates) <= MOST_CANDIDATES:
+            self._candidates.add(candidate)
+        return candidate in self._candidates
+
     def _code(self, column: str, text: str | None) -> int:
         codes = self._names.texts[column]
         if text is None or (column == "reason" and len(codes) >= _REASONS_KEPT and text not in codes):
             return 0
-        return codes[text]
+        is_one_too_many = column.startswith("key.") and len(codes) > MOST_VALUES and text not in codes
+        return codes[UNFIT if is_one_too_many else text]
 
     def rows(self) -> Rows:
         """The finished table. At least one batch, which may be empty, must have been added."""

@@ -53,7 +53,10 @@ class Rows:
         return self.where(np.argsort(times, kind="stable")) if (times[1:] < times[:-1]).any() else self
 
     def with_verdicts(self, verdicts: Column) -> "Rows":
-        return Rows(lambda column: verdicts if column == "verdict" else self[column], self.names)
+        return self.with_column("verdict", verdicts)
+
+    def with_column(self, name: str, values: Column) -> "Rows":
+        return Rows(lambda column: values if column == name else self[column], self.names)
 
     def having(self, column: str, code: int) -> "Rows":
         return self.where(self[column] == code)

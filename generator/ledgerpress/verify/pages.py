@@ -12,7 +12,7 @@ from ledgerpress.model.claims import claim_holds
 from ledgerpress.model.pointer import resolve
 from ledgerpress.model.published.files import shape_of_file
 from ledgerpress.model.shapes import UNDECLARED
-from ledgerpress.model.units import Unit
+from ledgerpress.model.units import Quantity, Unit
 from ledgerpress.verify.fetching.documents import Documents
 from ledgerpress.verify.page_reader import Page, Shown, read_page, spaced
 from ledgerpress.verify.placement import misplaced, own_words_as_figures, without_roles
@@ -37,13 +37,13 @@ def _linked(path: str, link: str) -> str | None:
     return None if target.split("/")[0] in (".", "..") else target
 
 
-def _units(source: str, pointer: str) -> list[Unit | None]:
+def _units(documents: Documents, source: str, pointer: str) -> list[Unit | Quantity | None]:
     """Returns a figure's unit. One that only a later release declares may have any."""
-    shape = shape_of_file(source).at(pointer)
+    shape = shape_of_file(source).in_document(documents.parsed[source], pointer)
     return list(Unit) if shape is UNDECLARED else [shape.unit]
 
 
-def _forms(units: list[Unit | None], value: Any) -> list[str]:
+def _forms(units: list[Unit | Quantity | None], value: Any) -> list[str]:
     forms = []
     for unit in units:
         with suppress(TypeError):
@@ -61,9 +61,9 @@ def _fault(shown: Shown, documents: Documents) -> str | None:
     try:
         value = resolve(documents.parsed[source], pointer)
         if shown.is_claim:
-            holds = any(claim_holds(shown.text, unit, value) for unit in _units(source, pointer))
+            holds = any(claim_holds(shown.text, unit, value) for unit in _units(documents, source, pointer))
             return None if holds else f"{text}, a claim that does not hold"
-        forms = _forms(_units(source, pointer), value)
+        forms = _forms(_units(documents, source, pointer), value)
     except (KeyError, TypeError, ValueError, ArithmeticError, RecursionError):
         return f"{text}, which is no figure"
     return None if spaced(shown.text) in forms else f"{text}, which is '{display.shortened(forms[0], 70)}'"

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from ledgerpress.append.record.running import Check
 from ledgerpress.errors import InputError
 from ledgerpress.leaks import holds_secret
-from ledgerpress.model.entries import FIELD_NAMES
 from ledgerpress.model.rules import FieldMapping
 
 _DECISIVE_FIELDS = ("passed", "claimed", "control", "intent", "receipt", "why")
+_WRITTEN_BY_RECORD = (*_DECISIVE_FIELDS, "ts", "seconds", "command_output")
 
 
 class RecordRequest(NamedTuple):
@@ -58,7 +58,7 @@ class RecordRequest(NamedTuple):
             raise InputError("A timeout can end a command, but not a function. Leave it out.")
 
     def _validate_extra(self, mapping: FieldMapping) -> None:
-        taken = {*FIELD_NAMES, "seconds", "command_output", *top_level_keys(mapping, _DECISIVE_FIELDS)}
+        taken = {*_WRITTEN_BY_RECORD, *top_level_keys(mapping, _DECISIVE_FIELDS)}
         for name, value in self.extra.items():
             if name in self.names:
                 raise InputError(f"'{name}' is no extra field. Give it with --{name}.")

@@ -10,6 +10,7 @@ from ledgerpress.model.published.leaderboard import (
     Standing,
     TaskGrid,
 )
+from ledgerpress.model.published.measures import Frontiers, Measured
 from ledgerpress.model.published.tallies import RateByTask, Span, TallyFigures
 from ledgerpress.model.units import Count
 
@@ -30,7 +31,7 @@ class LatestResults(TallyFigures, Span, RateByTask):
     runs: Annotated[list[str], "The latest few of the runs that these rows are in, the newest last."]
 
 
-class CurrentAgent(LatestResults, Standing):
+class CurrentAgent(LatestResults, Standing, Measured):
     """One agent's current rows."""
 
     against: Annotated[dict[str, HeadToHead], "By rival, in the leaderboard's order."]
@@ -44,7 +45,7 @@ class CurrentSlice(TallyFigures, PartLeaderboard):
     """One slice's current rows."""
 
 
-class CurrentFigures(LatestResults):
+class CurrentFigures(LatestResults, Measured, Frontiers):
     """The latest results of every agent that is not stale."""
 
     window: AppliedWindow

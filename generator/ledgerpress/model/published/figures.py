@@ -6,6 +6,7 @@ from ledgerpress.model.published.current import CurrentFigures, Stale
 from ledgerpress.model.published.failures import Failures
 from ledgerpress.model.published.findings import Finding, FindingSummary
 from ledgerpress.model.published.groups import Agent, Goal
+from ledgerpress.model.published.measures import Measured, MeasuresAndSlices
 from ledgerpress.model.published.rules import PublishedAbout, PublishedRules
 from ledgerpress.model.published.study import Direction, Run, StudyFigures
 from ledgerpress.model.published.tallies import (
@@ -42,7 +43,7 @@ class LedgerFigures(LineAccount):
     intents: Count
 
 
-class Totals(TallyFigures, Span, RateByTask):
+class Totals(TallyFigures, Span, RateByTask, Measured):
     goals: Count
     tasks: Annotated[Count, "Distinct pairs of goal and task."]
     agents: Count
@@ -96,7 +97,7 @@ class RunFigures(TypedDict):
     other_runs: NotRequired[OtherGroups]
 
 
-class FiguresDocument(GoalFigures, AgentFigures, RunFigures):
+class FiguresDocument(GoalFigures, AgentFigures, RunFigures, MeasuresAndSlices):
     """Every figure of a ledger. Later releases add keys and remove none."""
 
     format: Format

@@ -2,6 +2,7 @@
 
 from typing import Annotated, NotRequired, TypedDict
 
+from ledgerpress.model.published.measures import Measured
 from ledgerpress.model.published.tallies import OtherGroups, RateByTask, Share, Span, TallyFigures
 from ledgerpress.model.units import Count, LineNumber
 
@@ -41,14 +42,14 @@ class TaskHistory(TypedDict):
     tasks: Annotated[dict[str, TaskSteps], "The hardest of them."]
 
 
-class Goal(TallyFigures, Span, GroupDetail):
+class Goal(TallyFigures, Span, GroupDetail, Measured):
     tasks: Count
     agents: Count
     flags: Annotated[list[str], "The codes of the findings about it."]
     task_history: NotRequired[TaskHistory]
 
 
-class Agent(TallyFigures, Span, GroupDetail):
+class Agent(TallyFigures, Span, GroupDetail, Measured):
     tasks: Count
     goals: Count
     suspect_rows: Count

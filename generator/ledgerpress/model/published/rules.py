@@ -40,11 +40,19 @@ class PublishedStudy(TypedDict):
     planned: dict[str, list[str]]
 
 
+class PublishedMeasure(TypedDict):
+    path: Annotated[str | None, "Null if a built-in measure is turned off."]
+    unit: str | None
+
+
 class ChosenRules(PublishedMapping):
     thresholds: PublishedThresholds
     own_causes: list[OwnCause]
     generated_code: Annotated[bool, Since("0.2.0")]
     study: PublishedStudy
+    measures: Annotated[dict[str, PublishedMeasure], Since("0.2.0")]
+    currency: Annotated[str | None, Since("0.2.0")]
+    slices: Annotated[dict[str, str] | None, Since("0.2.0")]
     current: Annotated[str, "The rule that chooses the current rows.", Since("0.2.0")]
 
 

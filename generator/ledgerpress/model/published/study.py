@@ -3,6 +3,7 @@
 from typing import Annotated, Literal, NotRequired, TypedDict, TypeVar
 
 from ledgerpress.model.published.groups import Breakdowns
+from ledgerpress.model.published.measures import Measured
 from ledgerpress.model.published.tallies import (
     OtherGroups,
     RateByTask,
@@ -109,7 +110,7 @@ class RunDetail(RateByTask, Breakdowns, total=False):
     grid: Grid
 
 
-class Run(TallyFigures, Span, RunDetail):
+class Run(TallyFigures, Span, RunDetail, Measured):
     tasks: Count
     goals: Count
     agents: Count

@@ -1,0 +1,102 @@
+"""Pass rate against cost, time or tokens: which agents are worth their price, and which are beaten on both.
+
+The agents are compared on the current rows of the tasks that all of them tested, and each task counts once.
+So none gains by skipping hard or costly tasks, or by repeating easy ones.
+"""
+
+import math
+
+import numpy as np
+
+from ledgerpress.figures.current import Current
+from ledgerpress.figures.measures import MeasureColumn, Measures, tidy
+from ledgerpress.model.measures import BUILT_IN_MEASURES
+from ledgerpress.model.published.measures import Frontier, FrontierAgent
+from ledgerpress.scan.columns import PASSED, UNTESTED, Column, distinct_values
+from ledgerpress.scan.rows import Rows
+
+_MOST_AGENTS = 150
+_NAMED = 10
+_LEAST_MEASURED = 0.8
+
+
+def _sharing(tasks_of: dict[int, Column], rows: Rows) -> tuple[list[int], Column]:
+    """Chooses the agents to compare, and returns them with the tasks that all of them tested.
+
+    It starts from the tasks that at least half of the agents tested, and takes each agent in turn, the one
+    with most of those first, unless that would leave fewer than half of the first one's.
+    """
+    testers = np.bincount(np.concatenate(list(tasks_of.values())))
+    common = np.flatnonzero(testers >= max(2, len(tasks_of) / 2))
+    covered = {agent: tasks[np.isin(tasks, common)] for agent, tasks in tasks_of.items()}
+    first, *others = sorted(covered, key=lambda agent: (-len(covered[agent]), rows.names.agent.key(agent)))
+    agents, shared = [first], covered[first]
+    for agent in others:
+        narrower = shared[np.isin(shared, covered[agent])]
+        if len(narrower) >= max(1, len(covered[first]) / 2):
+            agents, shared = [*agents, agent], narrower
+    return agents, shared
+
+
+def _mean_by_task(tasks: Column, values: Column) -> float:
+    """The mean of each task's mean. The values are sorted first, so that their order changes nothing."""
+    order, places = np.argsort(values, kind="stable"), np.unique(tasks, return_inverse=True)[1]
+    means = np.bincount(places[order], values[order]) / np.bincount(places)
+    return tidy(math.fsum(means.tolist()) / len(means))
+
+
+def _beats(one: FrontierAgent, other: FrontierAgent) -> bool:
+    rate, other_rate = one["pass_rate_by_task"], other["pass_rate_by_task"]
+    is_no_worse = rate >= other_rate and one["mean"] <= other["mean"]
+    return rate > 0 and is_no_worse and (rate, one["mean"]) != (other_rate, other["mean"])
+
+
+def _frontier(rows: Rows, current: Current, name: str, column: MeasureColumn, has: Column) -> Frontier | None:
+    measured = rows.with_column("amount", np.where(has, rows[f"measure.{name}"], np.nan))
+    tested = measured.where(current.is_current & (rows["verdict"] != UNTESTED))
+    own = {
+        agent: its
+        for agent, its in tested.split("agent", tested.largest_first("agent", _MOST_AGENTS)[0])
+        if np.mean(~np.isnan(its["amount"])) >= _LEAST_MEASURED
+    }
+    if len(own) < 2:
+        return None
+    codes, shared = _sharing({agent: distinct_values(its["task"]) for agent, its in own.items()}, rows)
+    agents: dict[str, FrontierAgent] = {}
+    for code in codes:
+        its = own[code].where(np.isin(own[code]["task"], shared))
+        priced = its.where(~np.isnan(its["amount"]))
+        if len(priced) and len(priced) >= _LEAST_MEASURED * len(its):
+            rate = _mean_by_task(its["task"], (its["verdict"] == PASSED).astype(np.float64))
+            mean = _mean_by_task(priced["task"], priced["amount"])
+            agents[rows.names.agent.key(code)] = {
+                "unit": column.unit,
+                "pass_rate_by_task": float(rate),
+                "mean": mean,
+                "per_pass": tidy(mean / rate) if rate else None,
+                "missing": len(its) - len(priced),
+                "beaten_by": None,
+                "on_frontier": False,
+            }
+    if len({one["mean"] for one in agents.values()}) < 2:
+        return None
+    best_first = sorted(agents, key=lambda key: (-agents[key]["pass_rate_by_task"], agents[key]["mean"], key))
+    for one in agents.values():
+        one["beaten_by"] = next((rival for rival in best_first if _beats(agents[rival], one)), None)
+        one["on_frontier"] = one["beaten_by"] is None and one["pass_rate_by_task"] > 0
+    everyone = map(rows.names.agent.key, distinct_values(current.rows["agent"]).tolist())
+    left_out = sorted(agent for agent in everyone if agent not in agents)
+    return {
+        "tasks": len(shared),
+        "agents": {key: agents[key] for key in sorted(best_first, key=lambda key: agents[key]["mean"])},
+        "beaten": sum(one["beaten_by"] is not None for one in agents.values()),
+        "left_out": len(left_out),
+        "left_out_names": left_out[:_NAMED],
+    }
+
+
+def frontier_figures(rows: Rows, current: Current, measures: Measures) -> dict[str, Frontier]:
+    """Returns /current/frontiers, cost first. Only of the built-in measures is less known to be better."""
+    names = sorted(measures.columns.keys() & BUILT_IN_MEASURES.keys())
+    found = {one: _frontier(rows, current, one, measures.columns[one], measures.has(one)) for one in names}
+    return {name: frontier for name, frontier in found.items() if frontier}

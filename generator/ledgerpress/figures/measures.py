@@ -1,0 +1,159 @@
+"""Totals of the measures, such as cost, for any grouping of the rows.
+
+Values are always added from the least to the greatest, so no sum depends on the order of the ledger's lines.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from ledgerpress.figures.trend import Trends
+from ledgerpress.ledger.usual_names import spoken
+from ledgerpress.model.measures import USUAL_CURRENCY, currency_in
+from ledgerpress.model.published.measures import Measure, Measured, MeasureOrigin
+from ledgerpress.scan.columns import PASSED, Column
+from ledgerpress.scan.other_fields import measure_kinds
+from ledgerpress.scan.scanning import Scan
+
+
+def tidy(amount: float) -> float:
+    """Drops the last digits of a real number, which are only the noise of binary arithmetic."""
+    rounded = amount if amount.is_integer() else float(f"{amount:.12g}")
+    return int(rounded) if rounded.is_integer() else rounded
+
+
+class MeasureColumn(NamedTuple):
+    """The rows that have a usable value of one measure, the least value first."""
+
+    unit: str
+    places: Column
+    """Each one's position among the ledger's rows."""
+    values: Column
+
+
+class Measures:
+    """The measures that at least one of a scan's rows has."""
+
+    def __init__(self, scan: Scan) -> None:
+        self._rows = rows = scan.rows
+        self.columns: dict[str, MeasureColumn] = {}
+        kinds = measure_kinds(scan.rules)
+        self._paths = {name: self._rows_by_path(name) for name in kinds}
+        currency = scan.rules.currency or self._commonest_currency()
+        for name, kind in kinds.items():
+            if not self._paths[name]:
+                continue
+            sources, values = rows.names.texts[f"source.{name}"], rows[f"measure.{name}"]
+            foreign = [
+                code for path, code in sources.items() if currency_in(spoken(path)) not in (None, currency)
+            ]
+            places = np.flatnonzero(~np.isnan(values) & ~rows.among(f"source.{name}", foreign)).astype(
+                np.uint32
+            )
+            if len(places):
+                places = places[np.argsort(values[places], kind="stable")]
+                self.columns[name] = MeasureColumn(
+                    currency if kind == "money" else kind, places, values[places]
+                )
+
+    def _rows_by_path(self, name: str) -> dict[str, int]:
+        """The rows that have a value, usable or not, at each of a measure's paths."""
+        column, names = f"source.{name}", self._rows.names
+        if not names.texts.get(column):
+            return {}
+        counts = np.bincount(self._rows[column], minlength=names.size(column)).tolist()
+        return {path: counts[code] for path, code in sorted(names.texts[column].items()) if counts[code]}
+
+    def _commonest_currency(self) -> str:
+        rows = Counter[str]()
+        for paths in self._paths.values():
+            for path, count in paths.items():
+                if currency := currency_in(spoken(path)):
+                    rows[currency] += count
+        return max(sorted(rows), key=rows.__getitem__, default=USUAL_CURRENCY)
+
+    def _grouped(self, column: MeasureColumn, groups: Column, codes: list[int]) -> Iterable[Measure]:
+        size = max(int(groups.max(initial=0)), *codes, 0) + 1
+        own = groups[column.places]
+        counts = np.bincount(own, minlength=size)
+        passes = np.bincount(own[self._rows["verdict"][column.places] == PASSED], minlength=size)
+        sums = np.bincount(own, column.values, minlength=size)
+        in_order, starts = column.values[np.argsort(own, kind="stable")], np.cumsum(counts) - counts
+        middles = [in_order.take(starts + (counts - less) // 2, mode="clip") for less in (0, 1)]
+        arrays = (np.bincount(groups, minlength=size), counts, passes, sums, (middles[0] + middles[1]) / 2)
+        for rows, count, passed, total, median in zip(*(one[codes].tolist() for one in arrays), strict=True):
+            yield {
+                "unit": column.unit,
+                "count": count,
+                "missing": rows - count,
+                "passes": passed,
+                "sum": tidy(total) if count else None,
+                "mean": tidy(total / count) if count else None,
+                "median": tidy(median) if count else None,
+                "per_pass": tidy(total / passed) if passed else None,
+            }
+
+    def by(self, groups: Column, codes: Iterable[int]) -> dict[int, Measured]:
+        """The `measures` key of each of these codes. `groups` has a code for each of the ledger's rows."""
+        found: dict[int, Measured] = {code: {} for code in codes}
+        for name, column in self.columns.items():
+            for measured, measure in zip(
+                found.values(), self._grouped(column, groups, list(found)), strict=True
+            ):
+                measured.setdefault("measures", {})[name] = measure
+        return found
+
+    def overall(self, chosen: Column | None = None) -> dict[str, Measure]:
+        """Each measure over all the rows, or over those that a mask chooses."""
+        groups = np.ones(len(self._rows), np.uint8) if chosen is None else chosen.view(np.uint8)
+        return self.by(groups, [1])[1].get("measures", {})
+
+    def add_to(self, figures: Mapping[str, Measured], column: str, chosen: Column | None = None) -> None:
+        """Gives each of these goals, agents or runs its `measures`, of the rows that a mask may choose."""
+        if figures:
+            codes, groups = self._rows.names.texts[column], self._rows[column]
+            by_code = self.by(
+                groups if chosen is None else groups * chosen, [codes[name] for name in figures]
+            )
+            for name, own in figures.items():
+                own.update(by_code[codes[name]])
+
+    def has(self, name: str) -> Column:
+        """A mask of the ledger's rows that have a usable value."""
+        mask = np.zeros(len(self._rows), bool)
+        if name in self.columns:
+            mask[self.columns[name].places] = True
+        return mask
+
+    def unusable(self) -> dict[str, Column]:
+        """For each measure that some row has a value for, the lines on which that value is unusable."""
+        return {
+            name: self._rows["line"][(self._rows[f"source.{name}"] > 0) & ~self.has(name)]
+            for name, paths in self._paths.items()
+            if paths
+        }
+
+    def origins(self, trends: Trends) -> dict[str, MeasureOrigin]:
+        """Returns /measures."""
+        if not self.columns:
+            return {}
+        periods, unusable = trends.periods(self._rows).astype(np.uint16), self.unusable()
+        codes = list(range(1, len(trends.labels) + 1))
+        return {
+            name: {
+                "unit": column.unit,
+                "read_from": self._paths[name],
+                "unusable": len(unusable[name]),
+                "first_unusable_line": int(unusable[name][0]) if len(unusable[name]) else None,
+                "by_period": {
+                    label: measure
+                    for label, measure in zip(
+                        trends.labels, self._grouped(column, periods, codes), strict=True
+                    )
+                    if measure["count"] or measure["missing"]
+                },
+            }
+            for name, column in self.columns.items()
+        }

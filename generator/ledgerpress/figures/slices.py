@@ -1,0 +1,167 @@
+"""Slices: the rows divided by a field that says under what condition a check ran, such as `lang` or `os`."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from ledgerpress.figures.measures import Measures
+from ledgerpress.figures.trend import Trends
+from ledgerpress.ledger.usual_names import is_condition
+from ledgerpress.model.entries import NO_NAME
+from ledgerpress.model.figures import counted_figures, tally_figures
+from ledgerpress.model.published.measures import Slice, SliceField
+from ledgerpress.model.published.tallies import TallyFigures
+from ledgerpress.model.tally import Tally
+from ledgerpress.scan.columns import FAILED, PASSED, Column
+from ledgerpress.scan.other_fields import MOST_CANDIDATES, MOST_VALUES, UNFIT, named_slices
+from ledgerpress.scan.rows import Rows, greatest_first, sizes_of
+from ledgerpress.scan.scanning import Scan
+from ledgerpress.scan.splits import Split, split_by
+
+_MOST_FOUND = 4
+_NEARLY_EVERY_ROW = 0.9
+_VALUES_LISTED = 50
+_GROUPS_LISTED = 30
+_NUMBER = re.compile(r"[-+.,0-9eE ]+")
+
+
+def _restates_outcome(counts: Column, values: list[str]) -> bool:
+    """Whether a field's value all but gives the verdict. `counts` has each value's passes and failures."""
+    rarer_verdict = int(counts.sum(axis=0).min())
+    if not rarer_verdict:
+        return False
+    if {value.lower() for value in values} <= {"true", "false", "yes", "no"}:
+        # A flag such as `compiled` settles the verdict one way only.
+        return bool((counts.min(axis=1) == 0).any())
+    return int(counts.min(axis=1).sum()) <= rarer_verdict / 20
+
+
+def _is_slice(rows: Rows, key: str, taken: list[str]) -> bool:
+    """Whether a key that no setting names has a few short values, and says something new about a row."""
+    column = f"key.{key}"
+    counts, texts = rows.counts_by_code(column), [NO_NAME, *rows.names.texts[column]]
+    present = np.flatnonzero(sizes_of(counts)).tolist()
+    codes = [code for code in present if texts[code] != NO_NAME]
+    values, size = [texts[code] for code in codes], int(counts[codes].sum())
+    if UNFIT in values or not 2 <= len(values) <= MOST_VALUES or size < _NEARLY_EVERY_ROW * len(rows):
+        return False
+    for other in taken:
+        if rows.distinct(other) == len(present) == len(rows.verdict_counts(rows.pair(column, other))[0]):
+            return False
+    if is_condition(key):
+        return True
+    return (
+        size >= 2 * len(values)
+        and not all(map(_NUMBER.fullmatch, values))
+        and not _restates_outcome(counts[codes][:, [PASSED, FAILED]], values)
+    )
+
+
+def _found_keys(rows: Rows) -> list[str]:
+    columns = [column for column in rows.names.texts if column.startswith("key.") and rows[column].any()]
+    keys = [column.removeprefix("key.") for column in columns] if len(columns) <= MOST_CANDIDATES else []
+    found: list[str] = []
+    for key in sorted(keys, key=lambda key: (not is_condition(key), key)):
+        taken = ["goal", "task", "agent", "run", *(f"key.{one}" for one in found)]
+        if len(found) < _MOST_FOUND and _is_slice(rows, key, taken):
+            found.append(key)
+    return found
+
+
+def _split(rows: Rows, column: str) -> Split:
+    """Gives every row that has no value the code 0."""
+    texts = [NO_NAME, *rows.names.texts[column]]
+    if NO_NAME not in rows.names.texts[column]:
+        return Split(split_by(rows.names, column).codes, texts.__getitem__)
+    blank = rows.names.texts[column][NO_NAME]
+    return Split(lambda some: np.where(some[column] == blank, 0, some[column]), texts.__getitem__)
+
+
+def slices_of(scan: Scan) -> dict[str, Split]:
+    """The fields that divide this scan's rows. A row without a value has the code 0, named "(none)"."""
+    rows = scan.rows
+    if named := named_slices(scan.rules):
+        return {name: _split(rows, f"slice.{name}") for name in named if rows[f"slice.{name}"].any()}
+    return {key: _split(rows, f"key.{key}") for key in _found_keys(rows)}
+
+
+def _largest_values(rows: Rows, split: Split) -> Iterator[tuple[int, Rows]]:
+    own = split.codes(rows)
+    codes, counts = rows.verdict_counts(own)
+    for code in codes[greatest_first(sizes_of(counts), codes, split.name, _VALUES_LISTED)].tolist():
+        yield code, rows.where(own == code)
+
+
+def sliced(rows: Rows, splits: Mapping[str, Split]) -> Iterator[tuple[str, str, Rows]]:
+    """Yields each field, each of its commonest values among these rows, and the rows that have that value."""
+    for field, split in splits.items():
+        yield from ((field, split.name(code), own) for code, own in _largest_values(rows, split))
+
+
+def _tallies(rows: Rows, column: str, codes: list[int]) -> dict[str, TallyFigures]:
+    tallies = counted_figures(rows.counts_by_code(column)[codes].tolist())
+    name = rows.names.namer(column)
+    return {name(code): tally for code, tally in zip(codes, tallies, strict=True) if tally["rows"]}
+
+
+def _rates_on_shared_goals(parts: Mapping[int, Rows]) -> tuple[int, dict[int, float]]:
+    """How many goals every part has tested, and each part's mean pass rate over those goals."""
+    counts = {code: own.counts_by_code("goal") for code, own in parts.items()}
+    tested = {code: own[:, PASSED] + own[:, FAILED] for code, own in counts.items()}
+    shared = np.flatnonzero(np.all([own > 0 for own in tested.values()], axis=0) & (len(parts) > 1))
+    return len(shared), {
+        code: math.fsum(own[shared, PASSED] / tested[code][shared]) / len(shared)
+        for code, own in counts.items()
+        if len(shared)
+    }
+
+
+def slice_figures(
+    scan: Scan, splits: Mapping[str, Split], trends: Trends, measures: Measures
+) -> tuple[dict[str, SliceField], dict[str, dict[str, Slice]]]:
+    """Returns /slice_fields and /slices."""
+    fields: dict[str, SliceField] = {}
+    slices: dict[str, dict[str, Slice]] = {}
+    if not splits:
+        return fields, slices
+    rows, names, named = scan.rows, scan.rows.names, named_slices(scan.rules)
+    runs = rows.where(rows["run"] > 0).in_time_order().latest_by("run").last(_GROUPS_LISTED)["run"].tolist()
+    agents, goals = (rows.largest_first(column, _GROUPS_LISTED)[0] for column in ("agent", "goal"))
+    for field, split in splits.items():
+        parts = dict(_largest_values(rows, split))
+        compared = {code: own for code, own in parts.items() if code and own.tally().tested}
+        shared_goals, on_shared = _rates_on_shared_goals(compared)
+        amounts = measures.by(split.codes(rows), parts)
+        slices[field] = {
+            split.name(code): {
+                **tally_figures(own.tally()),
+                "tasks": own.distinct("task"),
+                "pass_rate_on_shared_goals": on_shared.get(code),
+                **amounts[code],
+                "by_period": trends.by_period(own),
+                "by_run": _tallies(own, "run", runs),
+                "by_agent": _tallies(own, "agent", agents),
+                "by_goal": _tallies(own, "goal", goals),
+            }
+            for code, own in parts.items()
+        }
+        rates = sorted((own.tally().pass_rate or 0, split.name(code)) for code, own in compared.items())
+        differ = bool(rates) and rates[0][0] < rates[-1][0]
+        codes = rows.verdict_counts(split.codes(rows))[0]
+        fields[field] = {
+            "path": named.get(field, field),
+            "is_named": field in named,
+            "values": int(np.count_nonzero(codes)),
+            "highest": rates[-1][1] if differ else None,
+            "lowest": rates[0][1] if differ else None,
+            "shared_goals": shared_goals,
+            "runs": list(map(names.run.key, runs)),
+            "agents": list(map(names.agent.key, agents)),
+            "goals": list(map(names.goal.key, goals)),
+        }
+        if unlisted := len(codes) - len(parts):
+            rest = rows.tally() - sum((own.tally() for own in parts.values()), Tally())
+            fields[field]["other_values"] = {**tally_figures(rest), "count": unlisted}
+    return fields, slices

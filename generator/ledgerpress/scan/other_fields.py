@@ -1,0 +1,190 @@
+"""Reading measures, and the fields that may be slices, from keys that are not fields of `Row`.
+
+What a row gives depends on that row alone, so the result is the same however the ledger was divided.
+"""
+
+import math
+import re
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ledgerpress.ledger.usual_names import is_condition, is_never_a_condition, spoken
+from ledgerpress.model.entries import FIELD_NAMES, NO_NAME
+from ledgerpress.model.field_paths import MISSING, Records, as_name, is_empty
+from ledgerpress.model.measures import BUILT_IN_MEASURES, WRITTEN_UNITS, MeasureKind, NamedMeasure
+from ledgerpress.model.rules import Rules
+from ledgerpress.scan.batches import Batch
+from ledgerpress.scan.columns import Column
+
+MOST_VALUES = 12
+MOST_CANDIDATES = 64
+UNFIT = ""
+"""Stands for a value that no slice would have, such as a long text."""
+_LONGEST_VALUE = 40
+
+_GROUPS_OF_MEASURES = ("usage", "token usage", "metrics", "stats", "timing", "tokens", "cost")
+# A duration of three years is a moment that was named like one.
+_RANGES = {"seconds": (0, 1e8), "money": (0, 1e15), "tokens": (0, 1e15), "number": (-1e15, 1e15)}
+_NUMBER_TEXT = re.compile(
+    r"(?P<number>-?(?:[0-9]{1,3}(?:,[0-9]{3})+(?=\.)|[0-9]*)\.?[0-9]+(?:[eE][-+]?[0-9]+)?) ?(?P<unit>ms|s)?"
+)
+_PREFERENCES = {
+    name: {usual: place for place, usual in enumerate(one.usual_names)}
+    for name, one in BUILT_IN_MEASURES.items()
+}
+_ADDED_NAMES = {
+    name: [usual.split("+") for usual in one.usual_names if "+" in usual]
+    for name, one in BUILT_IN_MEASURES.items()
+}
+
+
+def _unit_word(path: str) -> str:
+    return spoken(path).rpartition(" ")[2]
+
+
+def measure_kinds(rules: Rules) -> dict[str, MeasureKind]:
+    """Every measure that is looked for under these rules, and what kind of amount it is."""
+    kinds = {name: one.kind for name, one in BUILT_IN_MEASURES.items()}
+    for name, named in rules.measures.items():
+        if named.path is None:
+            kinds.pop(name, None)
+        elif name not in kinds:
+            word = named.unit or _unit_word(named.path)
+            kinds[name] = WRITTEN_UNITS.get("money" if word == "cost" else word, WRITTEN_UNITS["number"]).kind
+    return kinds
+
+
+def _number(value: Any, kind: MeasureKind, scale: float) -> float:
+    """A value in the unit of its kind. It is NaN if there is none, and infinite if it is unusable."""
+    if type(value) in (int, float):
+        return float(value) * scale if abs(value) < 1e300 else math.inf
+    if is_empty(value) or isinstance(value, dict):
+        return math.nan
+    match = isinstance(value, str) and _NUMBER_TEXT.fullmatch(value.strip())
+    if not match or (match["unit"] and kind != "seconds"):
+        return math.inf
+    return float(match["number"].replace(",", "")) * (
+        WRITTEN_UNITS[match["unit"]].scale if match["unit"] else scale
+    )
+
+
+def _numbers(records: Records, path: str, kind: MeasureKind, unit: str | None) -> Column:
+    written_unit = WRITTEN_UNITS.get(unit or _unit_word(path))
+    scale = written_unit.scale if written_unit and written_unit.kind == kind else 1
+    values = records.at(path) if path in records.keys and "." not in path else records.find(path)
+    numbers = np.array([_number(value, kind, scale) for value in values], np.float64)
+    low, high = _RANGES[kind]
+    numbers[(numbers < low) | (numbers >= high)] = math.inf
+    # Adding zero turns a negative zero into zero.
+    return numbers + 0.0
+
+
+def _spellings(records: Records) -> Iterator[tuple[str, str, str]]:
+    """Yields the group, the words and the path of each key at the top, and within a group such as `usage`."""
+    for key in records.keys:
+        if "|" in key or "+" in key or key != key.strip():
+            continue
+        group, _, last = key.rpartition(".")
+        if not group:
+            yield "", spoken(key), key
+        paths = [key] if group else []
+        if spoken(key) in _GROUPS_OF_MEASURES:
+            inner = {one for value in records.at(key) if isinstance(value, dict) for one in value}
+            paths = [f"{key}.{one}" for one in inner if re.fullmatch(r"\w([\w -]*\w)?", one)]
+        for path in paths:
+            group, _, last = path.rpartition(".")
+            if spoken(group) in _GROUPS_OF_MEASURES:
+                yield from ((group, spoken(words), path) for words in (last, path))
+
+
+@lru_cache(maxsize=256)
+def _usual_sources(name: str, spellings: frozenset[tuple[str, str, str]]) -> list[str]:
+    """The paths that have one of a measure's usual names, the preferred first. `a+b` adds two."""
+    places = _PREFERENCES[name]
+    found = {(bool(group), places[words], path) for group, words, path in spellings if words in places}
+    for first, second in _ADDED_NAMES[name]:
+        found |= {
+            (bool(group), places[f"{first}+{second}"], f"{path}+{other}")
+            for group, words, path in spellings
+            if words == first
+            for other_group, other_words, other in spellings
+            if (other_group, other_words) == (group, second)
+        }
+    return list(dict.fromkeys(path for _, _, path in sorted(found)))
+
+
+class MeasureValues(NamedTuple):
+    numbers: Column
+    """NaN for a row that lacks the measure."""
+    sources: list[str | None]
+    """The path at which each row has it. A row with a path and no number has an unusable value."""
+
+
+def _measure(records: Records, sources: list[str], kind: MeasureKind, unit: str | None) -> MeasureValues:
+    numbers, places = np.full(len(records), math.nan), np.zeros(len(records), np.intp)
+    for place, source in enumerate(sources, 1):
+        own = np.sum([_numbers(records, path.strip(), kind, unit) for path in source.split("+")], axis=0)
+        is_taken = np.isfinite(own) & np.isnan(numbers)
+        numbers[is_taken] = own[is_taken]
+        places[is_taken | (np.isinf(own) & (places == 0))] = place
+    return MeasureValues(numbers, list(map([None, *sources].__getitem__, places.tolist())))
+
+
+def measures_in(batch: Batch, rules: Rules) -> dict[str, MeasureValues]:
+    """The values of each measure that any of the rows may have."""
+    spellings = [frozenset(_spellings(block)) for block in batch.blocks]
+    found = {}
+    for name, kind in measure_kinds(rules).items():
+        named = rules.measures.get(name, NamedMeasure())
+        own = named.path and [path.strip() for path in named.path.split("|")]
+        sources = [own or _usual_sources(name, spelt) for spelt in spellings]
+        if any(sources):
+            parts = [_measure(*pair, kind, named.unit) for pair in zip(batch.blocks, sources, strict=True)]
+            numbers = np.concatenate([part.numbers for part in parts])
+            found[name] = MeasureValues(numbers, [path for part in parts for path in part.sources])
+    return found
+
+
+def named_slices(rules: Rules) -> Mapping[str, str]:
+    """The path of each slice that the settings name."""
+    return {**rules.study.by, **(rules.slices or {})}
+
+
+def _candidate_value(value: Any, allows_numbers: bool) -> str | None:
+    if value is MISSING:
+        return None
+    if is_empty(value):
+        return NO_NAME
+    if isinstance(value, str):
+        return value if len(value) <= _LONGEST_VALUE and value.isprintable() else UNFIT
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return as_name(value) if allows_numbers and isinstance(value, int | float) else UNFIT
+
+
+class SliceCandidates:
+    """Reads the keys that may turn out to be slices, when the settings name none."""
+
+    def __init__(self, rules: Rules) -> None:
+        self._is_wanted = rules.slices is None and not rules.study.by
+        paths = [*(rules.mapping.fields.get(name, name) for name in FIELD_NAMES), *rules.study.bars.values()]
+        paths += [named.path or "" for named in rules.measures.values()]
+        self._passed_over = {path.strip() for path in re.split("[|+]", "|".join(paths))}
+
+    def read(self, batch: Batch) -> dict[str, list[str | None]]:
+        """Each candidate's value on every row. Batches must come in the ledger's order."""
+        keys = dict.fromkeys(key for block in batch.blocks for key in block.keys) if self._is_wanted else {}
+        wanted = [key for key in keys if key not in self._passed_over and not is_never_a_condition(key)]
+        found = {}
+        # One more than the limit, so that the table shows where a ledger passed it.
+        for key in wanted[: MOST_CANDIDATES + 1]:
+            allows_numbers = is_condition(key)
+            values = (value for block in batch.blocks for value in block.at(key))
+            found[key] = texts = [_candidate_value(value, allows_numbers) for value in values]
+            if UNFIT in (distinct := set(texts)) or len(distinct) > MOST_VALUES + 2:
+                # Every prefix that holds a later row holds these too, so the key is no slice in any of them.
+                self._passed_over.add(key)
+        return found
