@@ -22,6 +22,9 @@ SINCE = ["--since", RELEASE / "saved-snapshot.json", "--accept-amendments"]
 
 # Addresses whose value may differ from 0.1.0's, each with its reason. The address itself must remain.
 CORRECTED = {
+    r"/failures/recent/.*|/progress/.*": "latest and recent go by time, not by line",
+    r"/(goals|tasks)/(fixed|broken)/count|/signatures/gone/count": "these are judged for each cell",
+    r"/headline": "evidence.json gives the current rate before the all-time one",
     r"/generator/version": "each release states its own",
     r"/findings/(misreported|unexplained-failures|verdict-[^/]+)/[^/]+/(points|pass_rate_otherwise)": (
         "an effect is that of the finding's own rows"
@@ -30,6 +33,9 @@ CORRECTED = {
 }
 # Addresses that may also be gone, since they exist only while a finding holds.
 WITHDRAWN = {
+    r"/((goals|tasks)/(fixed|broken)|signatures/gone)/listed/.*|/failures/fix_first/.*": (
+        "these are lists, whose members and order now go by cell and by time"
+    ),
     r"/finding(s|_kinds)/flaky(/.*)?|/goals/[^/]+/flags/.*|/findings/(opened|closed)/.*": (
         "`flaky` no longer covers a cell that changed long ago or in one step, and the gravest kind is first"
     ),

@@ -7,6 +7,7 @@
   const scopes = JSON.parse(document.querySelector("[data-row-scopes]")?.dataset.rowScopes ?? "{}");
   const [PASSED, FAILED, TESTED] = ["passed", "failed", "tested"].map((verdict) => ({ verdict }));
   const SUSPECTS = { suspects: "only" };
+  const CURRENT = { current: "yes" };
   const ITS_ROW = Symbol("the filters in the nearest data-rows attribute");
   const LINE = /(\/(first_|last_|from_|control_)?line|(example|output)_lines\/\d+)$/;
 
@@ -50,6 +51,14 @@
   };
   const FIGURES = {
     totals: {},
+    left_out: { current: "left-out" },
+    "current/agents/*": (agent) => ({ ...CURRENT, agent }),
+    "current/goals/*/agents/*": (goal, agent) => ({ ...CURRENT, goal, agent }),
+    "current/slices/*/*/agents/*": (field, value, agent) => ({ ...CURRENT, [`slice.${field}`]: value, agent }),
+    "current/slices/*/*": (field, value) => ({ ...CURRENT, [`slice.${field}`]: value }),
+    "current/goals/*": (goal) => ({ ...CURRENT, goal }),
+    current: CURRENT,
+    "stale/agents/*": (agent) => ({ current: "stale", agent }),
     "without_suspects/suspect_rows": SUSPECTS,
     without_suspects: WITHIN.without_suspects,
     "ledger/*": (key) => ["blank", "unreadable", "other"].includes(key) && { verdict: key },
@@ -87,6 +96,7 @@
     from: ({ scope }) => lines(1, scope.since),
     to: {},
     added,
+    cells: () => null,
     "signatures/gone/listed/*": (_, { scope }) => ({ ...lines(1, scope.since), [ITS_ROW]: true }),
     "*/*/listed/*": (_kind, _which, _at, place) => ({ ...added(place), [ITS_ROW]: true }),
   };
@@ -106,7 +116,8 @@
   }
 
   function recent({ scope }) {
-    return scope.recent && lines(scope.recent, scope.last);
+    // The recent rows start at a time or, in a ledger without times, at a line.
+    return typeof scope.recent === "string" ? { from: scope.recent } : scope.recent && lines(scope.recent, scope.last);
   }
 
   /* A page carries the entries of model/findings.py for the findings that it shows. */

@@ -23,12 +23,13 @@ function ledgerpressSelector(ledger) {
     return (at) => low <= at && at <= high;
   }
 
-  /* The first second of a year, month, day or hour, and the first after it. */
+  /* The first second of a year, month, day, hour or second, and the first after it. */
   function span(text, field) {
-    const wanted = "a year, month, day or hour in UTC, such as 2026-10-13 or 2026-10-13T09";
-    const match = /^(\d{4})(?:-(\d\d)(?:-(\d\d)(?:T(\d\d))?)?)?$/.exec(text) ?? refuse(field, text, wanted);
+    const wanted = "a year, month, day, hour or second in UTC, such as 2026-10-13, 2026-10-13T09 or 2026-10-13T09:30:00";
+    const match = /^(\d{4})(?:-(\d\d)(?:-(\d\d)(?:T(\d\d)(?::(\d\d):(\d\d))?)?)?)?$/.exec(text) ?? refuse(field, text, wanted);
     const parts = match.slice(1).filter(Boolean).map(Number);
-    const seconds = ([year, month = 1, day = 1, hour = 0]) => (new Date(0).setUTCFullYear(year, month - 1, day) / 1000) + hour * 3600;
+    const seconds = ([year, month = 1, day = 1, hour = 0, minute = 0, second = 0]) =>
+      new Date(0).setUTCFullYear(year, month - 1, day) / 1000 + hour * 3600 + minute * 60 + second;
     if (!new Date(1000 * seconds(parts)).toISOString().startsWith(text)) refuse(field, text, wanted);
     return [seconds(parts), seconds([...parts.slice(0, -1), parts.at(-1) + 1])];
   }

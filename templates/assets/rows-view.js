@@ -4,6 +4,7 @@ function ledgerpressRowView(ledger, address) {
   const COLOUR = /\x1b\[[0-?]*[ -/]*[@-~]/g;
   const MOST_CHARACTERS = 100_000;
   const MARKS = { passed: "✓ passed", failed: "✗ failed", untested: "? untested", other: "control or intent" };
+  const STANDINGS = { yes: "current rows", "left-out": "tasks that the current rows leave out", stale: "the last results of stale agents" };
   const number = (value) => value.toLocaleString("en-US");
   const shortened = (text, limit) => (text.length > limit ? `${[...text.slice(0, 2 * limit)].slice(0, limit - 1).join("")}…` : text);
   const textOf = (field, value) => (Object.hasOwn(ledger.index.texts, field) && Object.hasOwn(ledger.index.texts[field], value) ? ledger.index.texts[field][value] : value);
@@ -64,6 +65,7 @@ function ledgerpressRowView(ledger, address) {
       const asOf = filters.has("suspects_at") ? `, as of line ${filters.get("suspects_at")[0]}` : "";
       return address.oneLine(`${values.join(" or ")} suspect goals${asOf}`);
     }
+    if (field === "current" && values.length === 1 && Object.hasOwn(STANDINGS, values[0])) return STANDINGS[values[0]];
     const shown = values.slice(0, 3).map((value) => shortened(address.oneLine(textOf(own, value)), 60) || "(not given)");
     const more = values.length > 3 ? ` or ${values.length - 3} more` : "";
     return `${address.oneLine(own).replace(/[_.]/, " ")}: ${own === field ? "" : "not "}${shown.join(" or ")}${more}`;

@@ -1,18 +1,14 @@
 """The gates: results that make `check` fail, where the settings ask for that."""
 
-from collections.abc import Iterator
-from fractions import Fraction
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from ledgerpress.errors import EvidenceError
 from ledgerpress.model.display import one_line, percent, points, shortened
-from ledgerpress.model.published.diff import Diff
+from ledgerpress.model.published.diff import LikeForLike, NewRows
 from ledgerpress.model.published.figures import FiguresDocument
-from ledgerpress.model.published.tallies import TallyFigures
 from ledgerpress.settings.values import Gates
 
 _SUBJECTS_NAMED = 5
-_Whole = Literal["tested", "rows"]
 
 
 class Verdict(NamedTuple):
@@ -43,47 +39,47 @@ def _finding(code: str, gates: Gates, figures: FiguresDocument) -> Verdict:
     return Verdict(True, f"Gate failed: {code}, for {named}{more}.")
 
 
-def _views(diff: Diff) -> Iterator[tuple[str, TallyFigures, TallyFigures, _Whole]]:
-    """Yields four ways to count a fall, so that neither suspect nor untested rows can hide one."""
-    before, added = diff["from"], diff["added"]
-    yield "", before, added, "tested"
-    yield "counting the untested, ", before, added, "rows"
-    sound = before["without_suspects"], added["without_suspects"]
-    yield "without the suspects, ", *sound, "tested"
-    yield "without the suspects and counting the untested, ", *sound, "rows"
+def _compared(one: LikeForLike) -> str:
+    earlier = percent(one["earlier_rate"])
+    # The earlier counts give the earlier rate only where the cells keep their weights.
+    if one["earlier_passed"] / one["earlier_rows"] == one["earlier_rate"]:
+        earlier = f"{one['earlier_passed']:,} of {one['earlier_rows']:,} ({earlier})"
+    new = f"{one['passed']:,} of {one['rows']:,} ({percent(one['rate'])})"
+    return f"{new} of the new rows passed, against {earlier} before, for the same agents on the same tasks"
 
 
-def _rate(tally: TallyFigures, whole: _Whole) -> str:
-    return f"{tally['passed']:,} of {tally[whole]:,} ({percent(tally['passed'] / tally[whole])})"
-
-
-def _fall(allowed: float, least_rows: int, diff: Diff) -> Verdict:
-    comparisons = []
-    for label, before, added, whole in _views(diff):
-        if before[whole] and added[whole] >= least_rows:
-            # In fractions, so that a fall of exactly the allowance passes.
-            fall = 100 * (Fraction(before["passed"], before[whole]) - Fraction(added["passed"], added[whole]))
-            text = (
-                f"{label}{_rate(added, whole)} of the new rows passed, against {_rate(before, whole)} before"
-            )
-            if fall > Fraction(str(allowed)):
-                limit = f"and max_fall_points is {allowed}"
-                return Verdict(
-                    True, f"Gate failed: {text}. That is {points(float(fall))} points lower, {limit}."
-                )
-            comparisons.append(text)
-    if comparisons:
-        return Verdict(False, f"Gate passed: {comparisons[0]}.")
-    if (rows := diff["added"]["rows"]) < least_rows:
-        reason = (
-            f"min_new_rows is {least_rows:,}, and the new rows number {rows:,}" if rows else "no row is new"
-        )
-    else:
+def _fall(allowed: float, least_rows: int, new: NewRows) -> Verdict:
+    views = new["like_for_like"]
+    labelled = {
+        "": views["tested"],
+        "counting the untested, ": views["all"],
+        "without the suspects, ": views["tested_without_suspects"],
+        "without the suspects and counting the untested, ": views["all_without_suspects"],
+    }
+    judged = [
+        (label + _compared(one), one) for label, one in labelled.items() if one and one["rows"] >= least_rows
+    ]
+    for text, one in judged:
+        if -one["points"] > allowed:
+            fall = f"That is {points(one['points'])} points lower, and max_fall_points is {allowed}"
+            return Verdict(True, f"Gate failed: {text}. {fall}.")
+    if judged:
+        return Verdict(False, f"Gate passed: {judged[0][0]}.")
+    if not new["added"]["rows"]:
+        reason = "no row is new"
+    elif not new["from"]["rows"]:
         reason = "there are no earlier rows to compare with. Name an earlier commit with --base"
+    elif views["all"] is None:
+        reason = "no new row is a later result for a task and agent that the earlier rows have"
+    else:
+        comparable = views["all"]["rows"]
+        reason = (
+            f"min_new_rows is {least_rows:,}, and the new rows that can be compared number {comparable:,}"
+        )
     return Verdict(False, f"Gate not applied to the pass rate: {reason}.")
 
 
-def gate_verdicts(gates: Gates, figures: FiguresDocument, diff: Diff | None) -> list[Verdict]:
+def gate_verdicts(gates: Gates, figures: FiguresDocument, diff: NewRows | None) -> list[Verdict]:
     """Judges each gate in the settings. `diff` is needed only for the gate on the pass rate."""
     verdicts = [_finding(code, gates, figures) for code in gates.findings]
     if gates.max_fall_points is not None:

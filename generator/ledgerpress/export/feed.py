@@ -6,11 +6,13 @@ from typing import NamedTuple
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from ledgerpress.export.briefing import in_brief
 from ledgerpress.export.front_door import headline
 from ledgerpress.model.display import count, one_line, percent
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.published.history import Amendment, SnapshotIndex
 from ledgerpress.model.published.tallies import TallyFigures
+from ledgerpress.model.story import things_to_know
 from ledgerpress.notes.content import Page
 
 _NEWEST_SNAPSHOTS = 50
@@ -32,10 +34,16 @@ def _counts(tally: TallyFigures, label: str) -> str:
     return f"{label}: {passed} of {tested} ({percent(tally['pass_rate'])}){untested}."
 
 
-def _snapshots(index: SnapshotIndex) -> Iterator[_Entry]:
+def _story(figures: FiguresDocument) -> list[str]:
+    now = [] if figures["current"]["is_every_row"] else [_counts(figures["current"], "Rows passed now")]
+    return now + [in_brief(thing, figures) for thing in things_to_know(figures)]
+
+
+def _snapshots(figures: FiguresDocument, index: SnapshotIndex) -> Iterator[_Entry]:
     live = [entry for entry in index["snapshots"].values() if not entry["superseded_by"]]
     for entry in live[-_NEWEST_SNAPSHOTS:]:
         summary = [_counts(entry["added"], "New rows passed")] if entry["added"] else []
+        summary += _story(figures) if entry is live[-1] else []
         summary.append(_counts(entry["totals"], "All rows passed"))
         if (rest := entry["without_suspects"]) and rest != entry["totals"]:
             summary.append(_counts(rest, "Without today's suspect goals"))
@@ -78,13 +86,13 @@ def atom_feed(
         about["title"] + (" (synthetic data)" if about["synthetic"] else ""),
     )
     site = uuid.uuid5(uuid.NAMESPACE_URL, base or one_line(about["title"]))
-    entries = sorted([*_snapshots(index), *_corrections(amendments), *_notes(pages)], reverse=True)
+    entries = sorted([*_snapshots(figures, index), *_corrections(amendments), *_notes(pages)], reverse=True)
     feed = Element("feed", xmlns="http://www.w3.org/2005/Atom")
     _add(
         feed,
         id=site.urn,
         title=title,
-        subtitle=f"Rows passed: {headline(figures)}",
+        subtitle=headline(figures),
         updated=entries[0].updated,
     )
     _add(SubElement(feed, "author"), name=title)

@@ -3,12 +3,15 @@
 from html import escape
 from typing import Any, Final
 
+from ledgerpress.export.briefing import counted, in_brief
 from ledgerpress.model.display import count, percent, shortened
 from ledgerpress.model.figures import FORMAT
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.published.history import SnapshotIndex
+from ledgerpress.model.published.tallies import TallyFigures
 from ledgerpress.model.site import FIGURES_FILE, RAW_FILE
 from ledgerpress.model.snapshot import INDEX_FILE, snapshot_file, stored_bytes
+from ledgerpress.model.story import leaves_out_too_much, things_to_know
 
 # With these two bounded, and no name from the ledger, evidence.json stays under 4,000 characters.
 _TITLE_CHARACTERS = 60
@@ -19,21 +22,36 @@ BLUE, ORANGE, GREY = "1f68ad", "a84400", "556070"
 _CHARACTER_WIDTH = 6.4
 
 
-def headline(figures: FiguresDocument) -> str:
-    totals, rest = figures["totals"], figures["without_suspects"]
-    if not totals["tested"]:
+def _rates(figures: FiguresDocument, tally: TallyFigures, rest: TallyFigures) -> str:
+    """Returns a rate with all that qualifies it. `rest` is the part of `tally` outside the suspect goals."""
+    if not tally["tested"]:
         return "no data"
-    parts = [f"{count(totals['passed'])} of {count(totals['tested'])} ({percent(totals['pass_rate'])})"]
-    if totals["untested"]:
-        parts.append(f"{percent(totals['pass_rate_all'])} with {count(totals['untested'])} untested")
-    if rest["suspects"]:
-        goals = "suspect goal" if rest["suspects"] == 1 else "suspect goals"
+    parts = [f"{count(tally['passed'])} of {count(tally['tested'])} ({percent(tally['pass_rate'])})"]
+    if tally["untested"]:
+        parts.append(f"{percent(tally['pass_rate_all'])} with {count(tally['untested'])} untested")
+    if rest["tested"] != tally["tested"]:
+        goals = "suspect goal" if figures["without_suspects"]["suspects"] == 1 else "suspect goals"
         parts.append(f"{percent(rest['pass_rate'])} without {goals}" if rest["tested"] else f"all in {goals}")
     if "control-passed" in figures["findings"]:
         parts.append("a check passed known-bad input")
     if unreadable := figures["ledger"]["unreadable"]:
         parts.append(f"{count(unreadable)} unreadable")
     return "; ".join(parts)
+
+
+def _all_time(figures: FiguresDocument) -> str:
+    return _rates(figures, figures["totals"], figures["without_suspects"])
+
+
+def _now(figures: FiguresDocument) -> str:
+    return _rates(figures, figures["current"], figures["current"]["without_suspects"])
+
+
+def headline(figures: FiguresDocument) -> str:
+    """Returns the rows passed now and over all time, or only once where those are the same rows."""
+    if figures["current"]["is_every_row"]:
+        return f"Rows passed: {_all_time(figures)}"
+    return f"Rows passed now: {_now(figures)}. All time: {_all_time(figures)}"
 
 
 def raw_file_address(figures: FiguresDocument, base: str = "") -> str:
@@ -55,7 +73,10 @@ def evidence(figures: FiguresDocument, index: SnapshotIndex) -> dict[str, Any]:
         "A relative address here is relative to this file.",
         "title": shortened(about["title"], _TITLE_CHARACTERS),
         "synthetic": about["synthetic"],
-        "headline": f"Rows passed: {headline(figures)}",
+        "headline": headline(figures),
+        "must_know": [
+            {"says": in_brief(one, figures), "figure": one.address} for one in things_to_know(figures)
+        ],
         "as_of": figures["totals"]["last"],
         "raw_file": {"url": raw_file} | {key: ledger[key] for key in ("sha256", "lines", "bytes")},
         "next": {
@@ -65,6 +86,8 @@ def evidence(figures: FiguresDocument, index: SnapshotIndex) -> dict[str, Any]:
             + (", then the raw file's address. Only its first lines count, if it has grown" if hosted else "")
             + ". It exits 1 on any difference.",
         },
+        "current": {key: figures["current"][key] for key in _TALLY}
+        | {"stale_agents": figures["stale"]["count"]},
         "totals": {key: figures["totals"][key] for key in _TALLY},
         "without_suspects": {key: rest[key] for key in _TALLY}
         | {"suspects": rest["suspects"], "points": rest["points"]},
@@ -83,14 +106,33 @@ def evidence(figures: FiguresDocument, index: SnapshotIndex) -> dict[str, Any]:
     }
 
 
+def _is_doubtful(figures: FiguresDocument, tally: TallyFigures, rest: TallyFigures) -> bool:
+    kinds = figures["finding_kinds"]
+    has_suspects = rest["tested"] != tally["tested"] and kinds["never-fails"].get("gravity") != "note"
+    return has_suspects or "control-passed" in kinds
+
+
 def _badge(figures: FiguresDocument) -> dict[str, Any]:
     """Returns a shields.io endpoint. The colour marks a doubt about the rate, not a low rate."""
-    is_doubtful = figures["without_suspects"]["suspects"] or "control-passed" in figures["findings"]
+    is_doubtful = _is_doubtful(figures, figures["totals"], figures["without_suspects"])
     return {
         "schemaVersion": 1,
         "label": "passed (synthetic)" if figures["about"]["synthetic"] else "passed",
-        "message": headline(figures),
+        "message": _all_time(figures),
         "color": ORANGE if is_doubtful else BLUE if figures["totals"]["tested"] else GREY,
+    }
+
+
+def _current_badge(figures: FiguresDocument) -> dict[str, Any]:
+    """Returns the badge for the current rows. It says so where they leave out enough to flatter the rate."""
+    now, is_partial = figures["current"], leaves_out_too_much(figures)
+    is_doubtful = _is_doubtful(figures, now, now["without_suspects"])
+    tasks = figures["left_out"]["tasks"]
+    return {
+        "schemaVersion": 1,
+        "label": "passing now (synthetic)" if figures["about"]["synthetic"] else "passing now",
+        "message": _now(figures) + (f"; {counted(tasks, 'task')} left out" if is_partial else ""),
+        "color": ORANGE if is_doubtful or is_partial else BLUE if now["tested"] else GREY,
     }
 
 
@@ -111,9 +153,11 @@ def badge_svg(badge: dict[str, Any]) -> bytes:
 
 
 def front_door_files(figures: FiguresDocument, index: SnapshotIndex) -> dict[str, bytes]:
-    badge = _badge(figures)
+    badge, current = _badge(figures), _current_badge(figures)
     return {
         "evidence.json": stored_bytes(evidence(figures, index)),
         "badge.json": stored_bytes(badge),
         "badge.svg": badge_svg(badge),
+        "badge-current.json": stored_bytes(current),
+        "badge-current.svg": badge_svg(current),
     }

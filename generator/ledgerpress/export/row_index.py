@@ -11,8 +11,10 @@ from typing import TypedDict
 
 import numpy as np
 
+from ledgerpress.figures.current import current_rows
 from ledgerpress.figures.findings.finders import is_misreported
 from ledgerpress.figures.findings.flaky import flakiness
+from ledgerpress.figures.left_out import left_out_rows
 from ledgerpress.figures.taxonomy import failure_figures, listed_messages
 from ledgerpress.model.figures import OTHER
 from ledgerpress.model.published.failures import Failures
@@ -27,6 +29,7 @@ from ledgerpress.scan.splits import Columns
 ROW_INDEX_FILE = "rows/row-index.js"
 
 _VERDICTS = ("passed", "failed", "untested")
+_STANDINGS = ("", "yes", "stale", "left-out")
 _DIGITS = np.frombuffer(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/", np.uint8)
 _BLOCK_ROWS = 1 << 16
 _BITS = 5
@@ -121,6 +124,17 @@ def _failure_columns(rows: Rows, listed: dict[str, dict[str, str]]) -> Iterator[
     yield _column(("first_line",), folded(first_lines, "first_line", 0), first_line)
 
 
+def _standings(scan: Scan) -> Column:
+    """Returns each row's place in _STANDINGS."""
+    rows, rule = scan.rows, scan.rules.current
+    current = current_rows(rows, rule)
+    by_line = np.zeros(scan.checkpoint.lines + 1, np.uint8)
+    for place, own in enumerate((current.rows, current.stale_rows, left_out_rows(rows, current, rule)), 1):
+        by_line[own["line"]] = place
+    standings: Column = by_line[rows["line"]]
+    return standings
+
+
 def _other_columns(scan: Scan) -> Iterator[_IndexColumn]:
     rows, study = scan.rows, Columns(scan.rows.names, scan.rules.study)
 
@@ -129,6 +143,7 @@ def _other_columns(scan: Scan) -> Iterator[_IndexColumn]:
 
     for field in ("run", "stage"):
         yield named(field, rows[field], ["", *getattr(rows.names, field)].__getitem__)
+    yield named("current", _standings(scan), _STANDINGS.__getitem__)
     yield named("claimed", rows["claimed"], ("passed", "failed", "").__getitem__)
     yield named("misreported", is_misreported(rows).view(np.uint8), ("", "yes").__getitem__)
     yield named("did_not_run", rows["did_not_run"], ("", "yes").__getitem__)
@@ -145,7 +160,7 @@ def _other_columns(scan: Scan) -> Iterator[_IndexColumn]:
 def row_index_bytes(scan: Scan, failures: Failures | None = None) -> bytes:
     """Returns the whole of ROW_INDEX_FILE. Pass the scan's /failures to save working them out again."""
     rows, rules = scan.rows, rules_to_json(scan.rules)
-    failures = failures or failure_figures(rows, scan.rules.thresholds)
+    failures = failures or failure_figures(rows, scan.rules)
     texts = {
         "signature": {name: one["text"] for name, one in failures["signatures"].items()},
         "first_line": {name: one["text"] for name, one in failures["first_lines"].items()},

@@ -8,7 +8,8 @@ from ledgerpress.export.leaderboard_tables import leaderboard_tables
 from ledgerpress.export.study_tables import study_tables
 from ledgerpress.export.table import Entry, Field, Table, fields_of, figure_table, keyed_table, labels
 from ledgerpress.model.figures import MOST_NAMED
-from ledgerpress.model.published.diff import ChangedFinding, ChangedGroup, ChangedSignature, Diff
+from ledgerpress.model.published.current import AgentLeftOut
+from ledgerpress.model.published.diff import ChangedCell, ChangedFinding, ChangedGroup, ChangedSignature, Diff
 from ledgerpress.model.published.failures import AgentBlame, Cause, Failures, FirstLine, Fix, SignatureFigures
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.published.findings import Finding, FlakyCell, UnreadableLine
@@ -58,6 +59,11 @@ def _overview_tables(figures: FiguresDocument) -> Iterator[Table]:
     )
     fields = fields_of(Goal, "tasks", "agents", "first", "last", "flags")
     yield _group_table("goal", fields, figures["goals"], figures.get("other_goals"))
+    current = figures["current"]["goals"]
+    yield keyed_table("current_goals", "Each goal's current rows", "goal", _TALLY, current)
+    if gone := figures["left_out"]["by_agent"]:
+        description = "The tasks that each agent's current rows leave out, with their results just before"
+        yield keyed_table("left_out", description, "agent", fields_of(AgentLeftOut), gone)
     fields = fields_of(Agent, "goals", "tasks", "first", "last", "suspect_rows") + _WITHOUT_SUSPECTS
     yield _group_table("agent", fields, figures["agents"], figures.get("other_agents"))
     yield _group_table(
@@ -151,6 +157,12 @@ def _changes(diffs: Mapping[tuple[str, str], Diff]) -> Iterator[Entry]:
                 yield from (([earlier, later, kind, change], item) for item in listing["listed"])
 
 
+def _changed_cells(diffs: Mapping[tuple[str, str], Diff]) -> Iterator[Entry]:
+    for (earlier, later), diff in sorted(diffs.items()):
+        for change in ("lost", "gained"):
+            yield from (([earlier, later, change], cell) for cell in diff["cells"][change]["listed"])
+
+
 def history_tables(index: SnapshotIndex, diffs: Mapping[tuple[str, str], Diff]) -> Iterator[Table]:
     """Yields the tables behind the snapshot pages. `diffs` has the document of each pair in the index."""
     fields = fields_of(
@@ -172,3 +184,8 @@ def history_tables(index: SnapshotIndex, diffs: Mapping[tuple[str, str], Diff]) 
     ]
     heading = labels("from", "to", "kind", "change")
     yield figure_table("snapshot_changes", "What changed between snapshots", heading, fields, _changes(diffs))
+    fields = fields_of(ChangedCell)
+    for side in ("before", "after"):
+        fields += fields_of(ChangedCell, f"{side}/passed", f"{side}/tested", named=side + "_{}")
+    description, heading = "The cells lost and gained between snapshots", labels("from", "to", "change")
+    yield figure_table("snapshot_cells", description, heading, fields, _changed_cells(diffs))

@@ -53,6 +53,11 @@ def _in_latest_runs(rows: Rows, most: int) -> Column:
     return np.isin(rows.pair("agent", "run"), pairs[place_for_agent < most])
 
 
+def stale_seconds(rule: CurrentRule) -> int:
+    """Returns how long before the ledger's last row a result must be, to be stale."""
+    return max(_STALE_DAYS, rule.size if rule.unit == "days" else 0) * _DAY
+
+
 def current_rows(rows: Rows, rule: CurrentRule) -> Current:
     """Chooses for each agent by what its own latest row has: a run, or else a time, or neither."""
     latest = rows.in_time_order().latest_by("agent")
@@ -70,7 +75,7 @@ def current_rows(rows: Rows, rule: CurrentRule) -> Current:
     if by_runs.any():
         is_latest = np.where(by_runs[rows["agent"]], _in_latest_runs(rows, runs), is_latest)
 
-    stale_days = max(_STALE_DAYS, days)
+    stale_days = stale_seconds(rule) // _DAY
     is_stale = (last_time > 0) & (last_time <= last_time.max() - stale_days * _DAY)
     live = latest["agent"][~is_stale[latest["agent"]]]
     has_runs, has_days = bool(by_runs[live].any()), bool((~by_runs[live] & (last_time[live] > 0)).any())

@@ -1,16 +1,30 @@
 """What changed between two prefixes of one scan, so both sides are under the same rules."""
 
+import heapq
 import math
 from collections.abc import Collection, Iterator, Mapping
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from ledgerpress.figures.findings import findings_of
+from ledgerpress.figures.fix_first import classification_of
 from ledgerpress.figures.rates import progress_figures
-from ledgerpress.figures.taxonomy import classification_of
+from ledgerpress.figures.standing import (
+    blocking,
+    cell_count,
+    counts_by_cell,
+    latest_results,
+    stale_before,
+    with_cells,
+)
+from ledgerpress.figures.study.cells import count_figures, trials
 from ledgerpress.model.figures import FORMAT, tally_figures
 from ledgerpress.model.published.diff import (
+    CellChanges,
+    ChangedCell,
+    ChangedCells,
     ChangedFinding,
     ChangedFindings,
     ChangedGroup,
@@ -20,10 +34,11 @@ from ledgerpress.model.published.diff import (
     GroupChanges,
     Move,
     SignatureChanges,
+    SinceRun,
 )
 from ledgerpress.model.published.tallies import TallyBesideSuspects
 from ledgerpress.model.tally import Tally, points_between
-from ledgerpress.scan.columns import FAILED, PASSED, UNTESTED, Column
+from ledgerpress.scan.columns import FAILED, PASSED, UNTESTED, Column, distinct_values
 from ledgerpress.scan.rows import Rows, greatest_first, sizes_of
 from ledgerpress.scan.scanning import Scan
 
@@ -77,17 +92,96 @@ def _move(before: Rows, after: Rows) -> Move:
     }
 
 
-def _standing(rows: Rows) -> dict[str, Column]:
-    """Returns each task's latest verdict by code, and each goal's, which fails if one of its tasks does."""
-    latest, standing = rows.tested().latest_by("task"), {}
-    for column in ("goal", "task"):
-        verdicts = standing[column] = np.full(rows.names.size(column), UNTESTED, np.uint8)
-        verdicts[latest[column]] = PASSED
-        verdicts[latest.failed()[column]] = FAILED
-    return standing
+class _Standing(NamedTuple):
+    """Every cell's latest result, before and after the new rows."""
+
+    before: Rows
+    after: Rows
+    then: Column
+    """The counts of each cell's result before."""
+    now: Column
+
+    @property
+    def rise(self) -> Column:
+        """For each cell, a number with the sign of its change in pass rate. It is 0 without two results."""
+        rise: Column = self.now[:, PASSED] * trials(self.then) - self.then[:, PASSED] * trials(self.now)
+        return rise
 
 
-def _changes(column: str, before: Rows, added: Rows, then: Column, now: Column) -> GroupChanges:
+def _standing(before: Rows, after: Rows) -> _Standing:
+    old, new, size = latest_results(before), latest_results(after), cell_count(after)
+    return _Standing(old, new, counts_by_cell(old, size), counts_by_cell(new, size))
+
+
+def _cell_listing(standing: _Standing, is_chosen: Column, worse: Rows) -> ChangedCells:
+    """Lists the chosen cells by name. `worse` has the result of each in which it failed more often."""
+    failures = worse.where(is_chosen[worse["cell"]]).failed().in_time_order().latest_by("cell")
+    names, columns = failures.names, ("task", "agent", "cell", "signature")
+    named = (
+        (*names.task.key(task), names.agent.key(agent), cell, signature)
+        for task, agent, cell, signature in zip(
+            *(failures[column].tolist() for column in columns), strict=True
+        )
+    )
+    listed: list[ChangedCell] = [
+        {
+            "goal": goal,
+            "task": task,
+            "agent": agent,
+            "before": count_figures(standing.then[cell]),
+            "after": count_figures(standing.now[cell]),
+            "failure": names.signature.key(signature).text,
+        }
+        for goal, task, agent, cell, signature in heapq.nsmallest(_LISTED, named)
+    ]
+    return {"count": len(failures), "listed": listed}
+
+
+def _since_run(earlier: Rows, rise: Column) -> SinceRun | None:
+    """`earlier` has the earlier results of the cells that were tested again."""
+    run = int(earlier.in_time_order()["run"][-1]) if len(earlier) else 0
+    if not run or earlier.distinct("run") == 1:
+        return None
+    moves = rise[distinct_values(earlier.having("run", run)["cell"])]
+    lost, gained = int(np.count_nonzero(moves < 0)), int(np.count_nonzero(moves > 0))
+    return {"run": earlier.names.run.key(run), "retested": len(moves), "lost": lost, "gained": gained}
+
+
+def _cells(standing: _Standing, earlier_lines: int) -> CellChanges:
+    is_renewed, rise = np.zeros(len(standing.now), bool), standing.rise
+    is_renewed[standing.after["cell"][standing.after["line"] > earlier_lines]] = True
+    earlier = standing.before.where(is_renewed[standing.before["cell"]])
+    return {
+        "retested": earlier.distinct("cell"),
+        "lost": _cell_listing(standing, rise < 0, standing.after),
+        "gained": _cell_listing(standing, rise > 0, standing.before),
+        "since_run": _since_run(earlier, rise),
+    }
+
+
+def _broken_and_fixed_tasks(standing: _Standing) -> tuple[Column, Column]:
+    """A task is broken when one of its cells is lost, and fixed when one is gained and none is lost."""
+    rise = standing.rise[standing.after["cell"]]
+    lost, gained = (_is_present(standing.after.where(moved), "task") for moved in (rise < 0, rise > 0))
+    return lost, gained & ~lost
+
+
+def _broken_and_fixed_goals(standing: _Standing) -> tuple[Column, Column]:
+    """A goal is broken when an agent that passed all its tasks now fails one, and fixed the other way round.
+
+    A goal that is broken for one agent, or that lost any cell, is not also called fixed.
+    """
+    before, after = standing.before, standing.after
+    tested, failed, failing = (
+        distinct_values(rows.pair("goal", "agent")) for rows in (before, before.failed(), after.failed())
+    )
+    broken, fixed = np.zeros((2, after.names.size("goal")), bool)
+    broken[np.setdiff1d(np.intersect1d(tested, failing), failed) >> 32] = True
+    fixed[np.setdiff1d(failed, failing) >> 32] = True
+    return broken, fixed & ~broken & ~_is_present(after.where(standing.rise[after["cell"]] < 0), "goal")
+
+
+def _changes(column: str, before: Rows, added: Rows, broken: Column, fixed: Column) -> GroupChanges:
     def described(code: int, tally: Tally) -> ChangedGroup:
         if column == "goal":
             return {"goal": added.names.goal.key(code), **tally_figures(tally)}
@@ -100,8 +194,8 @@ def _changes(column: str, before: Rows, added: Rows, then: Column, now: Column) 
 
     return {
         "new": listing(~_is_present(before, column)),
-        "fixed": listing((then == FAILED) & (now == PASSED)),
-        "broken": listing((then == PASSED) & (now == FAILED)),
+        "fixed": listing(fixed),
+        "broken": listing(broken),
     }
 
 
@@ -111,11 +205,15 @@ def _signature_listing(rows: Rows, is_chosen: Column) -> ChangedSignatures:
     return {"count": count, "listed": [{"id": s.id, **classification_of(s), "rows": n} for s, n in found]}
 
 
-def _signatures(before: Rows, added: Rows) -> SignatureChanges:
-    was_seen, recurs = _is_present(before, "signature"), _is_present(added, "signature")
-    # With nothing newly tested, no signature had the chance to recur.
-    is_gone = ~recurs & bool(added.tally().tested)
-    return {"new": _signature_listing(added, ~was_seen), "gone": _signature_listing(before, is_gone)}
+def _signatures(before: Rows, added: Rows, standing: _Standing, stale_until: int) -> SignatureChanges:
+    """A signature is gone when it blocked a cell, blocks none now, and is in no new row."""
+    blocked, blocks = (
+        _is_present(blocking(results, stale_until), "signature")
+        for results in (standing.before, standing.after)
+    )
+    is_gone = blocked & ~blocks & ~_is_present(added, "signature")
+    is_new = ~_is_present(before, "signature")
+    return {"new": _signature_listing(added, is_new), "gone": _signature_listing(before, is_gone)}
 
 
 def _findings_only_in(
@@ -133,11 +231,11 @@ def _findings_only_in(
 
 def diff_figures(earlier: Scan, later: Scan, *, from_id: str, to_id: str) -> Diff:
     """Compares two snapshots. The suspects that are left out on both sides are those of the later one."""
-    before, after = earlier.rows, later.rows
-    added = after.where(slice(len(before), None))
+    after = with_cells(later.rows)
+    before, added = after.where(slice(len(earlier.rows))), after.where(slice(len(earlier.rows), None))
     old_findings, new_findings = findings_of(earlier).subjects(), findings_of(later).subjects()
     suspects = [after.names.goal[name] for name in new_findings.get("never-fails", ())]
-    then, now = _standing(before), _standing(after)
+    standing = _standing(before, after)
     return {
         "format": FORMAT,
         "from": {"id": from_id, "lines": earlier.checkpoint.lines, **_rates(before, suspects)},
@@ -145,9 +243,10 @@ def diff_figures(earlier: Scan, later: Scan, *, from_id: str, to_id: str) -> Dif
         "suspects": len(suspects),
         "added": {"lines": later.checkpoint.lines - earlier.checkpoint.lines, **_rates(added, suspects)},
         "move": _move(before, after),
-        "goals": _changes("goal", before, added, then["goal"], now["goal"]),
-        "tasks": _changes("task", before, added, then["task"], now["task"]),
-        "signatures": _signatures(before, added),
+        "cells": _cells(standing, earlier.checkpoint.lines),
+        "goals": _changes("goal", before, added, *_broken_and_fixed_goals(standing)),
+        "tasks": _changes("task", before, added, *_broken_and_fixed_tasks(standing)),
+        "signatures": _signatures(before, added, standing, stale_before(after, later.rules.current)),
         "findings": {
             "opened": _findings_only_in(new_findings, old_findings),
             "closed": _findings_only_in(old_findings, new_findings),

@@ -8,6 +8,7 @@ from ledgerpress.figures.failure_reach import add_reach
 from ledgerpress.figures.findings import findings_of
 from ledgerpress.figures.frontier import frontier_figures
 from ledgerpress.figures.groups import agent_figures, goal_figures
+from ledgerpress.figures.left_out import left_out_figures, left_out_rows
 from ledgerpress.figures.measures import Measures
 from ledgerpress.figures.prefixes import counts_of
 from ledgerpress.figures.rates import by_task_figures, mean_rate, progress_figures
@@ -103,7 +104,7 @@ def all_figures(scan: Scan) -> FiguresDocument:
     findings = findings_of(scan)
     suspects = findings.goals["never-fails"].tolist()
     remaining = rows.where(~rows.among("goal", suspects))
-    trends, failures = Trends(rows), failure_figures(rows, thresholds)
+    trends, failures = Trends(rows), failure_figures(rows, scan.rules)
     published = listed_messages(rows.names.signature, failures["signatures"])
     current = current_rows(rows, scan.rules.current)
     add_reach(failures, rows, current.rows)
@@ -118,6 +119,7 @@ def all_figures(scan: Scan) -> FiguresDocument:
         "without_suspects": _without_suspects(rows.tally(), remaining.tally(), len(suspects)),
         "current": current_figures(current, suspects, ()),
         "stale": stale_figures(current),
+        "left_out": left_out_figures(left_out_rows(rows, current, scan.rules.current)),
         "finding_kinds": findings.kinds,
         "findings": findings.listed,
         "failures": failures,

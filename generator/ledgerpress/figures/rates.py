@@ -65,7 +65,7 @@ def _fisher_two_sided(first: Tally, second: Tally) -> Fraction:
 
 
 def _early_and_late(rows: Rows) -> EarlyAndLate | None:
-    tested = rows.tested()
+    tested = rows.tested().in_time_order()
     if len(tested) < 2 * _WINDOW:
         return None
     early, late = tested.where(slice(_WINDOW)).tally(), tested.where(slice(-_WINDOW, None)).tally()

@@ -1,6 +1,5 @@
-"""The three views of the failures, each summing exactly to them, and what to fix first."""
+"""The three views of the failures, each summing exactly to them."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -8,30 +7,26 @@ from typing import cast
 
 import numpy as np
 
+from ledgerpress.figures.fix_first import classification_of, fix_first, recent_figures, recent_rows
 from ledgerpress.figures.trend import span_figures
 from ledgerpress.model.figures import OTHER, share_figures
 from ledgerpress.model.published.failures import (
     CausesAndBlame,
-    Classification,
     Failures,
     FirstLine,
-    Fix,
     Sightings,
     SignatureFigures,
 )
 from ledgerpress.model.published.tallies import OtherShares
-from ledgerpress.model.rules import BLAMES, Blame, Thresholds
-from ledgerpress.model.tally import fraction
-from ledgerpress.scan.columns import FAILED, Column, distinct_values, starts_anew
-from ledgerpress.scan.messages import Kind, Messages, Signature
-from ledgerpress.scan.rows import Rows, greatest_first
+from ledgerpress.model.rules import BLAMES, Blame, Rules
+from ledgerpress.scan.columns import Column, distinct_values
+from ledgerpress.scan.messages import Kind, Messages
+from ledgerpress.scan.rows import Rows
 
 _LISTED = 1000
 _PAGES = 100
-_RANKED = 25
 _GROUPS_LISTED = 25
 _EXAMPLES = 3
-_LEAST_RECENT_ROWS = 200
 
 
 def _unlisted(failed: Rows, column: str, listed: dict[int, int], whole: int) -> OtherShares | None:
@@ -49,15 +44,6 @@ def _first_lines(failed: Rows) -> dict[str, FirstLine]:
     if rest := _unlisted(failed, "first_line", counts, len(failed)):
         view[OTHER] = {"text": "(all other first lines)", **rest}
     return view
-
-
-def classification_of(signature: Signature) -> Classification:
-    return {
-        "text": signature.text,
-        "cause": signature.cause,
-        "blame": signature.blame,
-        "rule": signature.rule,
-    }
 
 
 def _sightings(own: Rows) -> Sightings:
@@ -137,47 +123,6 @@ def failures_by_rule(rows: Rows) -> Counter[str]:
     return matched
 
 
-def _recent(tested: Rows, thresholds: Thresholds) -> Rows:
-    size = thresholds.recent_rows
-    if size is None:
-        # Without times, nothing shows that the file's last lines are its newest results.
-        size = max(_LEAST_RECENT_ROWS, math.ceil(len(tested) / 4)) if tested["time"].any() else len(tested)
-    return tested.last(size)
-
-
-def _fix_first(tested: Rows, failed: Rows, recent_failed: Rows) -> dict[int, Fix]:
-    """Ranks the signatures by their recent failures, then by the goals that they block, then by their rows.
-
-    A signature blocks a goal when the latest tested row of one of its tasks fails with it.
-    """
-    blocking = tested.latest_by("task").failed()
-    recent, overall, tasks = (
-        rows.counts_by_code("signature")[:, FAILED].copy() for rows in (recent_failed, failed, blocking)
-    )
-    goals = blocking.distinct_by("signature", "goal")
-    live = np.flatnonzero(recent + goals)
-    order = np.lexsort((overall[live], goals[live], recent[live]))
-    live = live[order]
-    # Signatures that tie in all three share a level, within which they are ordered by id.
-    level = np.cumsum(np.any([starts_anew(by[live]) for by in (overall, goals, recent)], axis=0))
-    ranked = live[greatest_first(level, live, failed.names.signature.id, _RANKED)].tolist()
-    ranking: dict[int, Fix] = {}
-    for rank, (code, blocked) in enumerate(blocking.split("signature", ranked), 1):
-        signature = failed.names.signature.key(code)
-        ranking[code] = {
-            "rank": rank,
-            "signature": signature.id,
-            **classification_of(signature),
-            "recent_rows": int(recent[code]),
-            "recent_share": fraction(int(recent[code]), len(recent_failed)),
-            "goals_blocked": int(goals[code]),
-            "tasks_blocked": int(tasks[code]),
-            "rows": int(overall[code]),
-            "most_blocked_goals": list(map(failed.names.goal.key, blocked.commonest("goal", _EXAMPLES))),
-        }
-    return ranking
-
-
 def listed_messages(table: Messages, view: Iterable[str]) -> Column:
     """Says for each code of a signature or first line whether its id is among those of `view`."""
     is_listed = np.zeros(len(table) + 1, bool)
@@ -185,19 +130,15 @@ def listed_messages(table: Messages, view: Iterable[str]) -> Column:
     return is_listed
 
 
-def failure_figures(rows: Rows, thresholds: Thresholds) -> Failures:
+def failure_figures(rows: Rows, rules: Rules) -> Failures:
     tested = rows.tested()
-    failed, recent = tested.failed(), _recent(tested, thresholds)
-    ranking = _fix_first(tested, failed, recent.failed())
+    failed, recent = tested.failed(), recent_rows(tested, rules.thresholds.recent_rows)
+    ranking = fix_first(tested, recent, rules)
     return {
         "rows": len(failed),
         "distinct_first_lines": failed.distinct("first_line"),
         "distinct_signatures": failed.distinct("signature"),
-        "recent": {
-            "tested": len(recent),
-            "failed": recent.tally().failed,
-            "from_line": int(recent["line"][0]) if len(recent) else None,
-        },
+        "recent": recent_figures(recent),
         "fix_first": list(ranking.values()),
         **_causes_and_blame(failed),
         "signatures": _signatures(failed, list(ranking)),

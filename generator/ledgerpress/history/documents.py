@@ -129,7 +129,7 @@ class History:
 def _changed_parts(frozen: FiguresDocument, scan: Scan) -> list[str]:
     rows = scan.rows
     then = _classes(frozen["findings"], frozen["failures"])
-    now = _classes(findings_of(scan).listed, failure_figures(rows, scan.rules.thresholds))
+    now = _classes(findings_of(scan).listed, failure_figures(rows, scan.rules))
     sizes = sizes_of(rows.counts_by_code("goal"))
     then["goals"] = frozen["totals"]["goals"], [goal["rows"] for goal in frozen["goals"].values()]
     now["goals"] = (

@@ -32,32 +32,29 @@ class Section(NamedTuple):
     folder: str
     exists: Callable[[Contents], object] = lambda _: True
     under: str | None = None
-    """The label of the tab that it stands under. Without one, it is a tab itself."""
+    """The label of the tab that it stands under. Without one, it is a tab itself. Tabs keep this order."""
 
 
 SECTIONS = (
     Section("Overview", ""),
-    Section("Goals", "goals", lambda site: site.figures["totals"]["rows"]),
     Section("Agents", "agents", lambda site: site.figures["totals"]["rows"]),
     Section("Tasks", "tasks", lambda site: site.figures["current"]["grid"], under="Agents"),
+    Section("Goals", "goals", lambda site: site.figures["totals"]["rows"]),
     Section("Failures", "failures", lambda site: site.figures["totals"]["failed"]),
-    Section("Runs", "runs", lambda site: site.figures["runs"]),
-    Section("Rows", "rows", lambda site: site.figures["totals"]["rows"]),
+    Section("Runs", "runs", lambda site: site.figures["runs"], under="History"),
+    Section("Snapshots", "snapshots", under="History"),
+    Section("Notes", "notes", lambda site: site.has_notes, under="History"),
+    Section("Corrections", "corrections", lambda site: site.has_amendments, under="History"),
     Section("Audit", "audit"),
-    Section("Notes", "notes", lambda site: site.has_notes),
-    Section("Snapshots", "snapshots"),
-    Section("Corrections", "corrections", lambda site: site.has_amendments),
-    Section("Verify", "verify"),
-    Section("Method", "method"),
-    Section("Data", "data"),
+    Section("Rows", "rows", lambda site: site.figures["totals"]["rows"], under="Audit"),
+    Section("Verify", "verify", under="Audit"),
+    Section("Method", "method", under="Audit"),
+    Section("Data", "data", under="Audit"),
 )
 
 
 def sections_of(site: Contents) -> list[Section]:
-    """Returns the sections that a site has. One whose tab is absent becomes a tab."""
-    present = [section for section in SECTIONS if section.exists(site)]
-    labels = {section.label for section in present}
-    return [section if section.under in labels else section._replace(under=None) for section in present]
+    return [section for section in SECTIONS if section.exists(site)]
 
 
 class Download(NamedTuple):

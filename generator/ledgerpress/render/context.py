@@ -19,7 +19,7 @@ from ledgerpress.notes.content import INTRODUCTION
 from ledgerpress.notes.writeups import Writeup
 from ledgerpress.render import markup
 from ledgerpress.render.charts.orders import Charts
-from ledgerpress.render.columns import Columns, stacked_columns
+from ledgerpress.render.columns import Columns, stacked_columns, strip
 from ledgerpress.render.environment import new_environment
 from ledgerpress.render.figure import Figure, published_figure
 from ledgerpress.render.links import Links, code, rows_filter
@@ -89,6 +89,7 @@ class Globals(TypedDict):
     run_chart: Callable[[FiguresDocument], Markup]
     history_chart: Callable[[], Markup]
     stacked_columns: Callable[..., Columns]
+    strip: Callable[..., Markup]
 
 
 class PageContext(TypedDict, total=False):
@@ -157,6 +158,7 @@ def page_environment(content: SiteContent, links: Links, charts: Charts) -> Envi
             run_chart=charts.runs,
             history_chart=partial(charts.history, index),
             stacked_columns=partial(stacked_columns, axis=list(figures["trend"]["periods"])),
+            strip=strip,
         )
     )
     return environment

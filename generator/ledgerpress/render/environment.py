@@ -15,6 +15,7 @@ from jinja2.bccache import Bucket, BytecodeCache
 from ledgerpress.errors import InputError
 from ledgerpress.model.display import one_line
 from ledgerpress.model.findings import FINDING_KINDS
+from ledgerpress.model.story import goals_by_failures, things_to_know
 from ledgerpress.model.table import suggestion
 from ledgerpress.render.wording import FILTERS
 
@@ -112,7 +113,9 @@ def new_environment(finalize: Callable[[Any], Any], *, autoescape: bool) -> Envi
         extensions=["jinja2.ext.do"],
     )
     environment.filters.update(FILTERS)
-    environment.globals["finding_table"] = FINDING_KINDS
+    environment.globals.update(
+        finding_table=FINDING_KINDS, things_to_know=things_to_know, goals_by_failures=goals_by_failures
+    )
     # Plain text has no attributes. Pages replace this filter with one that writes `data-role`.
     environment.filters["role"] = lambda figure, _role: figure
     return environment

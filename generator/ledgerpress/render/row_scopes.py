@@ -35,7 +35,9 @@ class RowScopes:
         return snapshot.record.mapping == self._history.live[-1].record.mapping
 
     def _of_figures(self, figures: FiguresDocument) -> Json:
-        return {"unit": figures["trend"]["unit"], "recent": figures["failures"]["recent"]["from_line"]}
+        recent = figures["failures"]["recent"]
+        start = (recent.get("from_time") or "").removesuffix("Z") or recent["from_line"]
+        return {"unit": figures["trend"]["unit"], "recent": start}
 
     def _of_snapshot(self, snapshot: Snapshot) -> Json:
         """Returns a snapshot's scope. `stale` names the filters that no longer select what it counted."""
@@ -43,7 +45,8 @@ class RowScopes:
             return {"last": snapshot.record.lines, "stale": self._unknown_then}
         figures = self._history.figures(snapshot)
         scope = self._of_figures(figures) | {"last": snapshot.record.lines}
-        stale = list(self._unknown_then)
+        # The explorer knows only which rows are current today.
+        stale = [*self._unknown_then, "current"]
         if snapshot.origin == "frozen":
             changed = self._history.reclassified(snapshot)
             if not self._has_todays_mapping(snapshot) or "goals" in changed:

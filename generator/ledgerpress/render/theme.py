@@ -10,6 +10,7 @@ from jinja2 import Template
 from markupsafe import Markup
 
 from ledgerpress.model.figures import Json
+from ledgerpress.model.site import Section
 from ledgerpress.render.context import SiteContent
 from ledgerpress.render.environment import has_overrides, new_environment, templates_folder
 from ledgerpress.render.escaping import for_material
@@ -19,13 +20,22 @@ CONFIG_FILE = ".mkdocs.yml"
 THEME_FOLDER = ".theme"
 
 
+def _tabs(sections: list[Section]) -> list[Json]:
+    """Groups the sections under their tabs. A tab leads to its first page."""
+    pages: dict[str, list[Json]] = {}
+    for section in sections:
+        url = f"{section.folder}/index.html".lstrip("/")
+        pages.setdefault(section.under or section.label, []).append({"label": section.label, "url": url})
+    return [{"label": label, "pages": own} for label, own in pages.items()]
+
+
 def mkdocs_config(content: SiteContent, docs_dir: str, dataset_markup: str) -> Json:
     """Returns the settings for MkDocs. `docs_dir` is relative to the mkdocs.yml that inherits them."""
     about = content.figures["about"]
     config: Json = yaml.safe_load((templates_folder() / "mkdocs.yml").read_bytes())
     config["theme"]["custom_dir"] = f"{docs_dir}/{THEME_FOLDER}"
     config["extra"] |= {"synthetic": about["synthetic"], "dataset": dataset_markup}
-    config["extra"]["under"] = {one.label: one.under for one in content.sections if one.under}
+    config["extra"]["tabs"] = _tabs(content.sections)
     config |= {
         "site_name": for_material(about["title"]),
         "docs_dir": docs_dir,

@@ -7,6 +7,7 @@ from typing import Any
 from jinja2 import Environment, pass_environment
 from markupsafe import Markup
 
+from ledgerpress.model import display
 from ledgerpress.model.display import file_size, shortened, signed_points
 from ledgerpress.render.figure import Figure
 
@@ -67,6 +68,10 @@ def shorten(text: Figure | str, limit: int) -> str:
     return shortened(str(text), limit)
 
 
+def day(figure: Figure) -> str:
+    return display.day(figure.value)
+
+
 def signed(figure: Figure) -> str:
     return signed_points(figure.value)
 
@@ -74,6 +79,7 @@ def signed(figure: Figure) -> str:
 FILTERS: dict[str, Callable[..., object]] = {
     "beyond": beyond,
     "counted": counted,
+    "day": day,
     "each": each,
     "file_size": file_size,
     "head": head,

@@ -34,7 +34,9 @@ _SHORTEST_CUT_NAME = 40
 
 
 def _all_time(address: str) -> str:
-    """Returns the all-time figure that a current one stands beside. The two belong in the same places."""
+    """Returns the all-time figure that a current or stale one stands beside, wherever that belongs."""
+    if address.startswith("/stale/agents/"):
+        return address.removeprefix("/stale")
     rest = address.removeprefix("/current")
     if not address.startswith("/current/"):
         return address

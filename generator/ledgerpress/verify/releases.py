@@ -54,6 +54,10 @@ RELEASES = (
             # Measures and slices
             #
             # Current rows, and comparing agents
+            "/failures/recent",
+            "/progress",
+            "snapshots/*/since/*.json#/progress",
+            "snapshots/*/since/*.json#/goals|tasks/broken|fixed",
             #
             # History
         ),

@@ -13,6 +13,7 @@ from ledgerpress.verify.history import PublishedHistory
 from ledgerpress.verify.trust import Allowance
 
 _TOTALS = ("/totals", "/without_suspects", "/ledger")
+_CURRENT = ("/current", "/current/without_suspects")
 _TALLY = ("rows", "passed", "pass_rate")
 
 
@@ -41,6 +42,9 @@ def required_pages(
     required = {f"{section.folder}/index.html".lstrip("/"): Required() for section in sections}
     shows = ["/ledger/lines", "/ledger/sha256", "/totals/passed", "/totals/failed", "/totals/untested"]
     shows += ["/totals/pass_rate", "/without_suspects/pass_rate"] if ours["totals"]["tested"] else []
+    shows += (
+        ["/current/pass_rate"] if is_shared("/current/tested") and not ours["current"]["is_every_row"] else []
+    )
     required["index.html"] = Required(shows, _TOTALS)
     kinds = (f"/finding_kinds/{code}/findings" for code in ours["finding_kinds"])
     required["audit/index.html"] = Required(list(filter(is_shared, kinds)))
@@ -79,7 +83,10 @@ def _named_pages(
 
 
 def _history_pages(history: PublishedHistory) -> Iterator[tuple[str, Required]]:
-    headlines = {name: [f"{snapshot_file(name)}#{group}" for group in _TOTALS] for name in history.snapshots}
+    headlines = {
+        name: [f"{snapshot_file(name)}#{group}" for group in (*_TOTALS, *_CURRENT)]
+        for name in history.snapshots
+    }
     for pair in history.diffs:
         added = f"{diff_file(*pair)}#/added"
         headlines.get(pair[1], []).extend([added, f"{added}/without_suspects"])

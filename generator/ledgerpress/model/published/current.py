@@ -66,3 +66,14 @@ class Stale(TypedDict):
 
     count: Count
     agents: dict[str, LatestResults]
+
+
+class AgentLeftOut(TallyFigures):
+    tasks: Count
+
+
+class LeftOutTasks(AgentLeftOut):
+    """The tasks that an agent had just before its current rows and lacks in them, with their results then."""
+
+    agents: Count
+    by_agent: dict[str, AgentLeftOut]

@@ -4,8 +4,8 @@ from typing import Annotated, NotRequired, TypedDict
 
 from ledgerpress.model.published.failures import Classification
 from ledgerpress.model.published.figures import Progress
-from ledgerpress.model.published.tallies import Format, TallyBesideSuspects, TallyFigures
-from ledgerpress.model.units import Count, Points
+from ledgerpress.model.published.tallies import Format, TallyBesideSuspects, TallyFigures, VerdictCounts
+from ledgerpress.model.units import Count, Points, Rate, Since
 
 
 class AddedLines(TallyBesideSuspects):
@@ -38,6 +38,42 @@ class GroupChanges(TypedDict):
     new: ChangedGroups
     fixed: ChangedGroups
     broken: ChangedGroups
+
+
+class ChangedCell(TypedDict):
+    """A cell, with its latest result before and after the new rows."""
+
+    goal: str
+    task: str
+    agent: str
+    before: VerdictCounts
+    after: VerdictCounts
+    failure: Annotated[str, "The signature of its latest failure in the worse of the two results."]
+
+
+class ChangedCells(TypedDict):
+    count: Count
+    listed: list[ChangedCell]
+
+
+class SinceRun(TypedDict):
+    """The cells whose earlier result is from one run. These are what a comparison with that run counts."""
+
+    run: str
+    retested: Count
+    lost: Count
+    gained: Count
+
+
+class CellChanges(TypedDict):
+    """A cell is one agent on one task. It is lost when its latest result is worse than the one before."""
+
+    retested: Annotated[Count, "The cells that had a result, and have a newer one."]
+    lost: ChangedCells
+    gained: ChangedCells
+    since_run: Annotated[
+        SinceRun | None, "Where the earlier results are from several runs, the latest of them."
+    ]
 
 
 class ChangedSignature(Classification):
@@ -79,6 +115,7 @@ class Diff(_Ends):
     suspects: Annotated[Count, "Those of the later snapshot, which are left out on both sides."]
     added: AddedLines
     move: Move
+    cells: Annotated[CellChanges, Since("0.2.0")]
     goals: GroupChanges
     tasks: GroupChanges
     signatures: SignatureChanges
@@ -90,10 +127,32 @@ class GoalOfNewRows(TypedDict):
     goal: str
     is_suspect: bool
     added: TallyFigures
-    before: TallyFigures | None
+    before: Annotated[TallyFigures | None, "What was current for the cells that the new rows are in."]
+
+
+class LikeForLike(TypedDict):
+    """New rows against what was current before them, on the cells that both have."""
+
+    passed: Count
+    rows: Count
+    rate: Rate
+    earlier_passed: Count
+    earlier_rows: Count
+    earlier_rate: Annotated[Rate, "Each cell is weighted by its new rows, so that the mix cannot move it."]
+    points: Points
+
+
+class LikeForLikeViews(TypedDict):
+    """Four ways to count, so that neither suspect nor untested rows can hide a fall."""
+
+    tested: LikeForLike | None
+    all: LikeForLike | None
+    tested_without_suspects: LikeForLike | None
+    all_without_suspects: LikeForLike | None
 
 
 class NewRows(Diff):
     """What `check` knows of the rows that a change adds. It is not published."""
 
     by_goal: list[GoalOfNewRows]
+    like_for_like: LikeForLikeViews

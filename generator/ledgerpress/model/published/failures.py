@@ -4,7 +4,7 @@ from typing import Annotated, NotRequired, TypedDict
 
 from ledgerpress.model.published.tallies import OtherShares, Share
 from ledgerpress.model.rules import Blame
-from ledgerpress.model.units import Count, LineNumber, Rate, Time
+from ledgerpress.model.units import Count, LineNumber, Rate, Since, Time
 
 
 class FirstLine(Share):
@@ -65,7 +65,8 @@ class Fix(Classification):
 class RecentRows(TypedDict):
     tested: Count
     failed: Count
-    from_line: LineNumber | None
+    from_line: Annotated[LineNumber | None, "The first line that holds one of them."]
+    from_time: Annotated[Time | None, "They are the tested rows from this time on.", Since("0.2.0")]
 
 
 class CausesAndBlame(TypedDict):
@@ -91,7 +92,7 @@ class Failures(CausesAndBlame):
     distinct_first_lines: Count
     distinct_signatures: Count
     recent: RecentRows
-    fix_first: Annotated[list[Fix], "Signatures by recent failures, then by goals blocked."]
+    fix_first: Annotated[list[Fix], "The signatures that block a goal come first, by their recent failures."]
     signatures: dict[str, SignatureFigures]
     first_lines: dict[str, FirstLine]
     by_agent: NotRequired[Annotated[dict[str, AgentBlame], "The 300 agents with the most failures."]]
