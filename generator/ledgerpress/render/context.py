@@ -150,7 +150,7 @@ def page_environment(content: SiteContent, links: Links, charts: Charts) -> Envi
             agent_link=links.agent,
             signature_link=links.signature,
             code=code,
-            task_label=task_label,
+            task_label=partial(task_label, is_only_goal=figures["totals"]["goals"] == 1),
             squares=squares,
             badge_file=badge_file,
             trend_chart=charts.trend,

@@ -24,12 +24,12 @@ def interval_style(agent: Figure) -> Markup:
     return Markup(";".join(f"--{name}:{100 * rate:.1f}%" for name, rate in rates.items() if rate is not None))
 
 
-def task_label(goal: str, task: str) -> Markup:
+def task_label(goal: str, task: str, *, is_only_goal: bool) -> Markup:
     """Names a task, after its goal unless that would add nothing."""
     name = Markup('<span class="lp-name">{}</span>').format(
         literal(shortened(goal if task == NO_NAME else task, _NAME_CHARACTERS))
     )
-    if task == NO_NAME or goal == NO_NAME or goal in task:
+    if task == NO_NAME or is_only_goal or goal == NO_NAME or task.startswith(goal):
         return name
     return Markup('<small class="lp-name lp-goal-name">{} /</small> {}').format(
         literal(shortened(goal, _NAME_CHARACTERS)), name
@@ -41,8 +41,8 @@ def _look(passed: int, tested: int) -> tuple[str, str]:
     if not tested:
         return "u", "?"
     if passed in (0, tested):
-        return ("4", "●") if passed else ("0", "\N{MULTIPLICATION SIGN}")
-    return str(1 + 3 * passed // tested), "◐"
+        return ("4", "✓") if passed else ("0", "\N{MULTIPLICATION SIGN}")
+    return str(1 + 3 * passed // tested), "•"
 
 
 def squares(
@@ -62,7 +62,7 @@ def squares(
         if with_counts and tested:
             text = f"{finalize(line['passed'][place])}/{finalize(line['tested'][place])}"
         title = f"{literal_text(shortened(column, _NAME_CHARACTERS))}: {count(passed)} of {count(tested)}"
-        title += f", {count(rows - tested)} untested" if rows > tested else ""
+        title += f" and {count(rows - tested)} untested" if rows > tested else ""
         if rows_url:
             text = f'<a href="{rows_url}&amp;{rows_filter(**{field: column})}">{text}</a>'
         cells.append(f'<td class="lp-q{shade}" title="{title}">{text}</td>')

@@ -21,6 +21,8 @@ _TOKEN = "[^/]*"
 _OF_A_ROW = re.compile(
     rf"""(
         (?:/(?:goals|agents|runs)|/failures/signatures)/{_TOKEN}/by_(?:goal|agent|task|run|period)/{_TOKEN}
+      | (?:/goals/{_TOKEN}|/totals/slices/{_TOKEN}/{_TOKEN})/agents/{_TOKEN}
+      | /agents/{_TOKEN}/against/{_TOKEN}
       | (?:/goals|/agents|/trend/periods|/failures/causes|/snapshots)/{_TOKEN}
     )(?:/(?:totals|added))?(?:/without_suspects)?/{_TOKEN}""",
     re.VERBOSE,
