@@ -214,3 +214,14 @@ def test_a_lost_cell_has_its_error_and_a_task_its_history(tmp_path):
         ("t1", [1, 0]),
         ("t0", [1, 1]),
     ]
+
+
+def test_each_slice_has_its_own_leaderboard_and_measures(tmp_path):
+    rows = [*results("a", "1" * 8, lang="go", cost=2), *results("b", "1" + "0" * 7, lang="go", cost=1)]
+    rows += [*results("a", "0" * 8, first=8, lang="c"), *results("b", "1" * 8, first=8, lang="c", cost=5)]
+    board = figures_of(tmp_path, rows)["current"]
+    go, c = (board["slices"]["lang"][value] for value in ("go", "c"))
+    assert (ranks(go), ranks(c)) == ([("a", 1, 1), ("b", 2, 2)], [("b", 1, 1), ("a", 2, 2)])
+    costs = [[part["agents"][name]["measures"]["cost"]["per_pass"] for name in "ab"] for part in (go, c)]
+    assert costs == [[2, 8], [None, 5]]
+    assert board["goals"]["g"]["agents"]["b"]["measures"]["cost"]["sum"] == 48

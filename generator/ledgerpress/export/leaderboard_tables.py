@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from ledgerpress.export.crossed_tables import cell_table
-from ledgerpress.export.table import Entry, Record, Table, fields_of, figure_table, keyed_table, labels
+from ledgerpress.export.table import Entry, Field, Record, Table, fields_of, figure_table, keyed_table, labels
 from ledgerpress.figures.current import current_rows
 from ledgerpress.model.published.current import CurrentAgent, LatestResults
 from ledgerpress.model.published.figures import FiguresDocument
@@ -33,9 +33,12 @@ def _histories(goals: Mapping[str, Goal]) -> Iterator[Record]:
 
 
 def leaderboard_tables(figures: FiguresDocument, scan: Scan) -> Iterator[Table]:
-    current, in_part = figures["current"], [*fields_of(AgentInPart), *_K, *_REPEATS]
+    per_pass = [
+        Field(f"{name}_per_pass", "number", ("measures", name, "per_pass")) for name in figures["measures"]
+    ]
+    current, in_part = figures["current"], [*fields_of(AgentInPart), *_K, *_REPEATS, *per_pass]
     agents = {name: {**one, "leaderboard": current["leaderboard"]} for name, one in current["agents"].items()}
-    fields = [*fields_of(CurrentAgent), *_K, *_REPEATS]
+    fields = [*fields_of(CurrentAgent), *_K, *_REPEATS, *per_pass]
     yield keyed_table(
         "leaderboard", "Each current agent, in the leaderboard's order", "agent", fields, agents
     )

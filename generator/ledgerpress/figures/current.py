@@ -1,6 +1,6 @@
 """Which rows are current: each agent's latest results, unless the agent has gone stale."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ from ledgerpress.figures.leaderboard.grid import grid_figures
 from ledgerpress.figures.leaderboard.parts import part_leaderboards
 from ledgerpress.figures.leaderboard.standings import Leaderboard
 from ledgerpress.figures.rates import by_task_figures
+from ledgerpress.figures.slices import sliced
 from ledgerpress.figures.trend import span_figures, time_span
 from ledgerpress.model.figures import MOST_NAMED, counted_figures, tally_figures
 from ledgerpress.model.published.current import (
@@ -25,6 +26,7 @@ from ledgerpress.model.published.leaderboard import PartLeaderboard
 from ledgerpress.model.rules import CurrentRule
 from ledgerpress.scan.columns import Column
 from ledgerpress.scan.rows import Rows
+from ledgerpress.scan.splits import Split
 
 _DAY = 86_400
 _USUAL_DAYS = 7
@@ -142,7 +144,9 @@ def _current_slices(
     return by_field
 
 
-def current_figures(current: Current, suspects: Collection[int], stopped: Collection[int]) -> CurrentFigures:
+def current_figures(
+    current: Current, splits: Mapping[str, Split], suspects: Collection[int], stopped: Collection[int]
+) -> CurrentFigures:
     """`suspects` has the codes of goals, and `stopped` those of the agents who have stopped passing."""
     rows = current.rows
     board = Leaderboard(rows, stopped)
@@ -156,7 +160,7 @@ def current_figures(current: Current, suspects: Collection[int], stopped: Collec
         "leaderboard": board.summary(),
         "agents": _current_agents(rows, board),
         "goals": _current_goals(rows, stopped),
-        "slices": _current_slices((), stopped),
+        "slices": _current_slices(sliced(rows, splits), stopped),
         "grid": grid_figures(board.results, list(board.places), rows.names),
         "limits": board.limits(),
     }

@@ -8,6 +8,7 @@ from ledgerpress.figures.failure_reach import add_reach
 from ledgerpress.figures.findings import findings_of
 from ledgerpress.figures.frontier import frontier_figures
 from ledgerpress.figures.groups import agent_figures, goal_figures
+from ledgerpress.figures.leaderboard.parts import add_measures_to_parts
 from ledgerpress.figures.left_out import left_out_figures, left_out_rows
 from ledgerpress.figures.measures import Measures
 from ledgerpress.figures.prefixes import counts_of
@@ -117,7 +118,7 @@ def all_figures(scan: Scan) -> FiguresDocument:
         "ledger": _ledger(scan),
         "totals": _totals(rows),
         "without_suspects": _without_suspects(rows.tally(), remaining.tally(), len(suspects)),
-        "current": current_figures(current, suspects, ()),
+        "current": current_figures(current, splits, suspects, ()),
         "stale": stale_figures(current),
         "left_out": left_out_figures(left_out_rows(rows, current, scan.rules.current)),
         "finding_kinds": findings.kinds,
@@ -136,4 +137,5 @@ def all_figures(scan: Scan) -> FiguresDocument:
     }
     if measures.columns:
         _add_measures(figures, rows, current, measures)
+        add_measures_to_parts(figures["current"], rows, current.is_current, splits, measures)
     return figures

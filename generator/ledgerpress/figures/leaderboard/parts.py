@@ -1,13 +1,19 @@
 """The leaderboards of single goals and slices."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import TypeVar
 
+import numpy as np
+
 from ledgerpress.figures.leaderboard.standings import Leaderboard
+from ledgerpress.figures.measures import Measures
 from ledgerpress.figures.rates import by_task_figures
 from ledgerpress.model.figures import tally_figures
+from ledgerpress.model.published.current import CurrentFigures
 from ledgerpress.model.published.leaderboard import AgentInPart, PartLeaderboard
+from ledgerpress.scan.columns import Column, distinct_values
 from ledgerpress.scan.rows import Rows
+from ledgerpress.scan.splits import Split, split_by
 
 _Key = TypeVar("_Key")
 # In all the goals' leaderboards together, and likewise the slices'. They bound the time and the size.
@@ -37,3 +43,26 @@ def part_leaderboards(
 
 def _line(board: Leaderboard, agent: int, rows: Rows) -> AgentInPart:
     return {**tally_figures(rows.tally()), **by_task_figures(rows), **board.standing(agent)}
+
+
+def add_measures_to_parts(
+    current: CurrentFigures, rows: Rows, is_current: Column, splits: Mapping[str, Split], measures: Measures
+) -> None:
+    """Gives each line of the goals' and slices' leaderboards its `measures`. `rows` is the whole ledger."""
+    groups: list[tuple[Split, Mapping[str, PartLeaderboard]]] = [
+        (split_by(rows.names, "goal"), current["goals"])
+    ]
+    groups += [(splits[field], values) for field, values in current["slices"].items()]
+    for split, boards in groups:
+        if not any("agents" in board for board in boards.values()):
+            continue
+        parts = split.codes(rows).astype(np.int64)
+        lines = {
+            part << 32 | rows.names.agent[name]: line
+            for part in distinct_values(parts[is_current]).tolist()
+            for name, line in boards.get(split.name(part), PartLeaderboard()).get("agents", {}).items()
+        }
+        listed, keys = np.array(sorted(lines)), parts << 32 | rows["agent"]
+        numbers = np.where(is_current & np.isin(keys, listed), np.searchsorted(listed, keys) + 1, 0)
+        for number, measured in measures.by(numbers, range(1, len(listed) + 1)).items():
+            lines[int(listed[number - 1])].update(measured)

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal, TypedDict
 
+from ledgerpress.model.published.measures import Measured
 from ledgerpress.model.published.tallies import RateByTask, Span, TallyFigures
 from ledgerpress.model.units import Count, Points, PValue, Rate
 
@@ -52,7 +53,7 @@ class Standing(TypedDict):
     repeats: PassAtK | None
 
 
-class AgentInPart(TallyFigures, RateByTask, Standing):
+class AgentInPart(TallyFigures, RateByTask, Standing, Measured):
     """An agent's current rows in one goal or slice."""
 
 
