@@ -41,6 +41,9 @@ def _not_empty(context: click.Context, parameter: click.Parameter, value: str | 
     help="How to read a date such as 01/02/2026, where the file's other dates do not tell.",
 )
 @click.option("--keep-home-paths", is_flag=True, help="Leave user names in home paths as they are.")
+@click.option(
+    "--again", is_flag=True, help="Count every row as a new result, even if the ledger has its like."
+)
 @click.option("--dry-run", is_flag=True, help="Show the mapping and the first rows, and append nothing.")
 def import_(
     files: tuple[str, ...],
@@ -50,6 +53,7 @@ def import_(
     row_keys: tuple[str, ...],
     date_order: Literal["dmy", "mdy"] | None,
     keep_home_paths: bool,
+    again: bool,
     dry_run: bool,
     **names: str | None,
 ) -> None:
@@ -72,7 +76,9 @@ def import_(
         date_order=date_order,
         keep_home_paths=keep_home_paths,
     )
-    report = import_files(files, ledger, options, fields=fields, verdicts=verdicts, dry_run=dry_run)
+    report = import_files(
+        files, ledger, options, fields=fields, verdicts=verdicts, again=again, dry_run=dry_run
+    )
     for warning in report.warnings:
         say(f"Warning: {warning}", err=True)
     say("\n".join(report.lines))

@@ -1,0 +1,227 @@
+"""Converting files once, and appending to a ledger the rows that it lacks, all or none."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+
+from ledgerpress.append.importing.matching import Match, match_arrivals
+from ledgerpress.append.importing.old_rows import update_old_series
+from ledgerpress.append.importing.series import Arrival, Job, read_series
+from ledgerpress.append.target import ledger_to_append_to, segments_with
+from ledgerpress.convert.account import FileAccount, counted, tally_text
+from ledgerpress.convert.conversion import Options, convert
+from ledgerpress.convert.inputs import InputFile, Scratch, find_inputs
+from ledgerpress.convert.records import Record
+from ledgerpress.errors import InputError
+from ledgerpress.leaks import redact_value
+from ledgerpress.ledger.append import appending
+from ledgerpress.model.display import one_line, shortened
+from ledgerpress.model.rules import FieldMapping, Rules
+from ledgerpress.model.tally import Tally
+from ledgerpress.settings.load import load_settings, with_mapping
+
+_ROWS_SHOWN = 3
+_FILES_NAMED = 3
+_SHOWN_LENGTH = 600
+
+
+@dataclass
+class ImportReport:
+    lines: list[str]
+    warnings: list[str]
+
+
+class Batch:
+    """Converted rows, kept in a temporary file. They can be compared with any copy of the ledger."""
+
+    def __init__(
+        self, files: Sequence[InputFile], scratch: Scratch, options: Options, ledger: Path, job: Job | None
+    ) -> None:
+        self._scratch, self._spool, self._job = scratch, scratch.path("rows.jsonl"), job
+        self._job_fields = redact_value(dict(job.fields), allowed=options.allowed_secrets) if job else {}
+        self._matches: dict[Arrival, Match] = {}
+        self._ids: dict[Arrival, list[str | None]] = {}
+        arrivals: dict[FileAccount, Arrival] = {}
+        with self._spool.open("wb") as spool:
+
+            def take(file: FileAccount, line: bytes, verdict: bool | str | None, digest: str) -> None:
+                if file not in arrivals:
+                    rows = partial(self._rows_of, file, spool.tell())
+                    arrivals[file] = Arrival(file, _path_from(ledger, file.input), rows)
+                arrivals[file].add(json.loads(line), verdict, digest)
+                spool.write(line + b"\n")
+
+            self._account = convert(files, options, take)
+        self._arrivals = arrivals
+
+    def __len__(self) -> int:
+        return sum(len(arrival.digests) for arrival in self._arrivals.values())
+
+    def compare(self, segments: Sequence[Path], *, again: bool = False) -> int:
+        """Finds the rows that the ledger in these files lacks, and returns how many there are."""
+        arrivals = list(self._arrivals.values())
+        series = read_series(segments, arrivals)
+        update_old_series(arrivals, series)
+        self._matches = match_arrivals(arrivals, series, self._job, again=again)
+        self._ids = {each: list(self._matches[each].new_ids(each, self._job)) for each in arrivals}
+        return self.new_verdicts().total()
+
+    def new_lines(self) -> Iterator[bytes]:
+        """Yields the lines to append to the ledger that was last compared, each without its LF."""
+        with self._spool.open("rb") as lines:
+            for line, row_id in zip(lines, (each for ids in self._ids.values() for each in ids), strict=True):
+                if row_id:
+                    row = json.loads(line)
+                    source = row.pop("source") | {"id": row_id}
+                    row |= {name: value for name, value in self._job_fields.items() if row.get(name) is None}
+                    text = json.dumps(row | {"source": source}, ensure_ascii=False)
+                    yield text.encode(errors="backslashreplace")
+
+    def new_verdicts(self) -> Counter[bool | str | None]:
+        return Counter(
+            verdict
+            for arrival, ids in self._ids.items()
+            for verdict, row_id in zip(arrival.verdicts, ids, strict=True)
+            if row_id
+        )
+
+    def report(self, ledger: object, *, dry_run: bool = False) -> ImportReport:
+        """Says what was read, and what is new to the ledger that was last compared, which `ledger` names."""
+        new = self.new_verdicts()
+        known = len(self) - new.total()
+        added = tally_text(Tally(new[True], new[False], new[None])) if new else "nothing"
+        if new["other"]:
+            added += f" and {new['other']:,} controls and intents"
+        lines = self._account.summary()
+        if dry_run and new:
+            first = islice(self.new_lines(), _ROWS_SHOWN)
+            lines += ["First rows:", *(f"  {one_line(shortened(x.decode(), _SHOWN_LENGTH))}" for x in first)]
+        lines.append(
+            f"{'Would append' if dry_run else 'Appended'} {added} to {ledger}."
+            + (f" It already has {counted(known, 'row')} of these files." if known else "")
+        )
+        return ImportReport([*lines, *self._left_out()], [*self._account.warnings(), *self._warnings()])
+
+    def _rows_of(self, file: FileAccount, offset: int) -> Iterator[Record]:
+        with self._spool.open("rb") as lines:
+            lines.seek(offset)
+            yield from map(json.loads, islice(lines, len(self._arrivals[file].digests)))
+
+    def _left_out(self) -> Iterator[str]:
+        """Names the files whose rows were left out, and says how to count them if that was wrong."""
+        same, grown, timed = list[Arrival](), list[Arrival](), list[Arrival]()
+        for arrival, ids in self._ids.items():
+            match = self._matches[arrival]
+            if match.known and not match.is_known_by_time:
+                (grown if any(ids) else same).append(arrival)
+            elif not any(ids):
+                timed.append(arrival)
+        if same:
+            yield f"Nothing was added from {_named(same)}, as the latest import from there was identical."
+        if timed:
+            yield f"Nothing was added from {_named(timed)}, as the ledger has those results and their times."
+        if grown:
+            yield f"Only the rows that are new since the latest import were added from {_named(grown)}."
+        if same or timed:
+            yield "If the checks really ran again, count them with a new --run NAME, or with --again."
+        elif grown:
+            yield "A file that each run overwrites needs a new --run NAME, or --again, to count whole."
+
+    def _warnings(self) -> Iterator[str]:
+        new = {arrival: match for arrival, match in self._matches.items() if any(self._ids[arrival])}
+        if rewritten := [arrival for arrival, match in new.items() if match.was_rewritten]:
+            yield (
+                f"{'Each of ' * (len(rewritten) > 1)}{_named(rewritten)} has changed other than by growing "
+                "since it was imported, so it is taken for a new run, and all its rows are new."
+            )
+        if repeated := {arrival: match.repeats for arrival, match in new.items() if match.repeats}:
+            rows = counted(sum(series.records.total() for series in repeated.values()), "row")
+            run = next(iter(repeated.values())).first_row.get("run")
+            earlier = f"in run '{one_line(shortened(str(run), 80))}'" if run else "with no run"
+            yield (
+                f"{_named(list(repeated))}: the ledger already has {rows} with the same results, imported "
+                f"{earlier}. They now count twice, which is right only if the checks really ran again."
+            )
+
+
+def _named(arrivals: list[Arrival]) -> str:
+    more = len(arrivals) - _FILES_NAMED
+    names = ", ".join(arrival.file.label for arrival in arrivals[:_FILES_NAMED])
+    return one_line(names) + (f" and {counted(more, 'more file')}" if more > 0 else "")
+
+
+def _path_from(ledger: Path, file: InputFile) -> str:
+    if file.is_stream:
+        return file.label
+    try:
+        return Path(os.path.relpath(file.path.resolve(), ledger.resolve().parent)).as_posix()
+    except ValueError:
+        # Windows has no relative path to another drive.
+        return file.path.resolve().as_posix()
+
+
+def convert_batch(
+    names: Sequence[str],
+    ledger: Path,
+    options: Options,
+    *,
+    fields: Mapping[str, str],
+    verdicts: Mapping[str, str],
+    job: Job | None = None,
+) -> Batch:
+    """Converts the named files. `ledger` need not exist: files are known by their path from its folder."""
+    settings = load_settings(Path())
+    # The settings' fields describe the ledger, and not what is imported into it.
+    words = Rules(FieldMapping(verdicts=settings.rules.mapping.verdicts))
+    options = replace(
+        options,
+        mapping=with_mapping(words, fields, verdicts).mapping,
+        is_permanent=True,
+        allowed_secrets=settings.allowed_secrets,
+    )
+    scratch = Scratch()
+    segments = segments_with(ledger, Path())
+    files = find_inputs(names, scratch, leave_out=segments)
+    own = {path.resolve() for path in segments}
+    for file in files:
+        if file.path.resolve() in own:
+            raise InputError(
+                f"{file.path} is the ledger itself, so importing it would count its rows twice. "
+                "Name another ledger with --ledger."
+            )
+    try:
+        return Batch(files, scratch, options, ledger, job)
+    except InputError as error:
+        raise InputError(f"{error}\nNothing was appended.") from None
+    except OSError as error:
+        raise InputError(
+            f"Cannot write rows to the temporary folder: {error.strerror}. Free some space there."
+        ) from None
+
+
+def import_files(
+    names: Sequence[str],
+    ledger: Path | None,
+    options: Options,
+    *,
+    fields: Mapping[str, str],
+    verdicts: Mapping[str, str],
+    job: Job | None = None,
+    again: bool = False,
+    dry_run: bool = False,
+) -> ImportReport:
+    target = ledger_to_append_to(ledger, Path())
+    batch = convert_batch(names, target, options, fields=fields, verdicts=verdicts, job=job)
+    if dry_run or not batch:
+        batch.compare(segments_with(target, Path()), again=again)
+    else:
+        with appending(target) as appender:
+            if batch.compare(segments_with(target, Path()), again=again):
+                # An import that was killed may have left the start of the first row that is lacking.
+                appender.write(batch.new_lines(), resume=True)
+    return batch.report(target, dry_run=dry_run)
