@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 INSTALLED := .venv/installed
 
-.PHONY: site serve test test-fast lint bench clean
+.PHONY: site serve test test-fast test-windows lint bench clean
 
 site: $(INSTALLED)-runtime
 	$(BIN)/ledgerpress build
@@ -16,6 +16,9 @@ test: $(INSTALLED)-dev
 test-fast: $(INSTALLED)-dev
 	LEDGERPRESS_TEST_NO_SITES=1 $(BIN)/python -m pytest -n auto -q -rfE \
 		-m "not (browser or workflow or packaging or kill or slow)" $(PYTEST_ARGS)
+
+test-windows: $(INSTALLED)-dev
+	tests/under_wine.sh $(PYTEST_ARGS)
 
 lint: $(INSTALLED)-dev
 	$(BIN)/ruff check

@@ -29,6 +29,8 @@ def pem(kind):
 TOKEN = "ghp" + "_" + body(36)
 KEY_BODY = [body(64), body(64, "Zy8+Xw7/"), "Qq4r=="]
 UPPER = "QW3RT5YU7P"
+HEX = "0a1b2c9f7e"
+AWS_SECRET = body(40, "aB3/dE6+")
 
 FAKES = [
     *(Fake("github-token", f"gh{kind}" + "_" + body(36)) for kind in "pour"),
@@ -59,4 +61,33 @@ FAKES = [
     Fake("authorization", body(24), "Author" + "ization: Bearer "),
     Fake("authorization", "dXNlcjpw" + "YXNz", "{'author" + "ization': 'Basic ", "'}"),
     Fake("authorization", body(32), "HTTP_AUTHOR" + "IZATION="),
+    Fake("authorization", body(24), "[('Author" + "ization', 'Bearer ", "')]"),
+    Fake("authorization", body(24), "(b'author" + "ization', b'Token ", "')"),
+    Fake("authorization", body(24), '{"name": "Author' + 'ization",\n  "value": "Basic ', '"}'),
+    Fake("bearer-token", body(24), "LocalProtocolError: Illegal header value b'Bea" + "rer ", "\\n'"),
+    Fake("aws-secret-key", AWS_SECRET, "aws configure set aws_secret" + "_access_key "),
+    Fake("aws-secret-key", AWS_SECRET, "deploy --secret" + "-access-key '", "'"),
+    Fake("aws-secret-key", AWS_SECRET, "<Secret" + "AccessKey>", "</SecretAccessKey>"),
+    Fake("aws-secret-key", AWS_SECRET, "- name: AWS_SECRET" + "_ACCESS_KEY\n      value: "),
+    Fake("aws-session-token", AWS_SECRET * 3 + "==", "export AWS_SESSION" + "_TOKEN="),
+    Fake("aws-session-token", AWS_SECRET * 3, "aws configure set aws_session" + "_token "),
+    Fake("aws-session-token", AWS_SECRET * 3, "<Session" + "Token>", "</SessionToken>"),
+    Fake("aws-session-token", body(60) + "%2B", "?X-Amz-Security" + "-Token=", "&X-Amz-Expires=60"),
+    Fake("url-token", body(40, HEX), "https:" + "//", "@github.com/o/r.git"),
+    Fake("url-password", "s3cr/et+" + "Pw", "postgres:" + "//app:", "@db.example.org/x"),
+    Fake("deepseek-key", "sk" + "-" + body(32, HEX)),
+    Fake("groq-key", "gsk" + "_" + body(52)),
+    Fake("xai-key", "xai" + "-" + body(80)),
+    *(Fake("langsmith-key", f"lsv2_{kind}" + "_" + body(32, HEX) + "_" + HEX) for kind in ("pt", "sk")),
+    Fake("replicate-token", "r8" + "_" + body(37)),
+    Fake("docker-token", "dckr" + "_pat_" + body(27)),
+    Fake("google-oauth-token", "ya" + "29." + body(100, "aB3_dE6-x")),
+    Fake("slack-webhook", body(24), "https://hooks.sl" + "ack.com/services/T01AB2CD3/B04EF5GH6/"),
+    Fake("named-secret", body(32), "curl -H 'x-api" + "-key: ", "'"),
+    Fake("named-secret", body(32), "MISTRAL_API" + "_KEY="),
+    Fake("named-secret", body(40, HEX), "{'WANDB_API" + "_KEY': '", "'}"),
+    Fake("named-secret", body(20), "deploy --to" + "ken "),
+    Fake("named-secret", body(20), '<property name="CI_JOB_TO' + 'KEN" value="', '"/>'),
+    Fake("named-secret", body(20), "client_sec" + "ret=", "&scope=all"),
+    Fake("named-password", "Xk9#mP2$" + "vL5n", "PGPASS" + "WORD="),
 ]

@@ -6,7 +6,7 @@ import pytest
 
 from fake_secrets import FAKES, TOKEN
 from ledgerpress.leaks import redact_value
-from ledgerpress.leaks.patterns import HINTS, shapes
+from ledgerpress.leaks.patterns import HINTS, LOWER_CASE_HINTS, shapes
 from ledgerpress.leaks.text import HOME_PATH
 from regex_steps import CountingSearch
 
@@ -36,7 +36,7 @@ def test_each_rule_takes_linear_time(rule, pattern):
 
 
 def test_the_quick_searches_and_home_paths_take_linear_time():
-    for hint in HINTS:
+    for hint in (*HINTS, *LOWER_CASE_HINTS):
         assert [unit for unit in PLAIN_UNITS if not is_linear(re.compile(hint, re.ASCII), unit)] == []
     for opening in ("C:\\Users\\", "/home/"):
         units = [*PLAIN_UNITS, "a.", opening]

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fake_secrets import FAKES, KEY_BODY, TOKEN, body, pem
+from fake_secrets import FAKES, HEX, KEY_BODY, TOKEN, body, pem
 from ledgerpress.leaks import holds_secret, redact_value
 from ledgerpress.leaks.lines import secrets_in_line, suspects, without_secrets
 from ledgerpress.leaks.patterns import RULES
@@ -49,6 +49,20 @@ def test_every_rule_has_an_example_and_is_documented():
         "authorization: failed. Authorization: Basic authentication is off. authorization: Optional[str]",
         "-----BEGIN CERTIFICATE-----\n" + body(64) + "\n-----END CERTIFICATE-----",
         "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b2b0b822cd15d6c15b0f00a08",
+        "docker://alpine:3.19@sha256:" + body(64, HEX),
+        "docker://ghcr.io:443/o/r:1@sha256:" + body(64, HEX),
+        "AK" + "IAIOSFODNN7EXAMPLE aws_secret" + "_access_key = wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY",
+        "Authorization: Bearer test-token; Authorization: Bearer fake_key_123; Authorization: Token abc123",
+        "http://localhost:3000/users/a@example.org http://localhost:${PORT}/a@b file://C:/Users/USER/a@b.txt",
+        "webpack://app:src/react@18.2.0 https://first.last-name-of-user@example.org/x.git",
+        "https://hooks.sl" + "ack.com/services/T00000000/B00000000/" + "X" * 24,
+        "OPENAI_API_KEY=your-api-key-goes-here GITHUB_TOKEN=${{ secrets.GITHUB_TOKEN }}",
+        "PASSWORD=$DB_PASSWORD_2 password=hashSha256Value(x) Bearer authentication-scheme",
+        "token = getAccessTokenFromEnvironment; api_key=settings.OPENAI_API_KEY_V2",
+        "secret: projects/my-project-123/secrets/db-password/versions/3 password: must_be_8_characters",
+        f"next_page_token={body(30)} NextToken: {body(30)} total_tokens={body(20, '1234')}",
+        f"cache_key={body(30)}",
+        "Unexpected token ILLEGAL_CHARACTER_U2028; token: TokenType.LEFT_PARENTHESIS",
     ],
 )
 def test_everyday_text_is_left_alone(text):
@@ -60,6 +74,18 @@ def test_everyday_text_is_left_alone(text):
     [
         ({"Authorization": f"Bearer {body(20)}"}, {"Authorization": "Bearer [REDACTED:authorization]"}),
         ({"Authorization": [f"Bearer {body(20)}"]}, {"Authorization": ["Bearer [REDACTED:authorization]"]}),
+        ([["Authorization", f"Bearer {body(20)}"]], [["Authorization", "Bearer [REDACTED:authorization]"]]),
+        (
+            [{"name": "x-api-key", "value": body(20)}, {"name": "etag", "value": body(20)}],
+            [{"name": "x-api-key", "value": "[REDACTED:named-secret]"}, {"name": "etag", "value": body(20)}],
+        ),
+        (
+            {"name": "AWS_SECRET_ACCESS_KEY", "value": body(40)},
+            {"name": "AWS_SECRET_ACCESS_KEY", "value": "[REDACTED:aws-secret-key]"},
+        ),
+        (["--api-key", body(20), body(20)], ["--api-key", "[REDACTED:named-secret]", body(20)]),
+        ([TOKEN.encode("utf-16-le").decode()], ["[REDACTED:github-token]\0"]),
+        ([repr(TOKEN.encode("utf-16-be"))], ["b'\\x00[REDACTED:github-token]'"]),
         ([pem("BEGIN"), *KEY_BODY, pem("END"), "done"], ["[REDACTED:private-key]"] * 5 + ["done"]),
         ([f"Authorization: token {TOKEN}"], ["Authorization: token [REDACTED:github-token]"]),
         ([f"https://x:{TOKEN}@example.org"], ["https://x:[REDACTED:github-token]@example.org"]),

@@ -5,6 +5,7 @@ import gzip
 import json
 import os
 import shutil
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -17,15 +18,29 @@ from ledgerpress.leaks.sightings import REVOKE, Sightings, counted_lines
 from ledgerpress.leaks.text import checked_allowances
 from ledgerpress.ledger.append import opens_json_lines, sync_folder
 from ledgerpress.ledger.segments import find_segments, read_chunks, utf16_form
+from ledgerpress.notes.content import content_files, published_texts
+from ledgerpress.project.guarded_text import (
+    FileSecrets,
+    refuse_secrets_in_files,
+    secrets_in_files,
+    secrets_in_settings,
+)
 from ledgerpress.project.ledger_branch import LedgerBranch
-from ledgerpress.settings.load import load_settings
+from ledgerpress.settings.allowing import add_allowed_secrets
+from ledgerpress.settings.load import SETTINGS_FILES, load_settings
 from ledgerpress.settings.values import Settings
 from ledgerpress.system.git import GitError, run_git
 from ledgerpress.system.locking import locked_path
 
 
-def redact_ledger(names: Sequence[str], *, check: bool, home_paths: bool) -> list[str]:
-    """Cleans the named files, or else the project's ledger, and returns the lines that say what was done."""
+class RedactReport(NamedTuple):
+    lines: list[str]
+    needs_amendment: bool = False
+    """A snapshot or a commit covers a line that was changed."""
+
+
+def redact_ledger(names: Sequence[str], *, check: bool, home_paths: bool) -> RedactReport:
+    """Cleans the named files, or else the project's ledger. With `check`, it only looks."""
     settings = load_settings(Path())
     found = Redaction(checked_allowances(settings.allowed_secrets, settings.source), home_paths=home_paths)
     if not names:
@@ -33,17 +48,35 @@ def redact_ledger(names: Sequence[str], *, check: bool, home_paths: bool) -> lis
     segments = find_segments(names or settings.ledger)
     if check:
         found.inspect(segments)
-        remedy = ["ledgerpress redact", *["--home-paths"] * home_paths, *["FILE"] * bool(names)]
-        _refuse_if_any(found, " ".join(remedy))
+        _refuse_if_any(found, "ledgerpress redact" + " --home-paths" * home_paths, " FILE" * bool(names))
+        refuse_secrets_in_files({} if names else _secrets_beside_ledger(settings), "")
     else:
         found.apply(segments)
-    summary = list(_summary(found))
-    if _needs_amendment(found.segments, settings, Path()):
-        summary += [
-            "A snapshot covers a changed line, so 'build' and 'check' will fail until you declare it:",
-            '  ledgerpress snapshot --amend "REASON"',
-        ]
-    return summary
+    return RedactReport(list(_summary(found)), _needs_amendment(found.segments, settings, Path()))
+
+
+def allow_all(names: Sequence[str]) -> str:
+    """Lists everything that looks like a secret in the settings as a false alarm, and says what it did."""
+    settings = load_settings(Path())
+    found = Redaction(checked_allowances(settings.allowed_secrets, settings.source), home_paths=False)
+    if not names:
+        update_ledger_copy(settings, Path())
+    found.inspect(find_segments(names or settings.ledger))
+    others = [
+        secret.fingerprint for _, secrets in _secrets_beside_ledger(settings).values() for secret in secrets
+    ]
+    if not (fingerprints := sorted(found.fingerprints.union(others))):
+        return "No known pattern of a secret found, so the settings are unchanged."
+    path = settings.source or Path(SETTINGS_FILES[0])
+    add_allowed_secrets(path, fingerprints)
+    rules = Counter(each.partition(":")[0] for each in fingerprints)
+    listed = ", ".join(f"{count:,} {rule}" for rule, count in rules.items())
+    return f"Added to allowed_secrets in {path}: {listed}. These values will be published as they are."
+
+
+def _secrets_beside_ledger(settings: Settings) -> FileSecrets:
+    texts = published_texts(Path(), settings, content_files(Path()).values())
+    return {**secrets_in_settings(settings), **secrets_in_files(texts, settings)}
 
 
 class Segment(NamedTuple):
@@ -58,6 +91,7 @@ class Redaction:
         self._allowed, self._home_paths = allowed, home_paths
         self.segments: list[Segment] = []
         self.secrets = Sightings()
+        self.fingerprints: set[str] = set()
         self.lines = 0
         self.lines_with_user_names = 0
 
@@ -102,6 +136,7 @@ class Redaction:
                 line = lines[index]
                 secrets = secrets_in_line(line, self._allowed) if index in suspected else []
                 self.secrets.add(self.lines + index + 1, secrets)
+                self.fingerprints.update(secret.fingerprint for secret in secrets)
                 has_name = self._home_paths and without_user_names(line) != line
                 self.lines_with_user_names += has_name
                 if secrets or has_name:
@@ -168,13 +203,14 @@ def _keep_owner(draft: Path, before: os.stat_result) -> None:
             os.chown(draft, before.st_uid, before.st_gid)
 
 
-def _refuse_if_any(found: Redaction, remedy: str) -> None:
+def _refuse_if_any(found: Redaction, command: str, files: str) -> None:
     if found.secrets.lines:
-        raise EvidenceError(found.secrets.refusal(found.place, "", f"Then remove it with '{remedy}'."))
+        remedy, allow = f"Then remove it with '{command}{files}'.", f"ledgerpress redact{files} --allow"
+        raise EvidenceError(found.secrets.refusal(found.place, "", remedy, allow))
     if found.lines_with_user_names:
         first = next(f"{each.path}:{each.changed[0]}" for each in found.segments if each.changed)
         lines = counted_lines(found.lines_with_user_names)
-        raise EvidenceError(f"A home path names its user in {lines}, from {first}. Run '{remedy}'.")
+        raise EvidenceError(f"A home path names its user in {lines}, from {first}. Run '{command}{files}'.")
 
 
 def _summary(found: Redaction) -> Iterator[str]:

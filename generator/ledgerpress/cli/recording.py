@@ -142,19 +142,38 @@ def _summary(recorded: "Recorded", settle: bool) -> list[str]:
 @click.argument("ledger", nargs=-1)
 @click.option("--check", is_flag=True, help="Change nothing, and exit 1 if there is something to remove.")
 @click.option("--home-paths", is_flag=True, help="Also replace user names in paths such as /home/NAME.")
-def redact(ledger: tuple[str, ...], check: bool, home_paths: bool) -> None:
+@click.option(
+    "--amend", metavar="REASON", help="If a snapshot covers a changed line, declare the change too."
+)
+@click.option("--allow", is_flag=True, help="Remove nothing, and list all that is found as false alarms.")
+def redact(ledger: tuple[str, ...], check: bool, home_paths: bool, amend: str | None, allow: bool) -> None:
     """Remove known secrets from a ledger, in place.
 
     Each becomes [REDACTED:rule]. Every row, verdict and other byte stays as it is. Without LEDGER, the
-    project's own is cleaned.
+    project's own is cleaned, and --check also searches its notes and settings.
 
     \b
     Example:
       ledgerpress redact --check content/ledger.jsonl
     """
-    from ledgerpress.append.redact import redact_ledger
+    from ledgerpress.append.redact import allow_all, redact_ledger
 
-    say("\n".join(redact_ledger(ledger, check=check, home_paths=home_paths)))
+    if sum([check, amend is not None, allow]) > 1 or (allow and home_paths):
+        raise click.UsageError(
+            "Give only one of --check, --amend and --allow, and no --home-paths with --allow."
+        )
+    if allow:
+        say(allow_all(ledger))
+        return
+    report = redact_ledger(ledger, check=check, home_paths=home_paths)
+    say("\n".join(report.lines))
+    if report.needs_amendment and amend is not None:
+        from ledgerpress.cli.history import snapshot
+
+        click.get_current_context().invoke(snapshot, amend=amend, fields={}, verdicts={})
+    elif report.needs_amendment:
+        say("A snapshot covers a changed line, so 'build' and 'check' will fail until you declare it:")
+        say('  ledgerpress snapshot --amend "REASON"')
 
 
 COMMANDS = [record, redact]

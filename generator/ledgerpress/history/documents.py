@@ -12,6 +12,7 @@ from ledgerpress.figures.findings import findings_of
 from ledgerpress.figures.history_index import index_figures
 from ledgerpress.figures.taxonomy import failure_figures
 from ledgerpress.history.raw_ledger import RawLedger
+from ledgerpress.history.removed_text import quotes_removed_text
 from ledgerpress.history.rewrites import refuse_if_rewritten
 from ledgerpress.history.timeline import Timeline
 from ledgerpress.leaks import holds_secret
@@ -19,7 +20,7 @@ from ledgerpress.model.display import one_line
 from ledgerpress.model.published.diff import Diff
 from ledgerpress.model.published.failures import Failures
 from ledgerpress.model.published.figures import FiguresDocument
-from ledgerpress.model.published.history import SnapshotIndex
+from ledgerpress.model.published.history import Record, SnapshotIndex
 from ledgerpress.model.snapshot import Snapshot, brief_figures, stored_bytes
 from ledgerpress.model.table import suggestion
 from ledgerpress.project.evidence import Evidence, Listener, gather
@@ -34,6 +35,14 @@ NEWEST_IN_FULL = 10
 def with_about(figures: FiguresDocument, today: FiguresDocument) -> FiguresDocument:
     """Gives a prefix's figures the labels that apply to the whole ledger, such as `synthetic`."""
     return {**figures, "about": today["about"]}
+
+
+def may_hold_removed_secret(record: Record, timeline: Timeline, today: FiguresDocument) -> bool:
+    """A rewrite may have been made to remove a secret, which a superseded snapshot's figures still hold."""
+    text = timeline.store.figures(record).decode()
+    return holds_secret(text, timeline.project.settings.allowed_secrets) or quotes_removed_text(
+        json.loads(text), today, timeline.today.path
+    )
 
 
 class History:
@@ -60,10 +69,9 @@ class History:
         if not snapshot.superseded_by:
             # Reading the figures checks that they are intact.
             return bool(store.figures(snapshot.record))
-        # A rewrite may have been made to remove a secret, which these figures could still hold.
-        allowed = self.timeline.project.settings.allowed_secrets
-        record = snapshot.record
-        return store.has_figures(record) and not holds_secret(store.figures(record).decode(), allowed)
+        return store.has_figures(snapshot.record) and not may_hold_removed_secret(
+            snapshot.record, self.timeline, self.today
+        )
 
     def find(self, name: str) -> Snapshot:
         """Finds a snapshot by its id, by its number of lines, or as `latest`."""

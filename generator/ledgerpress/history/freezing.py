@@ -9,7 +9,7 @@ from typing import Any
 from ledgerpress.errors import EvidenceError, InputError
 from ledgerpress.figures.document import all_figures
 from ledgerpress.figures.prefixes import record_of
-from ledgerpress.history.documents import read_timeline, with_about
+from ledgerpress.history.documents import may_hold_removed_secret, read_timeline, with_about
 from ledgerpress.history.git_versions import Repository
 from ledgerpress.history.rewrites import Losses, described, losses, refuse_if_rewritten
 from ledgerpress.history.store import Store, cannot_write, parse_json, read_bytes
@@ -99,6 +99,7 @@ def take_snapshots(project: Project, options: SnapshotOptions, listener: Listene
             if amendment is None:
                 amendment = _amendment(project, timeline, options.amend)
                 timeline.store.amend(amendment)
+            _warn_of_kept_text(amendment, timeline, evidence, listener)
             return [*_amendment_report(amendment, timeline), _freeze(amendment.snapshot, timeline, evidence)]
         if options.from_git:
             timeline.add_git_snapshots()
@@ -178,6 +179,19 @@ def _amendment(project: Project, timeline: Timeline, reason: str) -> Amendment:
         replaced_by=lost and lost.replaced_by,
         supersedes=superseded,
     )
+
+
+def _warn_of_kept_text(
+    amendment: Amendment, timeline: Timeline, evidence: Evidence, listener: Listener
+) -> None:
+    for record in amendment.supersedes:
+        is_frozen = record.figures_sha256 and timeline.store.has_figures(record)
+        if is_frozen and may_hold_removed_secret(record, timeline, evidence.figures):
+            listener.warn(
+                f"{timeline.store.record_path(record.id).with_suffix('.figures.json')} still quotes text "
+                "that has left the ledger, so the site will show only that snapshot's counts. If the text "
+                "is a secret, delete that file."
+            )
 
 
 def _amendment_report(amendment: Amendment, timeline: Timeline) -> Iterator[str]:

@@ -4,42 +4,49 @@ import json
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 
-from ledgerpress.leaks.patterns import HINTS
+from ledgerpress.leaks.patterns import HINTS, LOWER_CASE_HINTS
 from ledgerpress.leaks.text import (
+    Context,
     Secret,
-    context_after,
-    context_of_member,
     find_secrets,
     fingerprint,
     home_path_edits,
 )
-from ledgerpress.leaks.views import Edit, edited, unescaped
+from ledgerpress.leaks.views import FILLER, Edit, edited, unescaped
 
 # What is left of a private key that was written into the ledger with its line breaks unescaped.
 _KEY_LINE = r"(?=[^\n]*[a-z])(?=[^\n]*[A-Z])(?:[A-Za-z0-9+/]{64}|[A-Za-z0-9+/]{70})(?![^\r\n])"
 _SEARCHES = [(hint[0].encode(), re.compile(hint.encode()).search) for hint in HINTS if hint[0] != "/"]
 _SEARCHES += [(b"@", re.compile(hint.encode()).search) for hint in HINTS if hint[0] == "/"]
+_LOWER_CASE_SEARCHES = [re.compile(hint.encode()).search for hint in LOWER_CASE_HINTS]
 _BARE_BASE64 = re.compile(rb"[A-Za-z0-9+/]{64}")
-_ESCAPED_COLOUR = re.compile(rb"\\u001[bB]\[[0-9;]{0,40}+[mK]")
-_COLOUR = re.compile(rb"\x1b\[[0-9;]{0,40}+[mK]")
-_ESCAPED_ASCII = re.compile(rb"\\u00(?:1[bB]|[2-7])")
+_ESCAPED_FILLER = re.compile(rb"\\u00(?:1[bB]\[[0-9;]{0,40}+[mK]|00)")
+_FILLER = re.compile(FILLER.encode())
+_ESCAPED_ASCII = re.compile(rb"\\u00(?:00|1[bB]|[2-7])")
 _STRING = re.compile(r'"((?:[^"\\]++|\\.)*+)"([ \t\r]*+:)?', re.DOTALL)
 
 
 def _has_hint(data: bytes) -> bool:
-    return any(needed in data and search(data) for needed, search in _SEARCHES)
+    if any(needed in data and search(data) for needed, search in _SEARCHES):
+        return True
+    lower = data.lower()
+    return any(search(lower) for search in _LOWER_CASE_SEARCHES)
+
+
+def _has_filler(data: bytes) -> bool:
+    return b"\x1b" in data or b"\0" in data or b"x00" in data
 
 
 def may_hold_secret(data: bytes) -> bool:
     """A quick test of JSON text, which is False only if none of its strings holds a secret."""
     if _has_hint(data):
         return True
-    if b"\x1b" not in data and not _ESCAPED_ASCII.search(data):
+    if not _has_filler(data) and not _ESCAPED_ASCII.search(data):
         return False
-    plain = _ESCAPED_COLOUR.sub(b"", data)
+    plain = _ESCAPED_FILLER.sub(b"", data)
     if _ESCAPED_ASCII.search(plain):
         plain = unescaped(plain.decode("latin-1")).text.encode("ascii", "replace")
-    return _has_hint(_COLOUR.sub(b"", plain) if b"\x1b" in plain else plain)
+    return _has_hint(_FILLER.sub(b"", plain) if _has_filler(plain) else plain)
 
 
 def suspects(lines: Sequence[bytes]) -> list[int]:
@@ -69,14 +76,14 @@ def _texts(line: str) -> Iterator[tuple[str, str, Callable[[int], int]]]:
         view = unescaped(line)
         yield view.text, "", view.stored_at
         return
-    context, position = "", 0
+    context, position = Context(), 0
     for string in _STRING.finditer(line):
         is_key, start = string[2] is not None, string.start(1)
-        if is_key or "}" in line[position : string.start()]:
-            context = ""
+        if "}" in line[position : string.start()]:
+            context.clear()
         view = unescaped(string[1])
-        yield view.text, context, lambda at: start + view.stored_at(at)  # noqa: B023
-        context = context_of_member(view.text) if is_key else context_after(view.text, context)
+        yield view.text, "" if is_key else context.text, lambda at: start + view.stored_at(at)  # noqa: B023
+        (context.after_key if is_key else context.after_string)(view.text)
         position = string.end()
 
 

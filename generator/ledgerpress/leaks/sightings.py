@@ -7,6 +7,7 @@ from ledgerpress.leaks.text import Secret
 _LINES_LISTED = 20
 _SECRETS_A_LINE = 3
 
+NOT_PUBLISHED = ", so nothing is published"
 REVOKE = "Revoke each secret first: one that was ever committed or pushed is still in git history."
 
 
@@ -40,7 +41,7 @@ class Sightings:
             listing.append(f"  and {counted_lines(self.lines - len(self._listed))} more")
         return listing
 
-    def refusal(self, place: Callable[[int], str], consequence: str, remedy: str) -> str:
+    def refusal(self, place: Callable[[int], str], consequence: str, remedy: str, allow: str) -> str:
         holds = "holds" if self.lines == 1 else "hold"
         return "\n".join(
             [
@@ -49,6 +50,7 @@ class Sightings:
                 REVOKE,
                 remedy,
                 "For a false alarm, add its fingerprint to allowed_secrets = [...] in the settings.",
+                f"If all are false alarms, '{allow}' adds them all.",
             ]
         )
 

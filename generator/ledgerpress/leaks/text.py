@@ -5,12 +5,24 @@ from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from ledgerpress.errors import InputError
-from ledgerpress.leaks.patterns import HINTS, KEY_OPENS, NAMES_CREDENTIAL, RULES, shapes
-from ledgerpress.leaks.views import Edit, edited, unescaped, without_colours
+from ledgerpress.leaks.patterns import (
+    HINTS,
+    KEY_OPENS,
+    LOWER_CASE_HINTS,
+    NEEDS_RANDOM_VALUE,
+    RULES,
+    credential_name,
+    shapes,
+)
+from ledgerpress.leaks.randomness import is_placeholder, is_words, looks_random
+from ledgerpress.leaks.views import Edit, edited, has_filler, unescaped, without_filler
 
 USER = "USER"
 
 _ANY_HINT = re.compile("|".join(HINTS), re.ASCII)
+_ANY_LOWER_CASE_HINT = "|".join(LOWER_CASE_HINTS)
+_NAME_ENDINGS = ("key", "token", "secret", "password", "passwd", "authorization")
+_LONGEST_NAME = 80
 _ALLOWANCE = rf"(?:{'|'.join(RULES)})(?::[0-9a-f]{{12}})?"
 _NAME = r"[\w$@+-]++(?:\.[\w$@+-]++)*+"
 HOME_PATH = (
@@ -53,29 +65,43 @@ def fingerprint(rule: str, text: str) -> str:
     return f"{rule}:{sha256(text.encode(errors='surrogatepass')).hexdigest()[:12]}"
 
 
+def _has_hint(text: str) -> bool:
+    if _ANY_HINT.search(text):
+        return True
+    lower = text.lower()
+    # Most texts hold no such name, and `record` then need not compile the pattern.
+    return any(name in lower for name in _NAME_ENDINGS) and bool(
+        re.search(_ANY_LOWER_CASE_HINT, lower, re.ASCII)
+    )
+
+
+def _is_false_alarm(rule: str, value: str) -> bool:
+    if rule in NEEDS_RANDOM_VALUE and not looks_random(value):
+        return True
+    return (rule != "private-key" and is_placeholder(value)) or (rule == "authorization" and is_words(value))
+
+
 def _matches(text: str, allowed: Collection[str]) -> Iterator[Secret]:
-    if not _ANY_HINT.search(text):
+    if not _has_hint(text):
         return
-    excused = set()
+    excused_starts = set()
     for rule, pattern in shapes():
         for match in pattern.finditer(text):
-            span = match.span("secret" if "secret" in pattern.groupindex else 0)
+            start, end = match.span("secret" if "secret" in pattern.groupindex else 0)
             mark = fingerprint(rule, match[0])
             if rule in allowed or mark in allowed:
-                # An allowed token stays allowed where it follows "Authorization:".
-                excused.add(span)
-            elif span not in excused:
-                yield Secret(*span, rule, mark)
+                # An allowed token stays allowed where it follows "Authorization:" or "TOKEN=".
+                excused_starts.add(start)
+            elif start not in excused_starts and not _is_false_alarm(rule, text[start:end]):
+                yield Secret(start, end, rule, mark)
 
 
 def find_secrets(text: str, allowed: Collection[str] = (), context: str = "") -> list[Secret]:
     """Returns the secrets in order, with overlaps joined. `context` is read as if it came before the text."""
     whole = context + text
-    if "\x1b" not in whole and not _ANY_HINT.search(whole):
-        return []
-    if "\x1b" in whole:
+    if has_filler(whole):
         # Pages drop colour codes, which would rejoin a secret that `grep --color` has split.
-        view = without_colours(whole)
+        view = without_filler(whole)
         found = [
             secret._replace(start=view.stored_at(secret.start), end=view.stored_at(secret.end - 1) + 1)
             for secret in _matches(view.text, allowed)
@@ -95,18 +121,41 @@ def find_secrets(text: str, allowed: Collection[str] = (), context: str = "") ->
     return merged
 
 
-def context_of_member(key: str) -> str:
-    """Returns the context of the value under a JSON key, so {"Authorization": "..."} reads as a header."""
-    return f"{key[-20:]}: " if NAMES_CREDENTIAL.search(key[-20:]) else ""
+class Context:
+    """What to read before each string of a JSON value, given the keys and strings that came before it.
+
+    It makes {"Authorization": X}, ["Authorization", X] and {"name": "Authorization", "value": X} all read as
+    a header, and lets a list hold a private key line by line.
+    """
+
+    def __init__(self) -> None:
+        self.text = ""
+        self._is_for_one_string = False
+
+    def after_key(self, key: str) -> None:
+        if not (self._is_for_one_string and key.lower() == "value"):
+            self.text, self._is_for_one_string = _as_credential_name(key), False
+
+    def after_string(self, text: str) -> None:
+        is_in_key = self.text == KEY_OPENS
+        if text.rstrip().endswith(("PRIVATE KEY-----", "PRIVATE KEY BLOCK-----")) and "-----END " not in text:
+            self.text, self._is_for_one_string = KEY_OPENS, False
+        elif not is_in_key and " " not in text and (name := _as_credential_name(text)):
+            self.text, self._is_for_one_string = name, True
+        elif self._is_for_one_string or "-----END " in text or (is_in_key and _is_prose(text)):
+            self.clear()
+
+    def clear(self) -> None:
+        self.text, self._is_for_one_string = "", False
 
 
-def context_after(text: str, context: str) -> str:
-    """Returns the context of the next text in a list, which may hold a private key line by line."""
-    if "-----END " in text:
-        return ""
-    if text.rstrip().endswith(("PRIVATE KEY-----", "PRIVATE KEY BLOCK-----")):
-        return KEY_OPENS
-    return context if context != KEY_OPENS or " " not in text.strip() or ": " in text else ""
+def _as_credential_name(text: str) -> str:
+    name = text[-_LONGEST_NAME:]
+    return f"{name}: " if name.lower().endswith(_NAME_ENDINGS) and credential_name().search(name) else ""
+
+
+def _is_prose(text: str) -> bool:
+    return " " in text.strip() and ": " not in text
 
 
 def home_path_edits(text: str) -> list[Edit]:
@@ -134,32 +183,33 @@ def redact_value(value: Any, *, keep_home_paths: bool = False, allowed: Collecti
     Keys are cleaned too. `allowed` is the setting `allowed_secrets`.
     """
 
-    def clean_text(text: str, context: str) -> str:
-        text = redact_text(text, allowed, context)
-        edits = [] if keep_home_paths else home_path_edits(text)
-        return redact_text(edited(text, edits), allowed, context) if edits else text
+    context = Context()
 
-    def clean(item: Any, context: str) -> Any:
+    def clean_text(text: str, before: str) -> str:
+        text = redact_text(text, allowed, before)
+        edits = [] if keep_home_paths else home_path_edits(text)
+        return redact_text(edited(text, edits), allowed, before) if edits else text
+
+    def clean(item: Any) -> Any:
         if isinstance(item, str):
-            return clean_text(item, context)
+            cleaned = clean_text(item, context.text)
+            context.after_string(item)
+            return cleaned
         if isinstance(item, list | tuple):
-            elements = []
-            for element in item:
-                elements.append(clean(element, context))
-                if isinstance(element, str):
-                    context = context_after(element, context)
-            return elements
+            return [clean(element) for element in item]
         if isinstance(item, dict):
             members: dict[Any, Any] = {}
             repeats: dict[str, int] = {}
             for key, member in item.items():
-                name = stem = clean(key, "")
+                name = stem = clean_text(key, "") if isinstance(key, str) else key
                 # Two keys can be redacted alike, and neither value may be lost.
                 while name != key and (name in members or name in item):
                     repeats[stem] = repeats.get(stem, 1) + 1
                     name = f"{stem} ({repeats[stem]})"
-                members[name] = clean(member, context_of_member(key) if isinstance(key, str) else "")
+                context.after_key(str(key))
+                members[name] = clean(member)
+            context.clear()
             return members
         return item
 
-    return clean(value, "")
+    return clean(value)

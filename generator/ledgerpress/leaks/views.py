@@ -6,7 +6,9 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]{0,40}+[mK]")
+# UTF-16 that is read as UTF-8 has a NUL beside each letter. Python and pytest print a NUL as \x00 and #x00.
+FILLER = r"\x1b\[[0-9;]{0,40}+[mK]|\x00|(?:\\{1,4}+|#)x00"
+_FILLER = re.compile(FILLER)
 _JSON_ESCAPE = re.compile(
     r'\\(?:u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|["\\/bfnrt])'
 )
@@ -43,8 +45,13 @@ class View:
         return position + self._shifts[bisect_right(self._positions, position) - 1]
 
 
-def without_colours(text: str) -> View:
-    return View(text, _COLOUR_CODE, lambda code: "")
+def has_filler(text: str) -> bool:
+    return "\x1b" in text or "\0" in text or "x00" in text
+
+
+def without_filler(text: str) -> View:
+    """Drops colour codes and NULs, which a reader does not see or reads past."""
+    return View(text, _FILLER, lambda filler: "")
 
 
 def unescaped(json_text: str) -> View:

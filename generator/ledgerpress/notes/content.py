@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -10,6 +11,7 @@ import yaml
 
 from ledgerpress.errors import InputError
 from ledgerpress.model.table import suggestion
+from ledgerpress.settings.values import Settings
 from ledgerpress.system.text import ANY_BYTES, decoded
 
 CONTENT = "content"
@@ -135,3 +137,17 @@ def content_files(project_folder: Path) -> dict[str, Path]:
             )
         found["/".join(parts)] = path
     return dict(sorted(found.items()))
+
+
+def published_texts(project_folder: Path, settings: Settings, content: Iterable[Path]) -> list[Path]:
+    """Returns the files, besides the ledger and the settings, whose text reaches the site."""
+    templates = (project_folder / settings.templates).rglob("[!.]*") if settings.templates else ()
+    others = [
+        *templates,
+        *project_folder.glob("mkdocs.y*ml"),
+        *project_folder.glob(f"{CONTENT}/amendments/*"),
+    ]
+    binary = set(_ATTACHMENTS) - {".svg"}
+    return [
+        path for path in (*content, *sorted(others)) if path.is_file() and path.suffix.lower() not in binary
+    ]

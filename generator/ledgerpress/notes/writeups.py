@@ -9,7 +9,8 @@ from ledgerpress.history.documents import History
 from ledgerpress.model.display import one_line
 from ledgerpress.notes.addresses import Address, Document, document_at
 from ledgerpress.notes.checking import Checked, Checker, Fault, Remark
-from ledgerpress.notes.content import Page, content_files, read_page
+from ledgerpress.notes.content import Page, content_files, published_texts, read_page
+from ledgerpress.project.guarded_text import refuse_secrets_in_files, secrets_in_files
 from ledgerpress.project.opening import Project
 
 
@@ -51,6 +52,8 @@ def _writeup(page: Page, history: History) -> Writeup:
 
 def read_content(project: Project, history: History) -> Content:
     files = content_files(project.folder) if project.is_own_ledger else {}
+    texts = published_texts(project.folder, project.settings, files.values())
+    refuse_secrets_in_files(secrets_in_files(texts, project.settings))
     pages = {name: path for name, path in files.items() if name.endswith(".md")}
     return Content(
         [_writeup(read_page(path, name), history) for name, path in pages.items()],

@@ -13,6 +13,7 @@ from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.published.rules import Provenance, PublishedAbout
 from ledgerpress.model.table import suggestion
 from ledgerpress.project.guarded_scan import scan_project
+from ledgerpress.project.guarded_text import refuse_secrets_in_files, secrets_in_settings
 from ledgerpress.project.opening import Project
 from ledgerpress.scan.other_fields import measure_kinds
 from ledgerpress.scan.scanning import Scan
@@ -46,8 +47,10 @@ def gather(project: Project, listener: Listener, *, strict: bool, raw_file: Path
     """Scans the project's ledger and computes its figures.
 
     `raw_file` receives exactly the bytes that are hashed, whatever is appended meanwhile. That copy is for
-    publishing, so when one is asked for, a secret in the ledger is an error.
+    publishing, so when one is asked for, a secret in the ledger or the settings is an error.
     """
+    if raw_file:
+        refuse_secrets_in_files(secrets_in_settings(project.settings))
     for notice in project.notices:
         (listener.inform if notice in project.account else listener.warn)(notice)
     size = sum(path.stat().st_size for path in project.segments)

@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 from ledgerpress.errors import EvidenceError, InputError
 from ledgerpress.leaks.lines import secrets_in_line, suspects
-from ledgerpress.leaks.sightings import Sightings
+from ledgerpress.leaks.sightings import NOT_PUBLISHED, Sightings
 from ledgerpress.leaks.text import checked_allowances
 from ledgerpress.ledger.reader import LedgerReader
 from ledgerpress.ledger.segments import Places
@@ -84,6 +84,9 @@ def _allowed_secrets(project: Project) -> frozenset[str]:
 
 def _refuse_if_seen(sightings: Sightings, project: Project) -> None:
     if sightings.lines:
-        remedy = "Then remove it with 'ledgerpress redact" + ("'." if project.is_own_ledger else " FILE'.")
-        places = Places(project.segments)
-        raise EvidenceError(sightings.refusal(places.name, ", so nothing is published", remedy))
+        command = "ledgerpress redact" + ("" if project.is_own_ledger else " FILE")
+        remedy = f"Then remove it with '{command}'."
+        if project.is_own_ledger:
+            remedy += " If a snapshot covers the line, add --amend REASON to declare the change as well."
+        place = Places(project.segments).name
+        raise EvidenceError(sightings.refusal(place, NOT_PUBLISHED, remedy, f"{command} --allow"))

@@ -98,6 +98,13 @@ def _task_of(row: Record) -> str:
     return json.dumps([row.get("goal"), row.get("task"), row.get("ts")])
 
 
+def _seconds(row: Record) -> float | None:
+    for name, per_second in (("duration", 1), ("seconds", 1), ("milliseconds", 1000)):
+        if isinstance(row.get(name), int | float):
+            return float(row[name]) / per_second
+    return None
+
+
 def _is_same_result(old: Record, new: Record, arrival: Arrival) -> bool:
     def agree(name: str) -> bool:
         return None in (old.get(name), new.get(name)) or old[name] == new[name]
@@ -107,16 +114,20 @@ def _is_same_result(old: Record, new: Record, arrival: Arrival) -> bool:
         return old.get("passed") == new["passed"] and all(map(agree, (old.keys() & new.keys()) - given))
     old_why, new_why = (str(row.get("why") or "").strip() for row in (old, new))
     has_same_why = old_why in new_why or new_why in old_why
+    old_seconds, new_seconds = _seconds(old), _seconds(new)
+    has_same_duration = old_seconds is None or new_seconds is None or abs(old_seconds - new_seconds) < 5e-7
     has_same_time = clock_time(old) is not None and clock_time(old) == clock_time(new)
     if old.get("passed") != new["passed"]:
         # Some results that counted are now untested, such as a test marked as a todo.
-        is_same_attempt = has_same_time or "seconds" in old or (has_same_why and bool(old_why))
-        return new["passed"] is None and is_same_attempt and all(map(agree, ("task", "ts", "seconds")))
+        is_same_attempt = has_same_time or old_seconds is not None or (has_same_why and bool(old_why))
+        return (
+            new["passed"] is None and is_same_attempt and has_same_duration and agree("task") and agree("ts")
+        )
     has_same_task = str(old.get("task") or "") in str(new["task"])
     return (
         (has_same_task or (has_same_time and arrival.file.format not in _FORMATS_THAT_QUOTE_WHY))
         and agree("ts")
-        and (agree("seconds") or "other_attempts" in new)
+        and (has_same_duration or "other_attempts" in new)
         and (has_same_why or arrival.file.format not in _FORMATS_THAT_QUOTE_WHY)
     )
 
