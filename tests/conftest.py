@@ -21,6 +21,9 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+collect_ignore = [] if os.name == "nt" else ["test_windows.py"]
+
+
 def pytest_itemcollected(item):
     kinds = {
         "browser": "browser" in item.fixturenames,

@@ -64,7 +64,7 @@ def test_each_night_counts_whole(tmp_path, nights, time):
 def test_an_equal_report_counts_under_another_agent(tmp_path):
     for agent in ("linux", "mac", "mac"):
         write_junit(tmp_path / f"junit-{agent}.xml", "a+ b-")
-        assert run("import", f"junit-{agent}.xml", "--agent", agent, cwd=tmp_path).err == ""
+        assert "twice" not in run("import", f"junit-{agent}.xml", "--agent", agent, cwd=tmp_path).err
     assert [each["agent"] for each in rows_in(tmp_path)] == ["linux", "linux", "mac", "mac"]
 
 

@@ -30,6 +30,7 @@ from ledgerpress.settings.allowing import add_allowed_secrets
 from ledgerpress.settings.load import SETTINGS_FILES, load_settings
 from ledgerpress.settings.values import Settings
 from ledgerpress.system.git import GitError, run_git
+from ledgerpress.system.held_files import patiently
 from ledgerpress.system.locking import locked_path
 
 
@@ -189,7 +190,7 @@ def _rewrite(path: Path, redaction: Redaction) -> None:
                 f"{path} grew while it was being redacted, so it is unchanged. "
                 "Stop the program that writes to it, and run this again."
             )
-        draft.replace(path)
+        patiently(draft.replace, path)
     except BaseException:
         with suppress(OSError):
             draft.unlink()

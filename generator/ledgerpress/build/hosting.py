@@ -12,6 +12,7 @@ from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.site import RAW_FILE
 from ledgerpress.project.evidence import Listener
 from ledgerpress.project.opening import Project
+from ledgerpress.system.held_files import patiently
 
 # In the project and not beside the output, which may itself be within a larger site.
 UPLOAD_FILE = "ledgerpress-upload/ledger.jsonl"
@@ -42,7 +43,10 @@ def raw_file_kept_out(
     if not url:
         yield
         return
-    held, target = (pages / RAW_FILE).rename(pages.parent / "upload.jsonl"), project.folder / UPLOAD_FILE
+    held, target = (
+        patiently((pages / RAW_FILE).rename, pages.parent / "upload.jsonl"),
+        project.folder / UPLOAD_FILE,
+    )
     yield
     _move(held, target)
     ledger = figures["ledger"]
@@ -60,7 +64,7 @@ def _move(file: Path, target: Path) -> None:
         (target.parent / ".gitignore").write_bytes(b"*\n")
         try:
             shutil.move(file, partial)
-            partial.replace(target)
+            patiently(partial.replace, target)
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from ledgerpress.errors import InputError
 from ledgerpress.model.site import FILES_OF_EVERY_SITE
+from ledgerpress.system.held_files import patiently
 from ledgerpress.system.work_folder import work_folder
 
 _HOST_FILES = ("CNAME",)
@@ -58,19 +59,19 @@ class Workspace:
 
     def _clear(self) -> None:
         if self._previous.exists() and not self._out.exists():
-            self._previous.rename(self._out)
+            patiently(self._previous.rename, self._out)
         for leftover in (self._previous, self.folder):
             _remove(leftover)
 
     def put_in_place(self, result: Path) -> None:
         if not self._out.exists():
-            result.rename(self._out)
+            patiently(result.rename, self._out)
             return
         self._carry_over(result)
         if not _exchange(result, self._out):
             # Between these two there is no output; `_clear` puts the previous one back.
-            self._out.rename(self._previous)
-            result.rename(self._out)
+            patiently(self._out.rename, self._previous)
+            patiently(result.rename, self._out)
 
     def _carry_over(self, result: Path) -> None:
         """Copies what git or the host has put in the old output to the new one."""
@@ -93,7 +94,7 @@ def _remove(folder: Path) -> None:
         for path in folder.rglob("*"):
             if not path.is_symlink():
                 path.chmod(stat.S_IRWXU)
-        shutil.rmtree(folder)
+        patiently(shutil.rmtree, folder)
 
 
 def _exchange(first: Path, second: Path) -> bool:

@@ -7,6 +7,7 @@ import re
 from pathlib import Path
 
 from ledgerpress.model.site import FIGURES_FILE
+from ledgerpress.system.held_files import patiently
 
 # Elements that do not nest in themselves, so the first end tag is their own.
 _INERT = re.compile(r"<(section|table|figure|footer|details)\b[^>]*? data-search-exclude[^>]*>")
@@ -51,14 +52,15 @@ class SetAside:
         """Moves large data files away, and leaves an empty file for each so that links to it hold."""
         for file in [*pages.glob("data/*.csv"), *pages.glob("data/*.jsonl"), *pages.rglob(FIGURES_FILE)]:
             if file.stat().st_size > _LARGE_BYTES:
-                self._files[file.relative_to(pages)] = file.rename(self._scratch / f"held-{len(self._files)}")
+                held = self._scratch / f"held-{len(self._files)}"
+                self._files[file.relative_to(pages)] = patiently(file.rename, held)
                 file.touch()
 
     def restore(self, site: Path) -> None:
         """Puts the data files and the parts of pages back, in the built site."""
         for name, held in self._files.items():
             if (site / name).is_file():
-                held.replace(site / name)
+                patiently(held.replace, site / name)
         for path, parts in self._parts.items():
             if parts and (page := site / path).is_file():
                 pieces = _STAND_INS.split(page.read_bytes())

@@ -14,6 +14,7 @@ from ledgerpress.notes.content import TextFile
 from ledgerpress.notes.markdown_source import spliced
 from ledgerpress.notes.writeups import read_content
 from ledgerpress.project.opening import Project
+from ledgerpress.system.held_files import patiently
 
 
 class ProseFile(NamedTuple):
@@ -58,7 +59,7 @@ def _replace(path: Path, data: bytes) -> None:
     try:
         partial.write_bytes(data)
         shutil.copymode(path, partial)
-        partial.replace(path)
+        patiently(partial.replace, path)
     except OSError as error:
         partial.unlink(missing_ok=True)
         raise InputError(f"Cannot rewrite {path}: {error.strerror}. It is unchanged.") from None

@@ -12,6 +12,7 @@ from ledgerpress.ledger.append import sync_folder
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.published.history import Amendment, Record
 from ledgerpress.model.snapshot import stored_bytes, stored_hash
+from ledgerpress.system.held_files import patiently
 
 _FIGURES = ".figures.json"
 
@@ -139,7 +140,7 @@ def _write_whole(files: dict[Path, bytes]) -> None:
                 file.flush()
                 os.fsync(file.fileno())
         for path, partial in partials.items():
-            partial.replace(path)
+            patiently(partial.replace, path)
             sync_folder(path.parent)
     except OSError as error:
         for partial in partials.values():

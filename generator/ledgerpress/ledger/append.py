@@ -9,6 +9,7 @@ from io import FileIO
 from pathlib import Path
 
 from ledgerpress.errors import InputError
+from ledgerpress.system.held_files import patiently
 from ledgerpress.system.locking import locked_path
 
 _OPENING_BYTES = 1 << 16
@@ -89,7 +90,7 @@ def appending(path: Path) -> Iterator[Appender]:
             _refuse_other_formats(path)
             _make_folder(path.parent)
             stack.enter_context(locked_path(path))
-            file = stack.enter_context(FileIO(path, "a+"))
+            file = stack.enter_context(patiently(FileIO, path, "a+"))
         yield Appender(path, file)
 
 

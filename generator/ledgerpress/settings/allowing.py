@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ledgerpress.errors import InputError
-from ledgerpress.settings.toml_file import own_table, read_bytes
+from ledgerpress.settings.load import own_table
 from ledgerpress.system.text import decoded
 
 _LIST_OPENS = re.compile(r"^[ \t]*allowed_secrets[ \t]*=[ \t]*\[", re.MULTILINE)
@@ -14,7 +14,7 @@ _OUR_TABLE = re.compile(r"^[ \t]*\[tool\.ledgerpress\].*\n", re.MULTILINE)
 
 
 def add_allowed_secrets(path: Path, fingerprints: Sequence[str]) -> None:
-    text = decoded(read_bytes(path)).text if path.exists() else ""
+    text = decoded(path.read_bytes()).text if path.exists() else ""
     newline = "\r\n" if "\r\n" in text else "\n"
     entries = "".join(f"{newline}  {json.dumps(each)}," for each in fingerprints)
     setting = f"allowed_secrets = [{entries}{newline}]{newline}"

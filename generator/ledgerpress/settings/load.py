@@ -23,7 +23,7 @@ def load_settings(folder: Path) -> Settings:
     found = [
         (table, path)
         for path in paths
-        if path.is_file() and (table := _own_table(path, _read_bytes(path))) is not None
+        if path.is_file() and (table := own_table(path, _read_bytes(path))) is not None
     ]
     if len(found) > 1:
         raise InputError(f"Settings are in both {paths[0]} and [tool.ledgerpress] of {paths[1]}. Keep one.")
@@ -33,7 +33,7 @@ def load_settings(folder: Path) -> Settings:
 def past_settings(path: Path, data: bytes) -> Settings | None:
     """Reads what history needs of an old version of a settings file, or returns None if it is unreadable."""
     try:
-        table = _own_table(path, data)
+        table = own_table(path, data)
         if table is None:
             return None
         mapping = _mapping(table.table("fields"), table.table("verdicts"))
@@ -78,7 +78,7 @@ def _mapping(field_paths: Table, verdicts: Table) -> FieldMapping:
     return replace(mapping, verdicts={verdict_word(word): to for word, to in mapping.verdicts.items()})
 
 
-def _own_table(path: Path, data: bytes) -> Table | None:
+def own_table(path: Path, data: bytes) -> Table | None:
     text = decoded(data).text
     if path.name != "pyproject.toml":
         return Table(_parse(path, text), str(path))

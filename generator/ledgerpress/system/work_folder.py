@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from ledgerpress.errors import InputError
+from ledgerpress.system.held_files import patiently
 from ledgerpress.system.locking import lock_itself
 
 
@@ -20,7 +21,7 @@ def work_folder(folder: Path) -> Iterator[None]:
                 ignore_file.write_bytes(b"*\n")
                 yield
             finally:
-                ignore_file.unlink(missing_ok=True)
+                patiently(lambda: ignore_file.unlink(missing_ok=True))
                 if sys.platform != "win32":
                     lock.unlink()
     finally:
@@ -47,7 +48,7 @@ def _exclusive(path: Path) -> Iterator[None]:
 def scratch_folder() -> Iterator[Path]:
     """A temporary folder, which is removed afterwards."""
     try:
-        with tempfile.TemporaryDirectory(prefix="ledgerpress-") as folder:
+        with tempfile.TemporaryDirectory(prefix="ledgerpress-", ignore_cleanup_errors=True) as folder:
             yield Path(folder)
     except OSError as error:
         raise InputError(

@@ -3,7 +3,6 @@
 import os
 import re
 import shlex
-import shutil
 import signal
 import subprocess
 import sys
@@ -12,6 +11,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from ledgerpress.append.record import cmd_exe
 from ledgerpress.errors import InputError
 
 _GRACE_SECONDS = 2.0
@@ -22,6 +22,8 @@ _QUOTED_ON_WINDOWS = re.compile(r"""'[^']*+'|"[^"]*+\"""")
 def split_command(text: str) -> list[str]:
     """Splits the text of --observe into a program and its arguments, and refuses a shell's operators."""
     on_windows = sys.platform == "win32"
+    if on_windows and (shell_command := cmd_exe.split_shell_command(text)):
+        return shell_command
     # Passed on as arguments, they could make a check always pass: `echo $x | grep ok` is only an echo.
     if operator := re.search(
         r"[|&;<>`$\n]", (_QUOTED_ON_WINDOWS if on_windows else _QUOTED).sub("", text.strip())
@@ -42,13 +44,9 @@ def split_command(text: str) -> list[str]:
 
 
 def start(command: Sequence[str], *, own_group: bool) -> "subprocess.Popen[bytes]":
-    program = command[0]
-    if sys.platform == "win32":
-        # Windows itself would find npm.exe, and not npm.cmd.
-        program = shutil.which(program) or program
     # Both streams share one pipe, because two pipes would lose the order of their lines.
     return subprocess.Popen(
-        [program, *command[1:]],
+        cmd_exe.command_line(command) if sys.platform == "win32" else command,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         bufsize=0,

@@ -2,10 +2,12 @@
 
 import json
 import math
+import sys
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ledgerpress.append.record import cmd_exe
 from ledgerpress.append.record.running import Check
 from ledgerpress.errors import InputError
 from ledgerpress.leaks import holds_secret
@@ -52,6 +54,9 @@ class RecordRequest(NamedTuple):
         commands = [step for step in steps if not callable(step)]
         if not all(command and command[0] and "\0" not in "".join(command) for command in commands):
             raise InputError("A command is empty, or holds a NUL. Give a program and its arguments.")
+        if sys.platform == "win32":
+            for command in commands:
+                cmd_exe.command_line(command)
         if self.timeout is not None and not (self.timeout > 0 and math.isfinite(self.timeout)):
             raise InputError("--timeout must be a number of seconds above 0.")
         if self.timeout is not None and not commands:

@@ -19,6 +19,9 @@ Echo = Callable[[bytes], None]
 
 # The exit codes that shells and timeout(1) give.
 _TIMED_OUT, _CANNOT_RUN, _NOT_FOUND = 124, 126, 127
+# What Windows' shell gives for a program that it cannot find, and what Microsoft's shells then say.
+_NOT_FOUND_ON_WINDOWS = 9009
+_NOT_RECOGNIZED = b"' is not recognized as "
 _WINDOWS_CRASHES = 0xC0000000
 _TICK_SECONDS = 0.02
 _LARGEST_PIPE_BYTES = 1 << 20
@@ -42,7 +45,12 @@ class CheckResult(NamedTuple):
     @property
     def judged(self) -> bool:
         """Whether the check itself gave the verdict, as opposed to breaking before it could."""
-        return not (self.remark or self.raised) and self.exit_code not in (_CANNOT_RUN, _NOT_FOUND)
+        if self.remark or self.raised or self.exit_code in (_CANNOT_RUN, _NOT_FOUND, _NOT_FOUND_ON_WINDOWS):
+            return False
+        # `cmd /c` and PowerShell exit with a plain 1 for a missing program.
+        return not (
+            sys.platform == "win32" and self.exit_code == 1 and self.output.holds_near_end(_NOT_RECOGNIZED)
+        )
 
 
 class _Stopped(BaseException):

@@ -59,6 +59,9 @@ class Transcript:
         del self._tail[:-KEPT_BYTES]
         self.size += len(chunk)
 
+    def holds_near_end(self, words: bytes) -> bool:
+        return words in self._tail[-_LONGEST_DROPPED_LINE:]
+
     def text(self, removals: Removals) -> str:
         if self.size <= KEPT_BYTES:
             return _decoded(self._head)
