@@ -9,7 +9,7 @@
   const SUSPECTS = { suspects: "only" };
   const CURRENT = { current: "yes" };
   const ITS_ROW = Symbol("the filters in the nearest data-rows attribute");
-  const LINE = /(\/(first_|last_|from_|control_)?line|(example|output)_lines\/\d+)$/;
+  const LINE = /(\/(first_|last_|from_|control_|last_pass_)?line|(example|output)_lines\/\d+)$/;
 
   /* Each step of an address narrows the rows. A key is the step's tokens, with * for a name. */
   const TALLY = { rows: {}, passed: PASSED, failed: FAILED, untested: { verdict: "untested" }, tested: TESTED };
@@ -67,6 +67,11 @@
     "runs/*": (run) => ({ run }),
     "trend/undated": { dated: "no" },
     "trend/periods/*": period,
+    "trend/by_run/*": (run) => ({ run }),
+    "changes/*/signature/*": (number, key, place) => ofChange(place, number, key.replace("failures_", ""), "signature"),
+    "changes/*/slice/*": (number, side, place) => ofChange(place, number, side, "slice"),
+    "changes/*/*": (number, side, place) => ofChange(place, number, side),
+    "findings/stopped-passing/*/*": stopped,
     "failures/rows": FAILED,
     "failures/signatures/*": (signature) => ({ signature }),
     "failures/first_lines/*": (first_line) => ({ first_line }),
@@ -135,6 +140,18 @@
   function allAffected(code) {
     const rows = scopes.findings?.[code]?.rows;
     return rows && (Object.keys(rows).length ? rows : { [ITS_ROW]: true });
+  }
+
+  /* A page carries the filters of the changes that it shows, and of what has stopped passing. They are today's. */
+  function ofChange({ scope }, number, side, part) {
+    const change = scope.last === undefined && ["before", "after"].includes(side) && scopes.changes?.[number];
+    return change && { ...change[side], ...change[part] };
+  }
+
+  function stopped(name, key, { scope }) {
+    const one = scope.last === undefined && Object.hasOwn(scopes.stopped ?? {}, name) && scopes.stopped[name];
+    if (one && Object.hasOwn(TALLY, key)) return { ...one.subject, ...TALLY[key] };
+    return one && ["failures_since", "affected_rows", "affected_failures"].includes(key) && { ...one.subject, ...one.since };
   }
 
   function period(label, { scope }) {

@@ -58,7 +58,32 @@ function ledgerpressSelector(ledger) {
     };
   }
 
+  /* Rows go by time and then by line, and a run is as late as its last row. */
+  function inRuns(name, field, side) {
+    const runs = ledger.columns.get("run");
+    const own = runs?.values.indexOf(name) ?? -1;
+    if (own < 0 || !name) refuse(field, name, "the name of a run");
+    const isRow = among("verdict", ledger.ROW_KINDS);
+    const last = new Int32Array(runs.values.length).fill(-1);
+    for (let at = 0; at < ledger.index.lines; at++) {
+      const run = runs.places[at];
+      if (isRow(at) && (last[run] < 0 || ledger.times[at] >= ledger.times[last[run]])) last[run] = at;
+    }
+    const order = (run) => ledger.times[last[run]] - ledger.times[last[own]] || last[run] - last[own];
+    return (at) => runs.values[runs.places[at]] !== "" && side * order(runs.places[at]) >= 0;
+  }
+
+  /* Later in time than a line or, if that has no time, later in the file. */
+  function afterLine(text, field) {
+    if (!/^[1-9]\d*$/.test(text)) refuse(field, text, "a line number");
+    const time = ledger.times[text - 1];
+    return (at) => ledger.times[at] > time || (!time && at >= text);
+  }
+
   const SPECIAL = {
+    from_run: (name, field) => inRuns(name, field, 1),
+    to_run: (name, field) => inRuns(name, field, -1),
+    after_line: afterLine,
     line: inLines,
     lines: inLines,
     from: (text, field) => ((start) => (at) => ledger.times[at] > 0 && ledger.times[at] >= start)(span(text, field)[0]),

@@ -73,7 +73,7 @@ def cell_table(name: str, description: str, rows: Rows) -> Table:
 
 
 def trend_table(rows: Rows, column: str) -> Table:
-    trends, dated = Trends(rows), rows.where(rows["time"] > 0)
+    trends, dated = Trends(rows, []), rows.where(rows["time"] > 0)
     blocks = _crossed(dated, column, trends.periods, ["", *trends.labels].__getitem__, _tallies)
     heading = [*labels(column, "period"), *_TALLY]
     return Table(f"{column}_trend", f"Each {column} over time", heading, CodedRecords(blocks))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from ledgerpress.export.change_tables import change_tables
 from ledgerpress.export.crossed_tables import goal_table, signature_table, trend_table
 from ledgerpress.export.leaderboard_tables import leaderboard_tables
 from ledgerpress.export.study_tables import study_tables
@@ -147,6 +148,7 @@ def all_tables(figures: FiguresDocument, scan: Scan) -> Iterator[Table]:
     yield from _audit_tables(figures, scan)
     yield from study_tables(figures, scan)
     yield from leaderboard_tables(figures, scan)
+    yield from change_tables(figures)
 
 
 def _changes(diffs: Mapping[tuple[str, str], Diff]) -> Iterator[Entry]:

@@ -3,7 +3,8 @@
 from collections import Counter
 
 from ledgerpress.failures import Classifier
-from ledgerpress.figures.current import Current, current_figures, current_rows, stale_figures
+from ledgerpress.figures.changes import change_figures
+from ledgerpress.figures.current import Current, current_figures, stale_figures
 from ledgerpress.figures.failure_reach import add_reach
 from ledgerpress.figures.findings import findings_of
 from ledgerpress.figures.frontier import frontier_figures
@@ -103,28 +104,32 @@ def _add_measures(figures: FiguresDocument, rows: Rows, current: Current, measur
 def all_figures(scan: Scan) -> FiguresDocument:
     rows, thresholds = scan.rows, scan.rules.thresholds
     findings = findings_of(scan)
+    timeline, current = findings.audit.timeline, findings.audit.current
     suspects = findings.goals["never-fails"].tolist()
     remaining = rows.where(~rows.among("goal", suspects))
-    trends, failures = Trends(rows), failure_figures(rows, scan.rules)
+    trends, failures = Trends(rows, timeline.runs), failure_figures(rows, scan.rules)
     published = listed_messages(rows.names.signature, failures["signatures"])
-    current = current_rows(rows, scan.rules.current)
     add_reach(failures, rows, current.rows)
-    runs, study = study_figures(rows, scan.rules, published, suspects)
     measures, splits = Measures(scan), slices_of(scan)
     slice_fields, slices = slice_figures(scan, splits, trends, measures)
+    changes, searched = change_figures(rows, timeline, splits, current.rows.tallies("agent"))
+    began_a_change = [change["run"] for change in changes if change["run"]]
+    runs, study = study_figures(rows, scan.rules, published, suspects, began_a_change)
     figures: FiguresDocument = {
         "format": FORMAT,
         "generator": {"name": "ledgerpress", "version": __version__},
         "ledger": _ledger(scan),
         "totals": _totals(rows),
         "without_suspects": _without_suspects(rows.tally(), remaining.tally(), len(suspects)),
-        "current": current_figures(current, splits, suspects, ()),
+        "current": current_figures(current, splits, suspects, findings.found["stopped-passing"].agents),
         "stale": stale_figures(current),
         "left_out": left_out_figures(left_out_rows(rows, current, scan.rules.current)),
         "finding_kinds": findings.kinds,
         "findings": findings.listed,
         "failures": failures,
         "trend": trends.figures(rows, remaining),
+        "changes": changes,
+        "timeline": searched,
         "progress": progress_figures(rows, remaining),
         **goal_figures(rows, findings.goals, trends, published, thresholds.pages),
         **agent_figures(rows, remaining, trends, published, thresholds.pages),

@@ -91,6 +91,7 @@ def _detail(rows: Rows, breakdowns: Breakdowns, trends: Trends, published: Colum
         **breakdowns,
         **failures,
         "by_period": trends.by_period(rows),
+        **trends.by_run(rows),
         "example_lines": examples
         + _last_line(rows, "verdict", PASSED)
         + _last_line(rows, "verdict", UNTESTED),

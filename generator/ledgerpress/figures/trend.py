@@ -1,4 +1,4 @@
-"""Rows by period of time, on one axis that the whole ledger shares."""
+"""Rows by period of time, and by run where that tells more, on one axis that the whole ledger shares."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,11 +8,13 @@ import numpy as np
 
 from ledgerpress.model.figures import counted_figures
 from ledgerpress.model.published.figures import PeriodUnit, Trend
+from ledgerpress.model.published.groups import GroupDetail
 from ledgerpress.model.published.tallies import Span, TallyFigures
 from ledgerpress.scan.columns import Column
 from ledgerpress.scan.rows import Rows, sizes_of
 
 _MOST_PERIODS = 92
+_MOST_RUNS_FOR_DAYS = 30
 _DAY = 86_400
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # NumPy's weeks start on Thursday, as 1970 did; this shift makes them start on Monday.
@@ -78,13 +80,32 @@ class TimeAxis:
 
 
 class Trends:
-    def __init__(self, rows: Rows) -> None:
+    def __init__(self, rows: Rows, runs: list[int]) -> None:
+        """`runs` are the codes of the runs in order of time, where the ledger's history goes by runs."""
         axis = TimeAxis.covering(rows)
         self._starts = axis.starts()
         self.unit = axis.unit
         self.labels = [
             timestamp(start)[: _LABEL_LENGTH[self.unit]].replace("T", " ") for start in self._starts.tolist()
         ]
+        self._runs = runs[-_MOST_PERIODS:] if self._runs_tell_more(rows, len(runs)) else []
+
+    def _runs_tell_more(self, rows: Rows, runs: int) -> bool:
+        """Runs tell more with no times, within a few days, and where periods would merge a few of them."""
+        if not runs or not self.labels:
+            return runs > 0
+        if self.unit == "hour":
+            return runs <= _MOST_PERIODS
+        return runs <= _MOST_RUNS_FOR_DAYS and int(np.count_nonzero(sizes_of(self._counts(rows)))) < runs
+
+    def _by_run(self, rows: Rows) -> dict[str, TallyFigures]:
+        counts = rows.counts_by_code("run")[self._runs].tolist() if self._runs else []
+        return dict(zip(map(rows.names.run.key, self._runs), counted_figures(counts), strict=True))
+
+    def by_run(self, rows: Rows) -> GroupDetail:
+        """Returns the tally of each run that holds any of these rows, if the trend goes by runs."""
+        tallies = {name: tally for name, tally in self._by_run(rows).items() if tally["rows"]}
+        return {"by_run": tallies} if self._runs else {}
 
     def periods(self, rows: Rows) -> Column:
         """Returns each row's period, counted from 1. It is 0 for a row with no time."""
@@ -106,11 +127,17 @@ class Trends:
     def figures(self, rows: Rows, without_suspects: Rows) -> Trend:
         """Returns /trend, which has every period of the axis, empty ones too."""
         whole, sound = (counted_figures(self._counts(own).tolist()) for own in (rows, without_suspects))
+        sound_by_run = self._by_run(without_suspects)
         return {
             "unit": self.unit,
             "undated": int(np.count_nonzero(rows["time"] == 0)),
             "periods": {
                 label: {**tally, "without_suspects": remaining}
                 for label, tally, remaining in zip(self.labels, whole, sound, strict=True)
+            },
+            "axis": "runs" if self._runs else "time",
+            "by_run": {
+                name: {**tally, "without_suspects": sound_by_run[name]}
+                for name, tally in self._by_run(rows).items()
             },
         }

@@ -28,7 +28,7 @@ class FindingKind:
     code: str
     rank: int
     """Its place among findings of the same gravity. The first has the lowest."""
-    subject: Literal["goal", "agent", "action", "ledger"] = "goal"
+    subject: Literal["goal", "agent", "agent or goal", "action", "ledger"] = "goal"
     """What one finding is about. The subject's name is the last part of the finding's address."""
     rows: Mapping[str, str] | None = None
     """The explorer's filters that pick, from its subject's rows, those that a finding concerns.
@@ -80,6 +80,7 @@ _KINDS = (
             "dominates_times_median": Threshold(10, "and this many times the median task's", Unit.NUMBER),
         },
     ),
+    FindingKind("stopped-passing", rank=5, subject="agent or goal", gravity="alarm"),
     FindingKind("verdict-contradicts-exit", rank=40, rows={"contradicts_exit": "yes"}),
     FindingKind("unexplained-failures", rank=90, rows={"unexplained": "yes"}, gravity="note"),
     FindingKind(

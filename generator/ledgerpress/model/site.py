@@ -41,6 +41,7 @@ SECTIONS = (
     Section("Tasks", "tasks", lambda site: site.figures["current"]["grid"], under="Agents"),
     Section("Goals", "goals", lambda site: site.figures["totals"]["rows"]),
     Section("Failures", "failures", lambda site: site.figures["totals"]["failed"]),
+    Section("Changes", "changes", lambda site: site.figures["timeline"]["moments"] > 1, under="History"),
     Section("Runs", "runs", lambda site: site.figures["runs"], under="History"),
     Section("Snapshots", "snapshots", under="History"),
     Section("Notes", "notes", lambda site: site.has_notes, under="History"),

@@ -22,7 +22,7 @@ from ledgerpress.render.charts.orders import Charts
 from ledgerpress.render.columns import Columns, stacked_columns, strip
 from ledgerpress.render.environment import new_environment
 from ledgerpress.render.figure import Figure, published_figure
-from ledgerpress.render.links import Links, code, rows_filter
+from ledgerpress.render.links import Links, code, commits_url, rows_filter
 from ledgerpress.render.prose import Prose, page_url, prose_of
 from ledgerpress.render.squares import interval_style, squares, task_label
 
@@ -79,6 +79,8 @@ class Globals(TypedDict):
     rows_filter: Callable[..., Markup]
     goal_link: Callable[[Figure | str], Markup]
     agent_link: Callable[[Figure | str], Markup]
+    run_link: Callable[[Figure | str], Markup]
+    commits_url: Callable[[str | None, str | None, str], str | None]
     signature_link: Callable[..., Markup]
     code: Callable[[Figure | str], Markup]
     task_label: Callable[[str, str], Markup]
@@ -148,6 +150,8 @@ def page_environment(content: SiteContent, links: Links, charts: Charts) -> Envi
             rows_filter=rows_filter,
             goal_link=links.goal,
             agent_link=links.agent,
+            run_link=links.run,
+            commits_url=commits_url,
             signature_link=links.signature,
             code=code,
             task_label=partial(task_label, is_only_goal=figures["totals"]["goals"] == 1),
@@ -157,7 +161,9 @@ def page_environment(content: SiteContent, links: Links, charts: Charts) -> Envi
             size_chart=charts.sizes,
             run_chart=charts.runs,
             history_chart=partial(charts.history, index),
-            stacked_columns=partial(stacked_columns, axis=list(figures["trend"]["periods"])),
+            stacked_columns=partial(
+                stacked_columns, axis=list(figures["trend"]["by_run"] or figures["trend"]["periods"])
+            ),
             strip=strip,
         )
     )

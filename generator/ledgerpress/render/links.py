@@ -1,5 +1,6 @@
 """Relative links, so that a site reads from disk and under any path."""
 
+import re
 from collections.abc import Mapping
 from typing import Literal
 from urllib.parse import quote
@@ -13,6 +14,11 @@ from ledgerpress.render.escaping import literal
 from ledgerpress.render.figure import Figure
 
 _NAME_CHARACTERS = 120
+_COMMIT = re.compile("[0-9a-f]{7,64}")
+# The start of a GitHub Actions run's address, or of a GitLab job's or pipeline's.
+_REPOSITORY = re.compile(
+    r"https://[\w.:-]+/([\w.-]+/){2}(?=actions/runs/)|https://[\w.:-]+/([\w.-]+/){2,}-/", re.ASCII
+)
 
 
 def has_page(group: Mapping[str, object]) -> bool:
@@ -62,6 +68,12 @@ class Links:
     def agent(self, name: Figure | str) -> Markup:
         return self._link("agents", str(name))
 
+    def run(self, name: Figure | str) -> Markup:
+        text = literal(shortened(str(name), _NAME_CHARACTERS))
+        if str(name) not in self._figures["runs"]:
+            return Markup(f'<span class="lp-name">{text}</span>')
+        return Markup(f'<a class="lp-name" href="{self.page(f"runs/{slug(str(name))}")}">{text}</a>')
+
     def signature(self, signature_id: Figure | str, text_then: Figure | None = None) -> Markup:
         """Links to a signature. A snapshot gives `text_then`, since its signature may be unknown today."""
         signatures, key = self._figures["failures"]["signatures"], str(signature_id)
@@ -69,6 +81,14 @@ class Links:
         if not has_page(signatures.get(key, {})):
             return text
         return Markup(f'<a href="{self.page(f"failures/{signature_id}")}">{text}</a>')
+
+
+def commits_url(row_url: str | None, before: str | None, after: str) -> str | None:
+    """Returns the address of a commit, or of a range, where a row's `url` shows the repository's host."""
+    repository = _REPOSITORY.match(row_url or "")
+    if not repository or not all(_COMMIT.fullmatch(commit) for commit in (before or after, after)):
+        return None
+    return f"{repository[0]}compare/{before}...{after}" if before else f"{repository[0]}commit/{after}"
 
 
 def code(text: Figure | str) -> Markup:

@@ -56,12 +56,17 @@ def _run_pages(f: Figure) -> Iterator[Page]:
         (comparison for later in f["study"]["comparisons"] for comparison in later),
         key=lambda one: (order[one["after_run"].value], order[one["before_run"].value]),
     )
-    yield _page("runs", "runs", {"runs": runs, "comparisons": comparisons})
+    latest = [run for run in runs if "is_earlier" not in run]
+    yield _page("runs", "runs", {"runs": latest, "comparisons": comparisons})
     for run in runs:
         own = [one for one in comparisons if run.key in (one["before_run"].value, one["after_run"].value)]
         yield _page(run["page"].value, "runs/run", {"run": run, "comparisons": own, "reason_in": reason_in})
     for comparison in comparisons:
         yield _page(comparison["page"].value, "runs/comparison", {"c": comparison})
+    for run in f["runs"]:
+        if "page" not in run:
+            # There may be thousands, so these are plain HTML that MkDocs only has to copy.
+            yield Page(f"runs/{slug(str(run.key))}/index.html", "pages/runs/earlier_run.html", {"run": run})
 
 
 def _history_pages(history: History, index: Figure) -> Iterator[Page]:
@@ -113,6 +118,8 @@ def example_lines(figures: FiguresDocument) -> set[int]:
         for finding in subjects.values():
             lines.update(finding.get("output_lines", ()), finding.get("example_lines", [])[-1:])
             lines.add(finding.get("control_line") or 0)
+    for change in figures["changes"]:
+        lines.update([change["line"], *([change["signature"]["line"]] if change["signature"] else [])])
     for run in figures["runs"].values():
         # The scan keeps only so many reasons, and the others are read from their lines.
         lines.update(row["line"] for row in run.get("untested_rows", {}).values() if row["reason"] is None)

@@ -9,7 +9,9 @@ import re
 from ledgerpress.history.documents import History
 from ledgerpress.model.figures import OTHER, Json
 from ledgerpress.model.findings import FINDING_KINDS
+from ledgerpress.model.published.changes import Change
 from ledgerpress.model.published.figures import FiguresDocument
+from ledgerpress.model.published.findings import Finding
 from ledgerpress.model.published.history import SnapshotIndex
 from ledgerpress.model.site import FIGURES_FILE
 from ledgerpress.model.snapshot import INDEX_FILE, Snapshot, diff_file, snapshot_file
@@ -18,6 +20,30 @@ _SOURCE = re.compile(r' data-in="([^"]+)"')
 _INDEX_ENTRY = re.compile(r' data-figure="/snapshots/([^"/]+)/')
 _FINDING = re.compile(r' data-figure="#?/(?:findings|finding_kinds)/([a-z-]+)/')
 _TODAYS_WINDOW = re.compile(r' data-figure="[^"]*/(?:by_period|periods|recent|fix_first)/')
+_CHANGE = re.compile(r' data-figure="#?/changes/([0-9]{1,9})/')
+_ACTIVE = re.compile("['&<>`*]")
+
+
+def _of_change(change: Change, by_runs: bool) -> Json | None:
+    """Returns the explorer's filters for each side of a change, if its agents are few enough to be listed."""
+    if not change["is_everyone"] and change["agent_count"] > len(change["by_agent"]):
+        return None
+    agents = {} if change["is_everyone"] else {"agent": list(change["by_agent"])}
+    first, last = ("from_run", "to_run") if by_runs else ("from", "to")
+    scope: Json = {
+        name: {**agents, first: side["first_moment"], last: side["last_moment"]}
+        for name, side in (("before", change["before"]), ("after", change["after"]))
+    }
+    if change["slice"]:
+        scope["slice"] = {f"slice.{change['slice']['field']}": change["slice"]["value"]}
+    if change["signature"]:
+        scope["signature"] = {"signature": change["signature"]["id"]}
+    return scope
+
+
+def _of_stopped(finding: Finding) -> Json:
+    subject = {"agent": finding["agent"]} if "agent" in finding else {"goal": finding["goal"]}
+    return {"subject": subject, "since": {"verdict": "failed", "after_line": str(finding["last_pass_line"])}}
 
 
 class RowScopes:
@@ -88,7 +114,14 @@ class RowScopes:
                 kind.code: {"subject": kind.subject, "rows": kind.rows, "own": kind.counts_own_rows}
                 for kind in kinds
             }
+        today = self._history.today
+        if numbers := sorted(set(map(int, _CHANGE.findall(page))) & set(range(len(today["changes"])))):
+            unit = today["timeline"]["unit"]
+            scopes["changes"] = {str(n): _of_change(today["changes"][n], unit == "run") for n in numbers}
+        if "stopped-passing" in codes:
+            stopped = today["findings"].get("stopped-passing", {})
+            scopes["stopped"] = {name: _of_stopped(finding) for name, finding in stopped.items()}
         known = {key: scope for key, scope in scopes.items() if scope is not None}
-        # A quotation mark could come only from a frozen file that someone has edited.
-        text = json.dumps(known, separators=(",", ":")).replace("'", "&#39;")
+        # Names from the ledger are in it, so whatever HTML or Markdown could act on is written as an escape.
+        text = _ACTIVE.sub(lambda mark: f"\\u{ord(mark[0]):04x}", json.dumps(known, separators=(",", ":")))
         return f"\n<div hidden data-row-scopes='{text}'></div>\n" if known else ""

@@ -23,7 +23,7 @@ _OF_A_ROW = re.compile(
         (?:/(?:goals|agents|runs)|/failures/signatures)/{_TOKEN}/by_(?:goal|agent|task|run|period)/{_TOKEN}
       | (?:/goals/{_TOKEN}|/totals/slices/{_TOKEN}/{_TOKEN})/agents/{_TOKEN}
       | /agents/{_TOKEN}/against/{_TOKEN}
-      | (?:/goals|/agents|/trend/periods|/failures/causes|/snapshots)/{_TOKEN}
+      | (?:/goals|/agents|/trend/periods|/trend/by_run|/failures/causes|/snapshots)/{_TOKEN}
     )(?:/(?:totals|added))?(?:/without_suspects)?/{_TOKEN}""",
     re.VERBOSE,
 )

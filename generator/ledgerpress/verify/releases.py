@@ -6,6 +6,7 @@ text and `|` between alternatives.
     /findings/flaky                      in figures.json, and in a snapshot's figures
     snapshots/*/since/*.json#/fixed      in another JSON file
     data/goals.csv#flags                 a column, or a record of a table of named values
+    data/run_cells.csv#(records)         in `added`: the records whose first cell the earlier table lacks
     data/flaky.csv                       a whole table
     changes/index.html                   a page
 
@@ -29,6 +30,10 @@ RELEASES = (
         (0, 2, 0),
         added=(
             # Changes
+            "changes/index.html",
+            "/findings|finding_kinds/stopped-passing",
+            "data/run_cells.csv|run_groups.csv|run_stages.csv|other_bars.csv|repeats.csv#(records)",
+            "data/findings.csv#(records)",
             #
             # Findings
             "/findings|finding_kinds/passed-with-error",
@@ -42,6 +47,9 @@ RELEASES = (
         ),
         corrected=(
             # Changes
+            "/goals/*/flags",
+            "data/goals.csv#flags",
+            "snapshots/*/since/*.json#/findings",
             #
             # Findings: `flaky` and `dominates` have new rules, and an effect is of a finding's own rows.
             "/findings|finding_kinds/flaky|dominates",
@@ -70,6 +78,9 @@ FIRST_WITH_ROLES = (0, 2, 0)
 CLASSIFICATION = (
     "/failures/fix_first|blame|checker_or_environment|causes|*signatures|*first_lines",
     "/rules/causes",
+    "/changes/*/signature",
+    "/findings/stopped-passing/*/commonest_failure",
+    "data/changes.csv#signature_*",
     "/goals|agents|runs/*/by_signature|other_signatures|example_lines",
     "/findings/never-passes/*/commonest_failure",
     "/study/comparisons/*/*/failures_in_lost|failures_in_gained/by_signature|other_rows",

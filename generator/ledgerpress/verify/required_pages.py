@@ -53,6 +53,9 @@ def required_pages(
     for name, run in ours["runs"].items():
         if "page" in run and is_shared(f"{child_pointer('/runs', name)}/page"):
             required[f"{run['page']}/index.html"] = Required()
+    if "changes/index.html" in required:
+        changes = filter(is_shared, (f"/changes/{number}" for number in range(len(ours["changes"]))))
+        required["changes/index.html"] = Required([f"{change}/rate_after" for change in changes])
     for key, signature in ours["failures"]["signatures"].items():
         own = f"/failures/signatures/{key}/"
         if "example_lines" in signature and is_shared(f"{own}example_lines"):

@@ -65,6 +65,9 @@ def _comparable(
     """Returns both tables with only the columns that must agree, and the names of the site's others."""
     if any(len(record) != len(theirs[0]) for record in theirs) or ours[0][0] not in theirs[0]:
         return ours, theirs, []
+    if allowance.was_added_later(path, "(records)"):
+        known = {record[0] for record in theirs}
+        ours = [record for record in ours if record[0] in known]
     # A list of named values grows by records, as the other tables do by columns.
     is_list = ours[0][1:] == ["value"]
     own, other = ({line[0]: line for line in (t if is_list else _transposed(t))} for t in (ours, theirs))

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ledgerpress.figures.findings import finders, flaky
+from ledgerpress.figures.findings import finders, flaky, stopped
 from ledgerpress.figures.findings.audit import FINDERS, Audit, Found
 from ledgerpress.model.findings import FINDING_CODES, FINDING_KINDS, GRAVITIES
 from ledgerpress.model.published.findings import Finding, FindingSummary
@@ -10,7 +10,7 @@ from ledgerpress.scan.columns import Column
 from ledgerpress.scan.scanning import Scan
 
 # A module's finders are registered when it is imported.
-__all__ = ["Findings", "finders", "findings_of", "flaky"]
+__all__ = ["Findings", "finders", "findings_of", "flaky", "stopped"]
 
 
 class Findings(NamedTuple):
@@ -20,6 +20,7 @@ class Findings(NamedTuple):
     kinds: dict[str, FindingSummary]
     found: dict[str, Found]
     """For every code, even one with no finding."""
+    audit: Audit
 
     @property
     def goals(self) -> dict[str, Column]:
@@ -45,4 +46,5 @@ def findings_of(scan: Scan) -> Findings:
         listed={code: found[code].listed for code in ranked},
         kinds={code: found[code].summary for code in ranked},
         found=found,
+        audit=audit,
     )

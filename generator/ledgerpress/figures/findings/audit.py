@@ -1,10 +1,12 @@
 """What the functions that find findings have in common: their input, their result, and grouping by goal."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
 import numpy as np
 
+from ledgerpress.figures.current import current_rows
+from ledgerpress.figures.timeline import Timeline
 from ledgerpress.model.figures import MOST_NAMED, tally_figures
 from ledgerpress.model.published.findings import Finding, FindingSummary
 from ledgerpress.model.tally import Tally, points_between
@@ -25,6 +27,8 @@ class Found(NamedTuple):
     """The codes of all the goals that the findings are about, which get the finding's code as a flag."""
     unlisted: Callable[[], Iterable[str]] = tuple
     """Returns the subjects that are too many to list."""
+    agents: Collection[int] = ()
+    """The codes of the current agents that the findings are about."""
 
 
 Evidence = Callable[[Finding, Rows], None]
@@ -41,6 +45,8 @@ class Audit:
         self.thresholds = scan.rules.thresholds
         self.headline = scan.rows.tally()
         self.goal_counts = scan.rows.counts_by_code("goal")
+        self.timeline = Timeline(scan.rows)
+        self.current = current_rows(scan.rows, scan.rules.current)
         self.latest_controls = {c.goal: c for c in scan.others.controls if c.passed is not None}
 
     def effect(self, otherwise: Tally) -> Finding:

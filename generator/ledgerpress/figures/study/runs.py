@@ -51,19 +51,23 @@ def _comparisons(
 
 
 def study_figures(
-    rows: Rows, rules: Rules, published: Column, suspects: Collection[int]
+    rows: Rows, rules: Rules, published: Column, suspects: Collection[int], began_a_change: list[str]
 ) -> tuple[RunFigures, StudyFigures]:
     columns, names, in_runs = Columns(rows.names, rules.study), rows.names, rows.where(rows["run"] > 0)
     # Codes go by first line, so any prefix of a ledger has just the first so many runs.
     count = int(in_runs["run"].max(initial=0))
     named = [pair for pair in rules.study.pairs if all(0 < names.run.get(name, 0) <= count for name in pair)]
     named_codes = {names.run[name] for pair in named for name in pair}
-    figures = run_figures(in_runs, named_codes)
+    figures = run_figures(in_runs, named_codes | {names.run[name] for name in began_a_change})
     runs = figures["runs"]
     latest = list(runs)[-_LATEST_RUNS:]
     codes = sorted({names.run[name] for name in latest} | named_codes)
     own_rows = {names.run.key(code): own for code, own in in_runs.split("run", codes)}
-    for name, own in own_rows.items():
+    kept = {names.run[name] for name in began_a_change if name not in own_rows}
+    kept_rows = {names.run.key(code): own for code, own in in_runs.split("run", sorted(kept))}
+    for name in kept_rows:
+        runs[name]["is_earlier"] = True
+    for name, own in (own_rows | kept_rows).items():
         runs[name]["page"] = f"runs/{slug(name)}"
         runs[name].update(run_detail(own, columns, published, suspects))
     earlier = in_runs.tally() - total(own.tally() for own in own_rows.values())

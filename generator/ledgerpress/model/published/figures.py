@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal, NotRequired, TypedDict
 
+from ledgerpress.model.published.changes import Change, TimelineFigures
 from ledgerpress.model.published.current import CurrentFigures, LeftOutTasks, Stale
 from ledgerpress.model.published.failures import Failures
 from ledgerpress.model.published.findings import Finding, FindingSummary
@@ -65,6 +66,12 @@ class Trend(TypedDict):
     unit: PeriodUnit
     undated: Count
     periods: dict[str, TallyBesideSuspects]
+    axis: Annotated[Literal["time", "runs"], Since("0.2.0"), "Whether pages draw `periods` or `by_run`."]
+    by_run: Annotated[
+        dict[str, TallyBesideSuspects],
+        Since("0.2.0"),
+        "In order of time. It is empty where the axis is time.",
+    ]
 
 
 class EarlyAndLate(TypedDict):
@@ -115,6 +122,8 @@ class FiguresDocument(GoalFigures, AgentFigures, RunFigures, MeasuresAndSlices):
     ]
     failures: Failures
     trend: Trend
+    changes: Annotated[list[Change], Since("0.2.0"), "The oldest first."]
+    timeline: Annotated[TimelineFigures, Since("0.2.0")]
     progress: Progress
     study: StudyFigures
     rules: PublishedRules

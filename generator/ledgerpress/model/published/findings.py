@@ -4,7 +4,7 @@ from typing import Annotated, Literal, NotRequired, TypedDict
 
 from ledgerpress.model.findings import Gravity
 from ledgerpress.model.published.tallies import TallyFigures
-from ledgerpress.model.units import Count, LineNumber, Number, Points, Rate, Since
+from ledgerpress.model.units import Count, LineNumber, Number, Points, Rate, Since, Time
 
 
 class Effect(TypedDict):
@@ -24,6 +24,9 @@ class FindingSummary(Effect):
     ]
     gravity: NotRequired[Annotated[Gravity, Since("0.2.0")]]
     cells: NotRequired[Count]
+    open_agents: NotRequired[Annotated[Count, "Agents that have stopped passing and are still tested."]]
+    open_goals: NotRequired[Count]
+    dropped: NotRequired[Annotated[Count, "Agents and goals that stopped passing and are no longer tested."]]
 
 
 class CommonestFailure(TypedDict):
@@ -54,6 +57,13 @@ class Finding(TypedDict, total=False):
     pass_rate_otherwise: Rate | None
     affected_rows: Count
     goal: str
+    agent: str
+    status: Annotated[Literal["open", "dropped"], "Whether what has stopped passing has current rows."]
+    last_pass: Time | None
+    last_pass_line: LineNumber
+    last_pass_run: str | None
+    failures_since: Count
+    last_failure: Time | None
     rows: Count
     passed: Count
     failed: Count

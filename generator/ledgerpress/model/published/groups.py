@@ -24,6 +24,7 @@ class GroupDetail(RateByTask, Breakdowns, total=False):
     """What only a goal or agent with a page has."""
 
     by_period: dict[str, TallyFigures]
+    by_run: Annotated[dict[str, TallyFigures], "Only where the trend goes by runs."]
     example_lines: list[LineNumber]
 
 

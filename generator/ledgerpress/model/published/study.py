@@ -98,6 +98,7 @@ class RunDetail(RateByTask, Breakdowns, total=False):
     """What only a run with a page has."""
 
     page: str
+    is_earlier: Annotated[bool, "It has a page for having begun a change, and is in /study/earlier_runs."]
     without_suspects: TallyFigures
     bars: dict[str, TallyFigures]
     by_field: dict[str, dict[str, TallyFigures]]

@@ -37,8 +37,18 @@ class Charts:
         return Markup(_TOKEN.format(self._orders.index(order)))
 
     def trend(self, figures: FiguresDocument) -> Markup:
-        _require(figures["trend"]["periods"], "dated row")
-        return self._order("trend", figures["trend"], bool(figures["without_suspects"]["suspects"]))
+        trend = figures["trend"]
+        # A snapshot that 0.1.0 froze has neither of these.
+        by_run, changes = trend.get("by_run"), figures.get("changes", [])
+        points = by_run or trend["periods"]
+        _require(points, "dated row")
+        marks = []
+        for change in changes:
+            time = (change["time"] or "").replace("T", " ")
+            begun = [label for label in points if (label == change["run"] if by_run else label <= time)]
+            marks += [(label, change["direction"]) for label in begun[-1:]]
+        has_suspects = bool(figures["without_suspects"]["suspects"])
+        return self._order("trend", points, "run" if by_run else trend["unit"], marks, has_suspects)
 
     def sizes(self, figures: FiguresDocument, kind: Literal["goals", "agents"]) -> Markup:
         _require(figures["totals"]["tested"], "tested row")

@@ -19,7 +19,7 @@ _PIXELS_PER_LEVEL_LABEL = 100
 _PIXELS_PER_UPRIGHT_LABEL = 18
 
 
-def _label(name: str) -> str:
+def run_label(name: str) -> str:
     """Shortens a run's name in the middle, since names often differ only at the end."""
     text, half = one_line(name), _LABEL_CHARACTERS // 2
     return text if len(text) <= _LABEL_CHARACTERS else shortened(text, half + 1) + text[1 - half :]
@@ -45,7 +45,7 @@ def draw(
     comparisons: Comparisons,
 ) -> None:
     slot = (canvas.width - 62) / len(runs)
-    is_level = slot >= _PIXELS_PER_LEVEL_LABEL or max(map(len, map(_label, runs))) * 8 < slot
+    is_level = slot >= _PIXELS_PER_LEVEL_LABEL or max(map(len, map(run_label, runs))) * 8 < slot
     axes = placed_axes(figure, canvas, top=34, bottom=canvas.height - (32 if is_level else 104))
     positions = range(len(runs))
 
@@ -67,5 +67,5 @@ def draw(
     rate_axis(axes)
     caption(axes, "Pass rate")
     ticks = positions[:: -math.ceil(_PIXELS_PER_UPRIGHT_LABEL / slot)]
-    axes.set_xticks(ticks, [_label(list(runs)[x]) for x in ticks], rotation=0 if is_level else 90)
+    axes.set_xticks(ticks, [run_label(list(runs)[x]) for x in ticks], rotation=0 if is_level else 90)
     axes.set_xlim(-0.5, len(runs) - 0.5)

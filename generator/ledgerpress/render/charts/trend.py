@@ -1,4 +1,4 @@
-"""Pass rate and volume over time."""
+"""Pass rate and volume over time or by run, with the changes marked."""
 
 import math
 from collections.abc import Sequence
@@ -9,8 +9,7 @@ from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 
-from ledgerpress.model.published.figures import Trend
-from ledgerpress.model.published.tallies import TallyFigures
+from ledgerpress.model.published.tallies import TallyBesideSuspects, TallyFigures
 from ledgerpress.render.charts.axes import (
     CHARACTER_WIDTH,
     COLOUR,
@@ -21,10 +20,20 @@ from ledgerpress.render.charts.axes import (
     placed_axes,
     rate_axis,
 )
+from ledgerpress.render.charts.runs import run_label
 
 
-def draw(figure: Figure, canvas: Canvas, trend: Trend, has_suspects: bool) -> None:
-    periods = list(trend["periods"].values())
+def draw(
+    figure: Figure,
+    canvas: Canvas,
+    points: dict[str, TallyBesideSuspects],
+    unit: str,
+    marks: list[tuple[str, str]],
+    has_suspects: bool,
+) -> None:
+    """`points` are periods or runs, and `marks` gives the point and direction of each change."""
+    periods = list(points.values())
+    labels = [run_label(name) for name in points] if unit == "run" else list(points)
     positions = range(len(periods))
     rates = placed_axes(figure, canvas, top=26, bottom=canvas.height - 154)
     volume = placed_axes(figure, canvas, top=canvas.height - 112, bottom=canvas.height - 28)
@@ -42,6 +51,11 @@ def draw(figure: Figure, canvas: Canvas, trend: Trend, has_suspects: bool) -> No
         line([period["without_suspects"] for period in periods], "warning", 4, "--s")
     line(periods, "passed", 6, "-o")
     rate_axis(rates)
+    for direction, marker, colour, height in (("rose", "^", "passed", 1.24), ("fell", "v", "warning", 1.13)):
+        if places := [x for x, name in enumerate(points) if (name, direction) in marks]:
+            rates.vlines(places, -0.05, height, COLOUR["grid"], linewidth=1, zorder=0)
+            rates.plot(places, [height] * len(places), marker, color=COLOUR[colour], markersize=8)
+            rates.set_ylim(-0.05, max(rates.get_ylim()[1], height + 0.06))
     caption(rates, "Pass rate")
     rates.set_xticks([])
     rates.spines["bottom"].set_visible(False)
@@ -61,12 +75,12 @@ def draw(figure: Figure, canvas: Canvas, trend: Trend, has_suspects: bool) -> No
             volume.add_artist(PathPatch(shape, facecolor=COLOUR[verdict], linewidth=0))
         base = tops
     volume.set_ylim(0, max(base) * 1.05)
-    caption(volume, f"Rows per {trend['unit']}")
+    caption(volume, f"Rows per {unit}")
     volume.yaxis.set_major_locator(MaxNLocator(3, integer=True))
     volume.yaxis.set_major_formatter(lambda value, _: compact(int(value)))
-    label_width = len(next(iter(trend["periods"]))) * CHARACTER_WIDTH + 45
+    label_width = max(map(len, labels)) * CHARACTER_WIDTH + (20 if unit == "run" else 45)
     step = math.ceil(len(periods) / max(1, (canvas.width - LEFT_MARGIN) // label_width))
     ticks = positions[step // 2 : len(periods) - step // 3 : step]
-    volume.set_xticks(ticks, [list(trend["periods"])[x] for x in ticks])
+    volume.set_xticks(ticks, [labels[x] for x in ticks])
     for axes in (rates, volume):
         axes.set_xlim(-0.6, len(periods) - 0.4)

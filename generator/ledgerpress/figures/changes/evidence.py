@@ -1,0 +1,270 @@
+"""Describes a change from its rows: from what to what, what carries it, and what came with it."""
+
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from ledgerpress.figures.changes.search import Step
+from ledgerpress.figures.changes.sharing import AgentIndex
+from ledgerpress.figures.timeline import Timeline
+from ledgerpress.figures.trend import span_figures, time_span, timestamp
+from ledgerpress.model.figures import tally_figures
+from ledgerpress.model.published.changes import (
+    Change,
+    ChangeSide,
+    Commits,
+    LikeWithLike,
+    Onset,
+    SignatureMove,
+    SliceMove,
+)
+from ledgerpress.scan.columns import FAILED, PASSED, Column, distinct_values
+from ledgerpress.scan.rows import Rows, greatest_first
+from ledgerpress.scan.splits import Split
+
+_DAY = 86_400
+_AGENTS_LISTED = 50
+_GOALS_LISTED = 10
+_MOST_CARRYING_GOALS = 3
+_CARRIED_SHARE = 0.75
+_EVERYONES_SHARE = 0.95
+_TIMES_THE_REST = 3
+_SIGNATURE_SHARE = 0.25
+
+
+class _Period(NamedTuple):
+    """Some agents' rows in a stretch of time, with the cell and the moment of each."""
+
+    rows: Rows
+    cells: Column
+    moments: Column
+
+    def where(self, mask: Column) -> "_Period":
+        return _Period(self.rows.where(mask), self.cells[mask], self.moments[mask])
+
+    def at(self, moment: int) -> Rows:
+        return self.rows.where(self.moments == moment).in_time_order()
+
+    def rates(self) -> tuple[Column, Column]:
+        """Returns the cells that were tested, and their pass rates."""
+        cells, counts = self.rows.verdict_counts(self.cells)
+        tested = counts[:, PASSED] + counts[:, FAILED]
+        return cells[tested > 0], counts[tested > 0, PASSED] / tested[tested > 0]
+
+
+class _Pairs(NamedTuple):
+    """The cells that were tested on both sides, with their pass rates."""
+
+    cells: Column
+    before: Column
+    after: Column
+
+    @classmethod
+    def of(cls, before: _Period, after: _Period) -> "_Pairs":
+        (first, earlier), (second, later) = before.rates(), after.rates()
+        cells, in_first, in_second = np.intersect1d(first, second, assume_unique=True, return_indices=True)
+        return cls(cells, earlier[in_first], later[in_second])
+
+    def where(self, mask: Column) -> "_Pairs":
+        return _Pairs(self.cells[mask], self.before[mask], self.after[mask])
+
+    @property
+    def moved(self) -> float:
+        return round(float((self.after - self.before).sum()), 9)
+
+    def figures(self) -> LikeWithLike:
+        count = len(self.cells)
+        before, after = (round(float(rates.mean()), 12) for rates in (self.before, self.after))
+        points = round(100 * self.moved / count, 6)
+        return {"cells": count, "rate_before": before, "rate_after": after, "points": points}
+
+    def carries(self, whole: "_Pairs", others: "_Pairs") -> bool:
+        """Whether these cells make most of the whole move, and the others hardly moved beside them."""
+        if not len(self.cells) or not len(others.cells):
+            return False
+        own, rest = self.moved / len(self.cells) / whole.moved, others.moved / len(others.cells) / whole.moved
+        return own > 0 and own >= _TIMES_THE_REST * rest and self.moved / whole.moved >= _CARRIED_SHARE
+
+
+class Described(NamedTuple):
+    change: Change
+    agents: list[int]
+
+
+def _time(rows: Rows) -> str | None:
+    return timestamp(int(rows["time"][0])) if rows["time"][0] else None
+
+
+class ChangeEvidence:
+    def __init__(self, timeline: Timeline, slices: Mapping[str, Split]) -> None:
+        self._timeline, self._slices, self._names = timeline, slices, timeline.rows.names
+        self._index = AgentIndex(timeline.rows["agent"], timeline.moments, len(timeline))
+        self._everyone: list[int] = distinct_values(timeline.cells.agent).tolist()
+
+    def _period(self, agents: list[int], start: int, end: int) -> _Period:
+        timeline, at = self._timeline, self._index.positions(agents, start, end)
+        return _Period(timeline.rows.where(at), timeline.cells.of_rows[at], timeline.moments[at])
+
+    def _sides(self, agents: list[int], step: Step) -> tuple[_Period, _Period, _Period]:
+        """Returns all the rows around a change, those before it, and those after it."""
+        whole = self._period(agents, step.start, step.end)
+        # A slide is measured between its ends, since its middle belongs to neither side.
+        margin = (step.latest - step.earliest) // 4
+        until, since = (step.earliest + margin, step.latest - margin) if step.is_slide else (step.at, step.at)
+        return whole, whole.where(whole.moments < until), whole.where(whole.moments >= since)
+
+    def _side(self, period: _Period) -> ChangeSide:
+        moments = distinct_values(period.moments).tolist()
+        return {
+            **tally_figures(period.rows.tally()),
+            **span_figures(time_span(period.rows)),
+            "first_moment": self._timeline.label(moments[0]),
+            "last_moment": self._timeline.label(moments[-1]),
+            "moments": len(moments),
+        }
+
+    def _most_moved(self, pairs: _Pairs, column: str, codes: Column, most: int) -> dict[int, _Pairs]:
+        """Returns the agents or goals that add most to the move. `codes` has that of each pair."""
+        groups = distinct_values(codes)
+        pulls = np.round(np.bincount(codes, pairs.after - pairs.before)[groups] * np.sign(pairs.moved), 9)
+        ranked = groups[greatest_first(pulls, groups, self._names.namer(column), most)]
+        return {code: pairs.where(codes == code) for code in ranked.tolist()}
+
+    def _carrying_goals(self, pairs: _Pairs, goals: Column, ranked: list[int]) -> list[str]:
+        for count in range(1, min(_MOST_CARRYING_GOALS, len(ranked)) + 1):
+            is_own = np.isin(goals, ranked[:count])
+            if is_own.mean() <= 0.5 and pairs.where(is_own).carries(pairs, pairs.where(~is_own)):
+                return list(map(self._names.goal.key, ranked[:count]))
+        return []
+
+    def _carrying_slice(self, whole: _Pairs, before: _Period, after: _Period) -> SliceMove | None:
+        found: list[SliceMove] = []
+        for field, split in self._slices.items():
+            earlier, later = split.codes(before.rows), split.codes(after.rows)
+            for code in filter(
+                None, np.intersect1d(distinct_values(earlier), distinct_values(later)).tolist()
+            ):
+                sides = before.where(earlier == code), after.where(later == code)
+                own, rest = (
+                    _Pairs.of(*sides),
+                    _Pairs.of(before.where(earlier != code), after.where(later != code)),
+                )
+                if own.carries(whole, rest):
+                    then, now = (tally_figures(side.rows.tally()) for side in sides)
+                    found.append(
+                        {
+                            **own.figures(),
+                            "field": field,
+                            "value": split.name(code),
+                            "before": then,
+                            "after": now,
+                        }
+                    )
+        return min(found, key=lambda one: (-abs(one["points"]), one["field"], one["value"]), default=None)
+
+    def _signature(self, whole: _Pairs, before: _Period, after: _Period) -> SignatureMove | None:
+        """Returns the signature that is far commoner on the worse side, if it explains much of the move."""
+        sides = [side.rows.where(np.isin(side.cells, whole.cells)).tested() for side in (before, after)]
+        better, worse = sides if whole.moved < 0 else sides[::-1]
+        signatures = self._names.signature
+        rare, common = (
+            np.bincount(side.failed()["signature"], minlength=self._names.size("signature")) / len(side)
+            for side in (better, worse)
+        )
+        growth = np.where(common >= _TIMES_THE_REST * rare, common - rare, 0)
+        growth[list(signatures.unexplained())] = 0
+        codes = np.flatnonzero(growth >= _SIGNATURE_SHARE * abs(whole.moved) / len(whole.cells))
+        if not len(codes):
+            return None
+        code = int(codes[greatest_first(growth[codes], codes, signatures.id, 1)[0]])
+        earlier, later = (side.rows.failed().having("signature", code) for side in (before, after))
+        return {
+            "id": signatures.id(code),
+            "text": signatures.key(code).text,
+            "failures_before": len(earlier),
+            "failures_after": len(later),
+            "line": later.in_time_order().lines()[0]
+            if whole.moved < 0
+            else earlier.in_time_order().lines()[-1],
+        }
+
+    def _commits(self, step: Step, period: _Period) -> Commits | None:
+        known = period.where(period.rows["commit"] > 0)
+        earlier, later = (
+            known.moments[known.moments < step.earliest],
+            known.moments[known.moments >= step.latest],
+        )
+        if not len(later):
+            return None
+        name = self._names.texts["commit"].key
+        return {
+            "before": name(int(known.at(earlier.max())["commit"][-1])) if len(earlier) else None,
+            "after": name(int(known.at(later.min())["commit"][0])),
+        }
+
+    def _onset(self, step: Step, period: _Period) -> Onset | None:
+        moments = period.moments[(step.earliest <= period.moments) & (period.moments <= step.latest)]
+        if step.is_sharp or not len(moments):
+            return None
+        first, last = int(moments.min()), int(moments.max())
+        return {
+            "earliest": self._timeline.label(first),
+            "latest": self._timeline.label(last),
+            "earliest_time": _time(period.at(first)),
+            "latest_time": _time(period.at(last)),
+        }
+
+    def _is_everyone(self, agents: list[int], step: Step) -> bool:
+        timeline = self._timeline
+        was_tested = np.zeros((2, len(timeline.cells.agent)), bool)
+        was_tested[0, timeline.results.between(step.start, step.at).cell] = True
+        was_tested[1, timeline.results.between(step.at, step.end).cell] = True
+        return bool(np.isin(timeline.cells.agent[was_tested.all(axis=0)], agents).mean() >= _EVERYONES_SHARE)
+
+    def describe(self, step: Step, agents: list[int], unchanged_since: Collection[int]) -> Described | None:
+        """Returns None if the pass rate on the same cells does not bear the step out."""
+        timeline = self._timeline
+        whole, before, after = self._sides(agents, step)
+        pairs = _Pairs.of(before, after)
+        if pairs.moved * step.sign <= 0:
+            return None
+        agents = distinct_values(timeline.cells.agent[pairs.cells]).tolist()
+        is_one_agents = len(agents) == 1 and len(self._everyone) > 1
+        is_everyone = not is_one_agents and self._is_everyone(agents, step)
+        whole, before, after = self._sides(self._everyone if is_everyone else agents, step)
+        if is_everyone and (pairs := _Pairs.of(before, after)).moved * step.sign <= 0:
+            return None
+        cell_agents, cell_goals = timeline.cells.agent[pairs.cells], timeline.cells.goal[pairs.cells]
+        agents = distinct_values(cell_agents).tolist()
+        moment = int(whole.moments[whole.moments >= step.began].min())
+        first = whole.at(moment) if is_one_agents else timeline.rows.where(timeline.moments == moment)
+        first = first.in_time_order()
+        by_agent = self._most_moved(pairs, "agent", cell_agents, _AGENTS_LISTED)
+        by_goal = self._most_moved(pairs, "goal", cell_goals, _GOALS_LISTED)
+        last_before = 0 if step.is_slide else time_span(before.rows)[1]
+        change: Change = {
+            "agent": self._names.agent.key(agents[0]) if is_one_agents else None,
+            "line": int(first["line"][0]),
+            "direction": "rose" if step.sign > 0 else "fell",
+            "form": "slide" if step.is_slide else "step",
+            "moment": timeline.label(moment),
+            "time": _time(first),
+            "run": timeline.label(moment) if timeline.unit == "run" else None,
+            "days_untested": max(0, time_span(after.rows)[0] - last_before) // _DAY if last_before else None,
+            "onset": self._onset(step, whole),
+            "is_everyone": is_everyone,
+            "agent_count": len(agents),
+            "in_force": any(agent in unchanged_since for agent in agents),
+            **pairs.figures(),
+            "p_value": float(f"{step.p_value:.6g}"),
+            "before": self._side(before),
+            "after": self._side(after),
+            "by_agent": {self._names.agent.key(code): own.figures() for code, own in by_agent.items()},
+            "by_goal": {self._names.goal.key(code): own.figures() for code, own in by_goal.items()},
+            "goals": self._carrying_goals(pairs, cell_goals, list(by_goal)),
+            "slice": self._carrying_slice(pairs, before, after),
+            "signature": self._signature(pairs, before, after),
+            "commits": self._commits(step, whole),
+        }
+        return Described(change, agents)

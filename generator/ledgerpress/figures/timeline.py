@@ -1,0 +1,113 @@
+"""A ledger's history as a series of moments: its runs in order of time, or else its days or hours."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ledgerpress.model.published.changes import MomentUnit
+from ledgerpress.scan.columns import PASSED, UNTESTED, Column, distinct_values
+from ledgerpress.scan.rows import Rows, sizes_of
+
+_HOUR, _DAY = 3600, 86_400
+_LONGEST_IN_HOURS = 4 * _DAY
+
+
+class Results(NamedTuple):
+    """One result for each cell at each moment that tested it, in order of moment.
+
+    Repeats are not independent, so they make one result: their pass rate.
+    """
+
+    moment: Column
+    cell: Column
+    rate: Column
+
+    def where(self, selection: Column | slice) -> "Results":
+        return Results(self.moment[selection], self.cell[selection], self.rate[selection])
+
+    def between(self, start: int, end: int) -> "Results":
+        """Returns the results from moment `start`, up to but not including `end`."""
+        return self.where(slice(*np.searchsorted(self.moment, [start, end]).tolist()))
+
+
+class Cells(NamedTuple):
+    """The codes of each cell's agent and goal. Cells go by name, so no sum depends on the order of lines."""
+
+    agent: Column
+    goal: Column
+    of_rows: Column
+    """The cell of each row."""
+
+
+def _ranks_by_name(rows: Rows, column: str) -> Column:
+    names = getattr(rows.names, column).in_order()
+    ranks = np.zeros(len(names) + 1, np.int64)
+    ranks[1:][sorted(range(len(names)), key=names.__getitem__)] = np.arange(len(names))
+    found: Column = ranks[rows[column]]
+    return found
+
+
+def numbered(values: Column) -> tuple[Column, int]:
+    """Numbers the distinct values from 0, in order. Returns each value's number, and how many there are."""
+    low, high = (int(values.min()), int(values.max())) if len(values) else (0, 0)
+    if high - low > 4 * len(values):
+        distinct, numbers = np.unique(values, return_inverse=True)
+        return numbers, len(distinct)
+    offsets, is_present = values - low, np.zeros(high - low + 1, bool)
+    is_present[offsets] = True
+    return (np.cumsum(is_present) - 1)[offsets], int(is_present.sum())
+
+
+class Timeline:
+    """It goes by runs where most rows have one, and else by time. Rows with neither have no moment."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.unit: MomentUnit | None = None
+        in_runs, dated = rows.where(rows["run"] > 0), rows.where(rows["time"] > 0)
+        if 2 * len(in_runs) >= len(dated) and in_runs.distinct("run") > 1:
+            self.unit, self.rows = "run", in_runs
+            # A run is as late as its last row.
+            self._keys = in_runs.in_time_order().latest_by("run")["run"]
+            places = np.zeros(rows.names.size("run"), np.int32)
+            places[self._keys] = np.arange(len(self._keys))
+            self.moments: Column = places[in_runs["run"]]
+        else:
+            times = dated["time"].astype(np.int64)
+            size = _DAY if len(dated) and np.ptp(times) > _LONGEST_IN_HOURS else _HOUR
+            if len(dated):
+                self.unit = "day" if size == _DAY else "hour"
+            self.rows, self._keys = dated, distinct_values(times // size) * size
+            self.moments = numbered(times // size)[0].astype(np.int32)
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    @property
+    def runs(self) -> list[int]:
+        """The codes of the runs in order, or none where the moments are periods of time."""
+        return self._keys.tolist() if self.unit == "run" else []
+
+    def label(self, moment: int) -> str:
+        """Returns a run's name, or a period as in 2026-10-13 and 2026-10-13T09."""
+        key = int(self._keys[moment])
+        if self.unit == "run":
+            return self.rows.names.run.key(key)
+        return str(np.datetime64(key, "s").astype("datetime64[D]" if self.unit == "day" else "datetime64[h]"))
+
+    @cached_property
+    def cells(self) -> Cells:
+        rows = self.rows
+        keys = _ranks_by_name(rows, "agent") * rows.names.size("task") + _ranks_by_name(rows, "task")
+        of_rows, count = numbered(keys)
+        agent, goal = np.zeros((2, count), np.int32)
+        agent[of_rows], goal[of_rows] = rows["agent"], rows["goal"]
+        return Cells(agent, goal, of_rows.astype(np.int32))
+
+    @cached_property
+    def results(self) -> Results:
+        count, is_tested = max(1, len(self.cells.agent)), self.rows["verdict"] != UNTESTED
+        keys = self.moments.astype(np.int64) * count + self.cells.of_rows
+        keys, counts = self.rows.where(is_tested).verdict_counts(keys[is_tested])
+        moment, cell = np.divmod(keys, count)
+        return Results(moment.astype(np.int32), cell.astype(np.int32), counts[:, PASSED] / sizes_of(counts))

@@ -1,0 +1,99 @@
+"""/changes and /timeline in figures.json."""
+
+from typing import Annotated, Literal, TypedDict
+
+from ledgerpress.model.published.tallies import Span, TallyFigures
+from ledgerpress.model.units import Count, LineNumber, Points, PValue, Rate, Time
+
+MomentUnit = Literal["run", "day", "hour"]
+Moment = Annotated[str, "A run's name, or else a day or hour in UTC, as in 2026-10-13 and 2026-10-13T09."]
+
+
+class TimelineFigures(TypedDict):
+    """The history that was searched for changes."""
+
+    unit: Annotated[MomentUnit | None, "Null where no row has a time, and there are not two runs."]
+    moments: Annotated[Count, "How many runs, days or hours have rows."]
+    rows_left_out: Annotated[Count, "Rows that lack the run, or the time, that the others have."]
+    unlisted_steps: Annotated[
+        Count, "Steps of single agents, beyond the clearest that /changes has room for."
+    ]
+
+
+class MomentRange(TypedDict):
+    first_moment: Moment
+    last_moment: Moment
+
+
+class ChangeSide(TallyFigures, Span, MomentRange):
+    """All the rows of a change's agents on one side of it, as far as their neighbouring change."""
+
+    moments: Count
+
+
+class LikeWithLike(TypedDict):
+    """The mean pass rate of the cells that were tested both before and after. A cell is a task and agent."""
+
+    cells: Count
+    rate_before: Rate
+    rate_after: Rate
+    points: Points
+
+
+class SliceMove(LikeWithLike):
+    field: str
+    value: str
+    before: TallyFigures
+    after: TallyFigures
+
+
+class SignatureMove(TypedDict):
+    """The failure that came with a fall, or went with a rise."""
+
+    id: str
+    text: str
+    failures_before: Count
+    failures_after: Count
+    line: Annotated[LineNumber, "The nearest row to the change that has it."]
+
+
+class Commits(TypedDict):
+    before: Annotated[str | None, "The last commit that is known to be before the change."]
+    after: Annotated[str, "The first commit that is known to be after it."]
+
+
+class Onset(TypedDict):
+    """The first and last moment at which a step may have come, or between which a slide went on."""
+
+    earliest: Moment
+    latest: Moment
+    earliest_time: Time | None
+    latest_time: Time | None
+
+
+class Change(LikeWithLike):
+    """A lasting step, or a slow slide, in the pass rate on the same tasks."""
+
+    agent: Annotated[str | None, "Null for everyone's change, and for one that several agents share."]
+    line: Annotated[LineNumber, "The first row after the step, or the first row of the slide."]
+    direction: Literal["rose", "fell"]
+    form: Literal["step", "slide"]
+    moment: Annotated[Moment, "That of `line`."]
+    time: Annotated[Time | None, "That of `line`."]
+    run: Annotated[str | None, "That of `line`, where the timeline goes by runs."]
+    days_untested: Annotated[
+        Count | None, "Whole days between the last row before a step and the first after."
+    ]
+    onset: Annotated[Onset | None, "Null for a step whose date is clear."]
+    is_everyone: Annotated[bool, "Whether its agents have 95% of the cells tested on both sides."]
+    agent_count: Count
+    in_force: Annotated[bool, "Whether any of its agents is current, and has had no change since."]
+    p_value: Annotated[PValue, "Allowing for every agent and date that was tried."]
+    before: ChangeSide
+    after: ChangeSide
+    by_agent: Annotated[dict[str, LikeWithLike], "Those that moved most come first."]
+    by_goal: dict[str, LikeWithLike]
+    goals: Annotated[list[str], "The few goals that carry it, or none where it is spread among them."]
+    slice: Annotated[SliceMove | None, "The slice that carries it."]
+    signature: SignatureMove | None
+    commits: Commits | None
