@@ -76,7 +76,7 @@ FIRST_WITH_ROLES = (0, 2, 0)
 """From this release on, pages say in a `data-role` attribute what their figures stand for."""
 
 CLASSIFICATION = (
-    "/failures/fix_first|blame|checker_or_environment|causes|*signatures|*first_lines",
+    "/failures/fix_first|blame|checker_or_environment|causes|*signatures|*first_lines|*by_agent",
     "/rules/causes",
     "/changes/*/signature",
     "/findings/stopped-passing/*/commonest_failure",
@@ -87,7 +87,7 @@ CLASSIFICATION = (
     "/study/comparisons/*/*/lost_cells/*/*/*/failure",
     "snapshots/*/since/*.json#/signatures",
     "data/fix_first.csv|blame.csv|causes.csv|cause_rules.csv|first_lines.csv|*signatures.csv",
-    "data/snapshot_changes.csv",
+    "data/snapshot_changes.csv|agent_blame.csv|signature_tasks.csv|signature_slices.csv",
 )
 """Places that depend on the built-in failure rules, which any release may tune."""
 

@@ -49,6 +49,12 @@ def required_pages(
     kinds = (f"/finding_kinds/{code}/findings" for code in ours["finding_kinds"])
     required["audit/index.html"] = Required(list(filter(is_shared, kinds)))
     required |= _named_pages("goals", ours["goals"])
+    # Past the limit on pages, flagged goals come first, and an earlier release may have flagged others.
+    if len(ours["goals"]) > (ours["rules"]["thresholds"]["pages"] or 0):
+        for name in ours["goals"]:
+            own = child_pointer("/goals", name)
+            if allowance.excuse("", f"{own}/flags") and not is_shared(f"{own}/example_lines"):
+                required.pop(f"goals/{slug(name)}/index.html", None)
     required |= _named_pages("agents", ours["agents"])
     for name, run in ours["runs"].items():
         if "page" in run and is_shared(f"{child_pointer('/runs', name)}/page"):
