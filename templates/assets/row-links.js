@@ -28,6 +28,7 @@
     "blame/*": (blame) => ({ blame }),
     checker_or_environment: { blame: ["checker", "environment"] },
     current_failures: { current: "yes" },
+    "by_slice/*/*": (field, value) => ({ [`slice.${field}`]: value }),
     "tasks_hit/*/*": (goal, task) => ({ goal, task }),
     other_goals: (place) => others(place, "goal", "by_goal"),
     other_tasks: (place) => others(place, "task", "by_task"),

@@ -124,6 +124,10 @@ def test_a_signatures_page_says_what_it_hits_and_since_when(troubled):
     assert "It hits 8 tasks in 1 goal, and only the agent bob. It was seen on 2026-01-03." in text
     assert "It still occurs, in 8 current rows." in text
     assert signatures[key]["first_run"] == "r2"
+    assert {value: one["rows"] for value, one in signatures[key]["by_slice"]["lang"].items()} == {
+        "go": 4,
+        "py": 4,
+    }
 
 
 def test_its_site_verifies_strictly(troubled):

@@ -135,8 +135,9 @@ def test_nothing_measured_reads_no_data(tmp_path, lines):
 
 @pytest.mark.parametrize("goals", ["x", "xyz"], ids=["one-of-each", "several-of-each"])
 def test_every_kind_of_finding_is_shown(tmp_path, goals):
-    lines = [row(task=str(n)) for n in range(60)] + [row(False, why="no")]
+    lines = [row(task=str(n)) for n in range(200)] + [row(False, why="no")]
     for name in goals:
+        lines += [row(goal=f"unchecked-{name}", why="collected 0 items")]
         lines += [row(goal=f"perfect-{name}")] * 30 + [row(False, f"hopeless-{name}")] * 20 + [b"{oops"]
         lines += [row(v, f"flaky-{name}", why="exit=0 x", claimed=True) for v in (True, False) * 2]
         lines += [row(True, f"empty-{name}", control=True), {"intent": name, "goal": "g"}]
@@ -147,9 +148,9 @@ def test_every_kind_of_finding_is_shown(tmp_path, goals):
     site = site_of(tmp_path, lines)
     audit = read_page(site / "audit")
     codes = list(site_figures(site)["findings"])
-    assert len(codes) == 10
+    assert len(codes) == 11
     assert set(codes) <= set(audit.ids)
-    for words in ("A known race.", "caught the bad input", "112 not valid JSON", "Without"):
+    for words in ("A known race.", "caught the bad input", "253 not valid JSON", "Without"):
         assert words in audit.text
     assert "A known race." in read_page(site / "goals" / f"flaky-{goals[-1]}").text
     assert broken_links(site) == []

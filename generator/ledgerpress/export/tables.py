@@ -72,6 +72,19 @@ def _overview_tables(figures: FiguresDocument) -> Iterator[Table]:
     )
 
 
+def _hits_table(kind: str, heading: list[Field], hits: Mapping[str, dict[str, dict[str, Share]]]) -> Table:
+    entries = (
+        ([signature, group, name], share)
+        for signature, groups in hits.items()
+        for group, shares in groups.items()
+        for name, share in shares.items()
+    )
+    description = f"The {kind} most often hit by each signature that has a page"
+    return figure_table(
+        f"signature_{kind}", description, labels("signature") + heading, fields_of(Share), entries
+    )
+
+
 def _failure_tables(failures: Failures) -> Iterator[Table]:
     fields = fields_of(Fix, "rank", "signature", "text", "cause", "blame", "recent_rows", "recent_share")
     fields += fields_of(Fix, "goals_blocked", "tasks_blocked", "rows")
@@ -90,16 +103,11 @@ def _failure_tables(failures: Failures) -> Iterator[Table]:
     for blame in BLAMES:
         fields += fields_of(AgentBlame, f"blame/{blame}/rows", named=blame)
     yield keyed_table("agent_blame", "Each agent's failures by blame", "agent", fields, failures["by_agent"])
-    hits: Iterator[Entry] = (
-        ([key, goal, task], share)
-        for key, signature in failures["signatures"].items()
-        for goal, tasks in signature.get("tasks_hit", {}).items()
-        for task, share in tasks.items()
-    )
-    description = "The tasks most often hit by each signature that has a page"
-    yield figure_table(
-        "signature_tasks", description, labels("signature", "goal", "task"), fields_of(Share), hits
-    )
+    signatures = failures["signatures"]
+    tasks = {key: one["tasks_hit"] for key, one in signatures.items() if "tasks_hit" in one}
+    yield _hits_table("tasks", labels("goal", "task"), tasks)
+    slices = {key: one["by_slice"] for key, one in signatures.items() if "by_slice" in one}
+    yield _hits_table("slices", labels("field", "value"), slices)
     fields = fields_of(FirstLine, "text", "rows", "share")
     yield keyed_table("first_lines", "Failures by first line", "id", fields, failures["first_lines"])
 

@@ -109,8 +109,8 @@ def all_figures(scan: Scan) -> FiguresDocument:
     remaining = rows.where(~rows.among("goal", suspects))
     trends, failures = Trends(rows, timeline.runs), failure_figures(rows, scan.rules)
     published = listed_messages(rows.names.signature, failures["signatures"])
-    add_reach(failures, rows, current.rows)
     measures, splits = Measures(scan), slices_of(scan)
+    add_reach(failures, rows, current.rows, splits)
     slice_fields, slices = slice_figures(scan, splits, trends, measures)
     changes, searched = change_figures(rows, timeline, splits, current.rows.tallies("agent"))
     began_a_change = [change["run"] for change in changes if change["run"]]

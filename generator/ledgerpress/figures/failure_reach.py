@@ -1,12 +1,16 @@
 """Whom the failures hit: the blame for each agent's, and the tasks and slices of each signature."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
+from ledgerpress.figures.slices import sliced
 from ledgerpress.model.figures import share_figures
 from ledgerpress.model.published.failures import AgentBlame, Failures, SignatureFigures
 from ledgerpress.model.published.tallies import Share
 from ledgerpress.model.rules import BLAMES
 from ledgerpress.scan.rows import Rows
+from ledgerpress.scan.splits import Split
 
 _AGENTS_LISTED = 300
 _TASKS_LISTED = 15
@@ -54,15 +58,20 @@ def _tasks_hit(own: Rows) -> dict[str, dict[str, Share]]:
     return by_goal
 
 
-def _add_reach(signature: SignatureFigures, own: Rows, current_failures: int) -> None:
+def _add_reach(
+    signature: SignatureFigures, own: Rows, current_failures: int, splits: Mapping[str, Split]
+) -> None:
     runs = own.in_time_order()["run"][[0, -1]].tolist()
     signature["tasks"], signature["agents"] = own.distinct("task"), own.distinct("agent")
     signature["first_run"], signature["last_run"] = (own.names.run.key(run) if run else None for run in runs)
     signature["current_failures"] = current_failures
     signature["tasks_hit"] = _tasks_hit(own)
+    signature["by_slice"] = {field: {} for field in splits}
+    for field, value, part in sliced(own, splits):
+        signature["by_slice"][field][value] = share_figures(len(part), len(own))
 
 
-def add_reach(failures: Failures, rows: Rows, current: Rows) -> None:
+def add_reach(failures: Failures, rows: Rows, current: Rows, splits: Mapping[str, Split]) -> None:
     """Adds the blame by agent to `failures`, and to each signature that has a page, what it hits."""
     failed, failed_now, table = rows.failed(), current.failed(), rows.names.signature
     failures["by_agent"] = blame_by_agent(failed)
@@ -70,4 +79,4 @@ def add_reach(failures: Failures, rows: Rows, current: Rows) -> None:
     paged = table.with_ids([key for key, one in failures["signatures"].items() if "example_lines" in one])
     now = failed_now.where(failed_now.among("signature", paged)).commonest("signature")
     for code, own in failed.split("signature", paged.tolist()):
-        _add_reach(failures["signatures"][table.id(code)], own, now.get(code, 0))
+        _add_reach(failures["signatures"][table.id(code)], own, now.get(code, 0), splits)

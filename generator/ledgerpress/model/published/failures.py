@@ -34,6 +34,7 @@ class Sightings(TypedDict, total=False):
     first_run: str | None
     last_run: str | None
     current_failures: Count
+    by_slice: Annotated[dict[str, dict[str, Share]], "By field, then by value."]
     tasks_hit: Annotated[dict[str, dict[str, Share]], "The tasks that it hits most often, by goal."]
 
 
