@@ -203,6 +203,6 @@ def test_a_snapshot_prints_whole_and_dark_on_white(site, host, open_tab):
     assert max(int(part) for colour in colours for part in colour[4:-1].split(",")) < 100
     assert "SHA-256" in tab.inner_text("#content")
     tab.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
-    lists = tab.locator(".lp-changes ul").all()
+    lists = tab.locator(".lp-diff ul").all()
     assert max(one.locator("li").count() for one in lists) > 10
     assert max(one.locator("li:visible").count() for one in lists) == 3

@@ -1,6 +1,7 @@
 """The things to know, worded for the files that programs read. They hold no text from the ledger."""
 
-from ledgerpress.model.display import count
+from ledgerpress.model.display import count, day, percent
+from ledgerpress.model.published.changes import Change
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.story import Thing
 
@@ -25,5 +26,34 @@ def _finding(code: str, figures: FiguresDocument) -> str:
     }.get(code, f"The audit's finding {code} concerns {rows}.")
 
 
+def _stopped(figures: FiguresDocument, fall: int | None) -> str:
+    summary = figures["finding_kinds"]["stopped-passing"]
+    counts = ((summary.get("open_agents"), "agent"), (summary.get("open_goals"), "goal"))
+    subjects = " and ".join(counted(number, noun) for number, noun in counts if number)
+    if not subjects:
+        return "Agents or goals that had stopped passing are no longer tested."
+    if fall is not None and (time := figures["changes"][fall]["time"]):
+        return f"{subjects} used to pass, and from {day(time)} every check has failed."
+    return f"{subjects} used to pass, and now every check fails."
+
+
+def _change(change: Change) -> str:
+    whose = "" if change["is_everyone"] else f" of {counted(change['agent_count'], 'agent')}"
+    when = f"From {day(change['time'])}" if change["time"] else f"From line {change['line']}"
+    rates = f"from {percent(change['rate_before'])} to {percent(change['rate_after'])}"
+    return f"{when}, the pass rate{whose} {change['direction']} {rates} on the same tasks."
+
+
 def in_brief(thing: Thing, figures: FiguresDocument) -> str:
-    return _left_out(figures) if thing.kind == "left-out" else _finding(thing.key, figures)
+    if thing.kind == "change":
+        return _change(figures["changes"][int(thing.key)])
+    if thing.kind == "finding":
+        return (
+            _stopped(figures, thing.fall)
+            if thing.key == "stopped-passing"
+            else _finding(str(thing.key), figures)
+        )
+    if thing.kind == "outage":
+        agents = sum(agent["stands_out"] for agent in figures["failures"]["current_by_agent"].values())
+        return f"For {counted(agents, 'agent')}, most failures look like the checker's or the environment's."
+    return _left_out(figures)

@@ -2,6 +2,7 @@
 
 from typing import Literal, NamedTuple
 
+from ledgerpress.model.published.changes import Change
 from ledgerpress.model.published.figures import FiguresDocument
 
 _FLATTERING_RISE = 0.05
@@ -9,18 +10,52 @@ MOST_THINGS = 3
 
 
 class Thing(NamedTuple):
-    kind: Literal["finding", "left-out"]
-    key: str = ""
-    """A finding's code."""
+    kind: Literal["finding", "change", "left-out", "outage"]
+    key: str | int = ""
+    """A finding's code, or a change's place in /changes."""
+    fall: int | None = None
+    """The place of a fall that is told with it: the one that stopped the passing, or that a rise undid."""
 
     @property
     def address(self) -> str:
-        return f"/findings/{self.key}" if self.kind == "finding" else "/left_out"
+        return {
+            "finding": f"/findings/{self.key}",
+            "change": f"/changes/{self.key}",
+            "left-out": "/left_out",
+            "outage": "/failures/current_by_agent",
+        }[self.kind]
 
 
-def _alarms(figures: FiguresDocument) -> list[Thing]:
-    kinds = figures["finding_kinds"]
-    return [Thing("finding", code) for code in kinds if kinds[code].get("gravity") == "alarm"]
+def _final_fall(figures: FiguresDocument) -> int | None:
+    """Returns the place of the one change that is the fall of just those agents that have stopped passing."""
+    stopped = figures["findings"].get("stopped-passing", {}).values()
+    agents = {one.get("agent") for one in stopped if one["status"] == "open"}
+    for place, change in enumerate(figures["changes"]):
+        if change["in_force"] and change["direction"] == "fell" and set(change["by_agent"]) == agents:
+            return place
+    return None
+
+
+def _fall_before(changes: list[Change], place: int) -> int | None:
+    """Returns the place of the fall from which a rise recovered, if its agents' previous change was one."""
+    agents = changes[place]["by_agent"].keys()
+    earlier = [n for n in range(place) if agents & changes[n]["by_agent"].keys()]
+    is_recovery = (
+        changes[place]["direction"] == "rose" and earlier and changes[earlier[-1]]["direction"] == "fell"
+    )
+    return earlier[-1] if is_recovery else None
+
+
+def _changes(changes: list[Change], told: int | None) -> list[Thing]:
+    """Returns the gravest of the changes that still hold, and then the latest of them if that is another."""
+    holding = [place for place, change in enumerate(changes) if change["in_force"] and place != told]
+
+    def gravity(place: int) -> tuple[bool, float, int]:
+        change = changes[place]
+        return change["direction"] == "fell", abs(change["points"]) * change["cells"], place
+
+    chosen = [max(holding, key=gravity), holding[-1]] if holding else []
+    return [Thing("change", place, _fall_before(changes, place)) for place in chosen]
 
 
 def leaves_out_too_much(figures: FiguresDocument) -> bool:
@@ -34,8 +69,16 @@ def leaves_out_too_much(figures: FiguresDocument) -> bool:
 
 def things_to_know(figures: FiguresDocument) -> list[Thing]:
     """Returns at most three, gravest first: what stopped passing, what changed, what inflates the rate."""
+    kinds, agents = figures["finding_kinds"], figures["failures"]["current_by_agent"].values()
+    alarms = [Thing("finding", code) for code in kinds if kinds[code].get("gravity") == "alarm"]
+    fall = _final_fall(figures)
+    stopped = [thing._replace(fall=fall) for thing in alarms if thing.key == "stopped-passing"]
+    alarms = [thing for thing in alarms if thing.key != "stopped-passing"]
+    changes = _changes(figures["changes"], told=fall)
     gap = [Thing("left-out")] if leaves_out_too_much(figures) else []
-    return [*gap, *_alarms(figures)][:MOST_THINGS]
+    outage = [Thing("outage")] if any(agent["stands_out"] for agent in agents) else []
+    things = [*stopped, *changes[:1], *gap, *alarms, *outage, *changes[1:]]
+    return list(dict.fromkeys(things))[:MOST_THINGS]
 
 
 def goals_by_failures(figures: FiguresDocument) -> list[str]:

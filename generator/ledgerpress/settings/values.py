@@ -89,7 +89,9 @@ class Gates:
 
     findings: tuple[str, ...] = setting(_finding_codes, "codes of the findings that fail", ())
     except_noted: bool = setting(Table.flag, "a finding with a public note passes", False)
-    max_fall_points: float | None = setting(_points, "the most that the new rows' pass rate may fall", None)
+    max_fall_points: float | None = setting(
+        _points, "the most that the rate may fall on the same tasks", None
+    )
     min_new_rows: int = setting(Table.count, "the fewest new rows on which a rate is judged", 1)
 
     def check(self, table: Table) -> None:
