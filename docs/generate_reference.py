@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from ledgerpress.cli import main
+from ledgerpress.model.reading_options import ReadingOptions
 from ledgerpress.model.rules import THRESHOLDS
 from ledgerpress.model.table import settings_of
 from ledgerpress.settings.load import TOP_LEVEL_SETTINGS
@@ -23,6 +24,7 @@ def _settings() -> list[str]:
     entries = [(one.name, one.default, one.metadata["meaning"]) for one in TOP_LEVEL_SETTINGS] + MAPPING
     entries += [(f"thresholds.{name}", one.default, one.meaning) for name, one in THRESHOLDS.items()]
     entries += [(f"gates.{one.name}", one.default, one.metadata["meaning"]) for one in settings_of(Gates)]
+    entries += [(f"reading.{one.name}", None, one.metadata["meaning"]) for one in settings_of(ReadingOptions)]
     return [f"| `{key}` | {_default(default)} | {meaning} |" for key, default, meaning in entries]
 
 

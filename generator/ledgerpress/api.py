@@ -8,8 +8,10 @@ from pathlib import Path
 
 from ledgerpress.errors import LedgerWarning
 from ledgerpress.ledger.reader import LedgerReader
+from ledgerpress.model.aliases import Aliases, with_aliases
 from ledgerpress.model.entries import Row
 from ledgerpress.model.figures import Figures
+from ledgerpress.model.reading_options import ReadingOptions
 from ledgerpress.project.evidence import Listener, gather
 from ledgerpress.project.opening import Project, Source
 
@@ -28,7 +30,9 @@ def _open(
     verdicts: Mapping[str, str] | None,
 ) -> Project:
     names = [ledger] if isinstance(ledger, str | PathLike) else ledger or ()
-    opened = Source(Path(project), [Path(name) for name in names], fields or {}, verdicts or {}).open()
+    opened = Source(
+        Path(project), [Path(name) for name in names], ReadingOptions(fields or {}, verdicts or {})
+    ).open()
     # The account of how the input was read is part of the figures, so it is not repeated as a warning.
     return replace(opened, notices=[notice for notice in opened.notices if notice not in opened.account])
 
@@ -68,11 +72,13 @@ def read_rows(
     opened = _open(ledger, project, fields, verdicts)
     for notice in opened.notices:
         warnings.warn(notice, LedgerWarning, stacklevel=2)
-    return _rows(LedgerReader(opened.segments, opened.settings.rules.mapping), strict)
+    return _rows(
+        LedgerReader(opened.segments, opened.settings.rules.mapping), opened.settings.rules.aliases, strict
+    )
 
 
-def _rows(reader: LedgerReader, strict: bool) -> Iterator[Row]:
-    yield from (entry for _, entry in reader if isinstance(entry, Row))
+def _rows(reader: LedgerReader, aliases: Aliases, strict: bool) -> Iterator[Row]:
+    yield from (with_aliases(entry, aliases) for _, entry in reader if isinstance(entry, Row))
     if strict:
         reader.problems.refuse_if_any_unreadable()
     for message in reader.problems.warnings():

@@ -138,13 +138,16 @@ function ledgerpressLines(rules) {
     return strip(value).toLowerCase().replace(/^(-?\p{Nd}+)\.0$/u, "$1");
   }
 
+  const NAMES = ["goal", "task", "agent"];
   const kinds = { pass: "passed", fail: "failed", untested: "untested" };
   const meanings = new Map();
   for (const [meaning, words] of Object.entries(rules.built_in_verdicts)) {
     for (const word of words) meanings.set(word, kinds[meaning]);
   }
   for (const [word, meaning] of Object.entries(rules.verdicts)) meanings.set(wordOf(word), kinds[meaning]);
-  const [passed, intent, control, ...names] = ["passed", "intent", "control", "goal", "task", "agent"].map(field);
+  const [passed, intent, control, ...names] = ["passed", "intent", "control", ...NAMES].map(field);
+  const aliases = NAMES.map((key) => new Map(Object.entries(rules.aliases?.[key] ?? {})));
+  const counted = (name, at) => aliases[at].get(name) ?? name;
 
   /* From a line's bytes to [what it is], followed by its goal, task and agent if it is a row. */
   return (bytes) => {
@@ -156,6 +159,6 @@ function ledgerpressLines(rules) {
     if (verdict == null && intent(record) != null) return ["other"];
     const kind = verdict === null ? "untested" : meanings.get(wordOf(verdict));
     if (!kind) return ["unreadable"];
-    return wordOf(control(record)) === "true" ? ["other"] : [kind, ...names.map((name) => nameOf(name(record)))];
+    return wordOf(control(record)) === "true" ? ["other"] : [kind, ...names.map((name) => nameOf(name(record))).map(counted)];
   };
 }

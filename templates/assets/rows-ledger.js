@@ -117,7 +117,7 @@ async function ledgerpressLedger(stream, index, onProgress) {
   }
 
   // The grammar gives a row's three names, so the output is asked for in the place of the first.
-  const withOutput = ledgerpressLines({ ...index.rules, fields: { ...index.rules.fields, goal: index.rules.fields.why ?? "why" } });
+  const withOutput = ledgerpressLines({ ...index.rules, aliases: {}, fields: { ...index.rules.fields, goal: index.rules.fields.why ?? "why" } });
   const output = (at) => (withOutput(raw(at))[1] ?? "").replace(/^\(none\)$/, "");
   const value = (field, at) => columns.get(field)?.values[columns.get(field).places[at]] ?? "";
 

@@ -82,8 +82,10 @@ def classify(line, rules, meanings):
     if word(field(record, "control", rules)) == "true":
         return "other", None
     kind = "untested" if verdict is None else KIND[meanings[word(verdict)]]
-    *names, run = (field(record, key, rules) for key in ("goal", "task", "agent", "run"))
-    return kind, [*map(name, names), None if run in (None, MISSING) else name(run)]
+    names = {key: name(field(record, key, rules)) for key in ("goal", "task", "agent", "run")}
+    if field(record, "run", rules) in (None, MISSING):
+        names["run"] = None
+    return kind, [rules.get("aliases", {}).get(key, {}).get(own, own) for key, own in names.items()]
 
 
 def tally(counts):
@@ -184,6 +186,8 @@ def main(site, raw_file=None):
         goes_on = bool(file.read(1))
     say(f"The site's rules: fields {rules['fields']}, verdicts {rules['verdicts']}")
     say(f"  on top of {rules['built_in_verdicts']}")
+    if rules.get("aliases"):
+        say(f"  with names joined as {rules['aliases']}")
     say(f"  and a suspect has {rules['thresholds']['never_fails_rows']} or more passes and no failure")
     say("{lines} lines, SHA-256 {sha256}, root {root}".format(**ours["ledger"]))
     say("All rows: {passed} passed, {failed} failed, {untested} untested".format(**ours["totals"]))

@@ -4,6 +4,7 @@ import json
 import random
 import shutil
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -163,9 +164,7 @@ def test_no_sequence_of_imports_loses_or_doubles_a_result(tmp_path, seed):
 
 def submit(folder, name, job, ledger):
     """Imports onto a copy of the ledger that is somewhere else, and returns the number of new rows."""
-    batch = convert_batch(
-        [name], folder / "content" / "ledger.jsonl", Options(), fields={}, verdicts={}, job=job
-    )
+    batch = convert_batch([name], folder / "content" / "ledger.jsonl", Options(), job=job)
     count = batch.compare([ledger])
     with ledger.open("ab") as file:
         file.writelines(line + b"\n" for line in batch.new_lines())
@@ -197,8 +196,8 @@ def test_a_timed_log_that_grows_from_job_to_job_adds_only_its_new_rows(tmp_path,
         assert submit(tmp_path, "r.csv", Job(str(night), {"run": str(night)}), ledger) == 1
 
 
-def project_from_old_release(folder, shared, name):
-    case = shared / "cases" / name
+def project_from_old_release(folder, name):
+    case = Path(__file__).parents[1] / "fixtures" / "cases" / name
     (shutil.copytree if case.is_dir() else shutil.copy)(case, folder / name)
     (folder / "content").mkdir()
     shutil.copy(OLD_LEDGERS / f"{name}.jsonl", folder / "content" / "ledger.jsonl")
@@ -206,10 +205,12 @@ def project_from_old_release(folder, shared, name):
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in OLD_LEDGERS.glob("*.jsonl")))
-def test_what_the_first_release_imported_is_recognised(tmp_path, shared, name):
-    before = project_from_old_release(tmp_path, shared, name)
+def test_what_the_first_release_imported_is_recognised(tmp_path, name):
+    before = project_from_old_release(tmp_path, name)
     run("import", name, cwd=tmp_path)
-    assert rows_in(tmp_path)[before:] == []
+    # That release lost the instance that has no report.
+    lost = ["a__b-2"] if name == "swe-missing-report" else []
+    assert [row["task"] for row in rows_in(tmp_path)[before:]] == lost
 
 
 @pytest.mark.parametrize(
@@ -220,8 +221,8 @@ def test_what_the_first_release_imported_is_recognised(tmp_path, shared, name):
         ("playwright-two-browsers.xml", "T15:37:", "T16:37:", 8),
     ],
 )
-def test_the_next_run_after_the_first_releases_counts_whole(tmp_path, shared, name, old, new, rows):
-    before = project_from_old_release(tmp_path, shared, name)
+def test_the_next_run_after_the_first_releases_counts_whole(tmp_path, name, old, new, rows):
+    before = project_from_old_release(tmp_path, name)
     (tmp_path / name).write_text((tmp_path / name).read_text("utf-8").replace(old, new), "utf-8")
     run("import", name, cwd=tmp_path)
     assert len(rows_in(tmp_path)) == before + rows

@@ -10,6 +10,7 @@ from ledgerpress.export.descriptions import dataset_markup
 from ledgerpress.export.files import write_data
 from ledgerpress.history.documents import read_timeline, sound_history
 from ledgerpress.ledger.reader import rows_at
+from ledgerpress.model.aliases import with_aliases
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.published.history import Record
 from ledgerpress.model.site import RAW_FILE
@@ -84,7 +85,10 @@ def stage(
     _write_signatures(pages, project, [snapshot.record for snapshot in history.live], listener)
     content = SiteContent(
         figures=figures,
-        examples=rows_at(raw_file, example_lines(figures), project.settings.rules.mapping),
+        examples={
+            line: with_aliases(row, project.settings.rules.aliases)
+            for line, row in rows_at(raw_file, example_lines(figures), project.settings.rules.mapping).items()
+        },
         downloads=downloads,
         has_unfinished_line=evidence.has_unfinished_line,
         history=history,

@@ -1,12 +1,12 @@
 """The command that brings other tools' results into a ledger."""
 
 from pathlib import Path
-from typing import Literal
 
 import click
 
-from ledgerpress.cli.options import field_option, verdict_option
+from ledgerpress.cli.options import reading_options
 from ledgerpress.cli.output import say
+from ledgerpress.model.reading_options import ReadingOptions
 
 
 def _not_empty(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
@@ -26,20 +26,7 @@ def _not_empty(context: click.Context, parameter: click.Parameter, value: str | 
 @click.option("--goal", callback=_not_empty, metavar="NAME", help="Give every row this goal.")
 @click.option("--agent", callback=_not_empty, metavar="NAME", help="Give every row this agent.")
 @click.option("--run", callback=_not_empty, metavar="NAME", help="Put every row in this run.")
-@field_option
-@verdict_option
-@click.option(
-    "--rows",
-    "row_keys",
-    multiple=True,
-    metavar="KEY",
-    help="Where a JSON file keeps its results, if there are several such places. '.' is the whole file.",
-)
-@click.option(
-    "--date-order",
-    type=click.Choice(["dmy", "mdy"]),
-    help="How to read a date such as 01/02/2026, where the file's other dates do not tell.",
-)
+@reading_options
 @click.option("--keep-home-paths", is_flag=True, help="Leave user names in home paths as they are.")
 @click.option(
     "--again", is_flag=True, help="Count every row as a new result, even if the ledger has its like."
@@ -48,10 +35,7 @@ def _not_empty(context: click.Context, parameter: click.Parameter, value: str | 
 def import_(
     files: tuple[str, ...],
     ledger: Path | None,
-    fields: dict[str, str],
-    verdicts: dict[str, str],
-    row_keys: tuple[str, ...],
-    date_order: Literal["dmy", "mdy"] | None,
+    reading: ReadingOptions,
     keep_home_paths: bool,
     again: bool,
     dry_run: bool,
@@ -59,8 +43,8 @@ def import_(
 ) -> None:
     """Append other tools' results to the ledger.
 
-    FILE is a file, a folder, a glob in quotes, or - for standard input. The format is detected: JUnit XML,
-    CTRF, Inspect, SWE-bench, Terminal-Bench, tau-bench, promptfoo, or your own JSON Lines, JSON, CSV or TSV.
+    FILE is a file, a folder, a glob in quotes, or - for standard input. The format is detected: the
+    reports of test runners and evaluation harnesses, or your own JSON Lines, JSON, CSV or TSV.
     Rows that the ledger already has are left out. If any file cannot be read, nothing is appended.
 
     \b
@@ -70,15 +54,8 @@ def import_(
     from ledgerpress.append.importing import import_files
     from ledgerpress.convert.conversion import Options
 
-    options = Options(
-        names={name: value for name, value in sorted(names.items()) if value},
-        row_keys=row_keys,
-        date_order=date_order,
-        keep_home_paths=keep_home_paths,
-    )
-    report = import_files(
-        files, ledger, options, fields=fields, verdicts=verdicts, again=again, dry_run=dry_run
-    )
+    options = Options(reading.with_names(names), keep_home_paths=keep_home_paths)
+    report = import_files(files, ledger, options, again=again, dry_run=dry_run)
     for warning in report.warnings:
         say(f"Warning: {warning}", err=True)
     say("\n".join(report.lines))

@@ -7,6 +7,9 @@ from typing import Any
 
 import click
 
+from ledgerpress.model.reading_options import ReadingOptions
+from ledgerpress.model.table import settings_of
+
 Command = Callable[..., None]
 
 FILE = click.Path(dir_okay=False, path_type=Path)
@@ -30,7 +33,8 @@ field_option = click.option(
     multiple=True,
     callback=pairs,
     metavar="NAME=PATH",
-    help="Read a field from a dotted path, such as agent=config.model. 'a|b' takes the first with a value.",
+    help="Read a field from a dotted path, such as agent=config.model. "
+    "'a|b' takes the first with a value, and '{a}@{b}' joins two.",
 )
 verdict_option = click.option(
     "--verdict",
@@ -48,6 +52,57 @@ current_option = click.option(
 strict_option = click.option("--strict", is_flag=True, help="Exit 1 if any line is unreadable.")
 
 
+def _finite(context: click.Context, parameter: click.Parameter, value: float | None) -> float | None:
+    if value is not None and not abs(value) < 1e300:
+        raise click.BadParameter("give a number, such as 0.5.")
+    return value
+
+
+_CONVERTING_OPTIONS = (
+    click.option(
+        "--rows",
+        multiple=True,
+        metavar="KEY",
+        help="Where a JSON file keeps its results, such as suites.tests. '.' is the whole file.",
+    ),
+    click.option(
+        "--from-path",
+        multiple=True,
+        metavar="PATTERN",
+        help="Take fields from the end of each file's path, as in '{run}/*' or '{agent}_{ts}.csv'.",
+    ),
+    click.option(
+        "--set", multiple=True, callback=pairs, metavar="NAME=VALUE", help="Give every row this value."
+    ),
+    click.option(
+        "--pass-at",
+        type=float,
+        callback=_finite,
+        metavar="SCORE",
+        help="Where verdicts are scores, the least that passes.",
+    ),
+    click.option(
+        "--date-order",
+        type=click.Choice(["dmy", "mdy"]),
+        help="How to read a date such as 01/02/2026, where the file's other dates do not tell.",
+    ),
+)
+
+
+def reading_options(command: Command) -> Command:
+    """Adds the options that say how to read files of results, and hands them on as one value, `reading`."""
+
+    @wraps(command)
+    def with_reading(**given: Any) -> None:
+        reading = ReadingOptions(**{one.name: given.pop(one.name) for one in settings_of(ReadingOptions)})
+        command(reading=reading, **given)
+
+    decorated: Command = with_reading
+    for option in reversed((field_option, verdict_option, *_CONVERTING_OPTIONS)):
+        decorated = option(decorated)
+    return decorated
+
+
 def reads_project(command: Command) -> Command:
     """Adds --field, --verdict and --current, and hands them to the command as its `source`."""
 
@@ -56,19 +111,27 @@ def reads_project(command: Command) -> Command:
     @current_option
     @wraps(command)
     def with_source(
-        fields: dict[str, str],
-        verdicts: dict[str, str],
-        current: str | None,
-        ledger: tuple[str, ...] = (),
-        **rest: Any,
+        fields: dict[str, str], verdicts: dict[str, str], current: str | None, **rest: Any
     ) -> None:
         from ledgerpress.project.opening import Source
 
-        command(source=Source(Path(), ledger, fields, verdicts, current), **rest)
+        command(source=Source(Path(), (), ReadingOptions(fields, verdicts), current), **rest)
 
     return with_source
 
 
 def reads_rows(command: Command) -> Command:
-    """Like `reads_project`, and adds [LEDGER]..., which is read in place of the project's own ledger."""
-    return click.argument("ledger", nargs=-1)(reads_project(command))
+    """Adds [LEDGER]..., to read in place of the project's own, and the options of reading, as `source`."""
+
+    @click.argument("ledger", nargs=-1)
+    @reading_options
+    @current_option
+    @wraps(command)
+    def with_source(
+        ledger: tuple[str, ...], reading: ReadingOptions, current: str | None, **rest: Any
+    ) -> None:
+        from ledgerpress.project.opening import Source
+
+        command(source=Source(Path(), ledger, reading, current), **rest)
+
+    return with_source

@@ -76,7 +76,7 @@ def init(
     for warning in outcome.warnings:
         listener.warn(warning)
     try:
-        figures = build_site(Source(folder, (), {}, {}).open(), outcome.site, listener)
+        figures = build_site(Source(folder).open(), outcome.site, listener)
     except LedgerpressError:
         say(f"\n{outcome.steps}\nThe project is set up, but its site cannot be built yet.")
         raise

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, cast
 
 from ledgerpress.convert.inputs import InputFile
+from ledgerpress.convert.reading import Format, Reading
 from ledgerpress.convert.rows import RowMaker
 from ledgerpress.errors import InputError
 from ledgerpress.leaks import redact_value
@@ -40,7 +41,7 @@ class FileAccount:
     input: InputFile
     label: str
     format: str
-    is_from_tool: bool
+    tool: Format | None
     names: Mapping[str, str]
     """The values that the user gave to all of this file's rows, such as an agent or a run."""
     tally: Tally = field(default_factory=Tally)
@@ -51,13 +52,15 @@ class FileAccount:
     has_clock_times: bool = False
 
     def close(
-        self, verdicts: Counter[Any], maker: RowMaker, warnings: list[str], clean: Callable[[Any], Any]
+        self, verdicts: Counter[Any], maker: RowMaker, reading: Reading, clean: Callable[[Any], Any]
     ) -> None:
         self.tally = Tally(verdicts[True], verdicts[False], verdicts[None])
         self.other_lines = verdicts["other"]
         self.paths = clean({name: list(paths) for name, paths in maker.paths.items()})
         self.words = {word: _MEANINGS[passed] for word, passed in maker.verdicts.seen.items()}
-        self.warnings = warnings if verdicts or warnings else ["it holds no result."]
+        self.warnings = clean(reading.all_warnings())
+        if not (verdicts or self.warnings or reading.is_superseded):
+            self.warnings = ["it holds no result."]
         self.has_clock_times = maker.times.has_clock_times
 
 
@@ -66,6 +69,8 @@ class Account:
     given: Mapping[str, str]
     files: list[FileAccount] = field(default_factory=list)
     passed_over: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    """Warnings that concern the files together."""
 
     @property
     def tally(self) -> Tally:
@@ -82,8 +87,8 @@ class Account:
         found: dict[str, dict[str, None]] = {}
         for file in self.files:
             for name, paths in file.paths.items():
-                if not file.is_from_tool or name in self.given.keys() - {"passed"}:
-                    chosen = [path for path in paths if not (file.is_from_tool and path == name)]
+                if not file.tool or name in self.given.keys() - {"passed"}:
+                    chosen = [path for path in paths if not (file.tool and path == name)]
                     found.setdefault(name, {}).update(dict.fromkeys(chosen))
         return {name: "|".join(found[name]) for name in FIELD_NAMES if found.get(name)}
 
@@ -134,7 +139,7 @@ class Account:
             for name, path in self.given.items()
             if name != "passed" and name not in paths and self.tally.rows
         ]
-        return [one_line(warning) for warning in found]
+        return [one_line(warning) for warning in found + self.remarks]
 
     def figures(self) -> Conversion:
         return {

@@ -3,8 +3,8 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
@@ -13,17 +13,22 @@ from ledgerpress.convert import limits
 from ledgerpress.convert.account import Account, FileAccount, Refusals
 from ledgerpress.convert.cleaning import Cleaner
 from ledgerpress.convert.detect import is_zip, kind_of
-from ledgerpress.convert.formats import contents_of
+from ledgerpress.convert.formats import FORMATS, contents_of
 from ledgerpress.convert.inputs import InputFile
-from ledgerpress.convert.reading import Contents, NoResults, Reading
+from ledgerpress.convert.naming import Namer, field_getter, pattern_for_times
+from ledgerpress.convert.reading import Contents, NoResults, Peers, Reading
 from ledgerpress.convert.records import Record
 from ledgerpress.convert.rows import NoVerdicts, RowMaker
-from ledgerpress.convert.times import DateOrder
 from ledgerpress.convert.tools import swe_bench
+from ledgerpress.convert.totals import reconcile
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.decode import MAX_DEPTH, MAX_LINE_BYTES
-from ledgerpress.model.field_paths import MISSING, getter
-from ledgerpress.model.rules import FieldMapping
+from ledgerpress.model.aliases import ALIASED_FIELDS, MOST_NAMES_COMPARED, lookalike_warnings
+from ledgerpress.model.field_paths import MISSING
+from ledgerpress.model.reading_options import ReadingOptions
+from ledgerpress.model.rules import FieldMapping, Rules
+from ledgerpress.settings.load import with_mapping
+from ledgerpress.settings.values import Settings
 
 # With room for the id that `import` adds.
 _LONGEST_ROW = MAX_LINE_BYTES - 100
@@ -32,17 +37,12 @@ _as_json = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 @dataclass(frozen=True)
 class Options:
-    mapping: FieldMapping = field(default_factory=FieldMapping)
-    settings_fields: Mapping[str, str] = field(default_factory=dict)
-    """The settings' `[fields]`. They describe someone's own files, so they do not apply to a tool's."""
-    names: Mapping[str, str] = field(default_factory=dict)
-    """A goal, agent or run for every row."""
-    row_keys: Sequence[str] = ()
-    date_order: DateOrder | None = None
+    reading: ReadingOptions = field(default_factory=ReadingOptions)
+    """What the caller asked for. `convert` completes it with the settings' `[reading]` table."""
+    settings: Settings = field(default_factory=Settings)
     is_permanent: bool = False
-    """The rows will be appended for good, so a date that could be two days is refused."""
+    """The rows will be appended to a ledger, so a date that could be two days is refused."""
     keep_home_paths: bool = False
-    allowed_secrets: Collection[str] = ()
 
 
 Sink = Callable[[FileAccount, bytes, bool | str | None, str], object]
@@ -51,12 +51,27 @@ Sink = Callable[[FileAccount, bytes, bool | str | None, str], object]
 
 def convert(files: Sequence[InputFile], options: Options, sink: Sink) -> Account:
     """Raises InputError after trying every file, so use nothing that `sink` took until this returns."""
-    conversion = _Conversion(options, sink)
+    conversion = _Conversion(files, options, sink)
     conversion.refuse_too_much(files)
+    # A tool's side files are left out only if its results turn out to be among the others.
+    owners = {file: _owner_of_side_file(file, conversion.peers) for file in files}
     for file in files:
-        conversion.attempt(file)
+        if not owners[file]:
+            conversion.attempt(file)
+    tools = conversion.tools_seen.copy()
+    for file, owner in owners.items():
+        if owner and owner not in tools:
+            conversion.attempt(file)
     conversion.finish()
     return conversion.account
+
+
+def _owner_of_side_file(file: InputFile, peers: Peers) -> str | None:
+    with suppress(InputError, OSError):
+        for tool in FORMATS if len(peers.paths) > 1 else ():
+            if tool.is_side_file and tool.is_side_file(file.path, peers):
+                return tool.name
+    return None
 
 
 def _verdict_of(row: Record) -> bool | str | None:
@@ -66,16 +81,27 @@ def _verdict_of(row: Record) -> bool | str | None:
 
 
 class _Conversion:
-    def __init__(self, options: Options, sink: Sink) -> None:
+    def __init__(self, files: Sequence[InputFile], options: Options, sink: Sink) -> None:
         self._options, self._sink = options, sink
+        self._asked = options.reading.over(options.settings.reading)
+        self._namer = Namer(self._asked, files, are_patterns_saved=not options.reading.from_path)
+        own = options.settings.rules.mapping
+        rules = Rules(FieldMapping(verdicts=own.verdicts))
+        self._given = with_mapping(rules, self._namer.fields, self._asked.verdicts).mapping
+        # The settings' `[fields]` describe a ledger, and not what is imported into it.
+        self._settings_fields = {} if options.is_permanent else own.fields
         self._refusals = Refusals()
         self._unused: list[tuple[InputFile, NoResults]] = []
-        self._trial_ids: set[str] = set()
+        self._trials: set[str] = set()
         self._first_with_content: dict[bytes, str] = {}
-        self._cleaner = Cleaner(options.allowed_secrets, keep_home_paths=options.keep_home_paths)
+        self._cleaner = Cleaner(options.settings.allowed_secrets, keep_home_paths=options.keep_home_paths)
         self._clean = self._cleaner.value
         self._rows = 0
-        self.account = Account(given=options.mapping.fields)
+        self._names: dict[str, set[str]] = {name: set() for name in ALIASED_FIELDS}
+        self._has_times = False
+        self.peers = Peers([file.path for file in files])
+        self.tools_seen: set[str] = set()
+        self.account = Account(given=self._given.fields)
 
     def refuse_too_much(self, files: Sequence[InputFile]) -> None:
         """Refuses too many rows early, since counting them is several times quicker than converting them."""
@@ -141,13 +167,36 @@ class _Conversion:
                 "These files hold both a SWE-bench run's summary and its instances' reports, which would "
                 "count each instance twice. Name the summary alone, or the folder of the reports."
             )
+        self.account.remarks = self._clean(list(self._remarks()))
+
+    def _remarks(self) -> Iterator[str]:
+        """Yields the warnings that concern the files together."""
+        files = [file for file in self.account.files if file.tally.rows]
+        if len(formats := dict.fromkeys(file.format for file in files)) > 1:
+            yield (
+                f"These files are in {len(formats)} formats ({', '.join(formats)}), and all are counted. If "
+                "some report the same results as others, or are no results, name only the right ones."
+            )
+        if files and not self._has_times:
+            pattern = pattern_for_times([file.input.path for file in files])
+            yield "No row has a time, so the results cannot be put in order or shown as a trend. " + (
+                f"To take it from each file's path, give --from-path '{pattern}'."
+                if pattern
+                else "Name its field with --field ts=KEY, or give one with --set ts=TIME."
+            )
+        yield from self._namer.warnings([file.input for file in files])
+        # Any other command warns of these when it reads the rows.
+        if self._options.is_permanent:
+            yield from lookalike_warnings(self._names, self._options.settings.rules.aliases)
 
     def _open(self, file: InputFile) -> tuple[Contents, Reading]:
-        given = self._options.mapping
-        mapping = FieldMapping({**self._options.settings_fields, **given.fields}, given.verdicts)
-        reading = Reading(file.path, kind_of(file.path, mapping), mapping, self._options.row_keys)
+        given = self._given
+        mapping = FieldMapping({**self._settings_fields, **given.fields}, given.verdicts)
+        kind = kind_of(file.path, mapping)
+        reading = Reading(file.path, kind, mapping, self._asked.rows, self._asked.pass_at, self.peers)
         contents = contents_of(reading)
         if contents.tool:
+            self.tools_seen.add(contents.format)
             reading.mapping = given
             if "passed" in given.fields and not contents.tool.has_several_scores:
                 reading.warnings.append(
@@ -158,48 +207,63 @@ class _Conversion:
     def _read(self, file: InputFile, sibling: Mapping[str, str] | None) -> None:
         contents, reading = self._open(file)
         if sibling and not any(
-            not place and getter(sibling["task"])(each) is not MISSING for place, each in contents.records()
+            not place and field_getter(sibling["task"], {})(each) is not MISSING
+            for place, each in contents.records()
         ):
             sibling = None
         contents = replace(contents, records=self._cleaned(contents))
-        maker = RowMaker(contents, reading, self._options.date_order, must_date=self._options.is_permanent)
-        account = FileAccount(
-            file, self._clean(file.label), contents.format, bool(contents.tool), self._options.names
+        names = self._namer.names_of(file, reading)
+        cleaned_names = self._clean(names)
+        maker = RowMaker(
+            contents, reading, cleaned_names, self._asked.date_order, must_date=self._options.is_permanent
         )
-        extra = self._clean(dict(self._options.names)) | {
-            "source": {"format": account.format, "file": account.label}
-        }
+        account = FileAccount(file, self._clean(file.label), contents.format, contents.tool, names)
+        source = {"source": {"format": account.format, "file": account.label}}
         verdicts: Counter[Any] = Counter()
+        tasks: set[tuple[str, ...]] = set()
         content = hashlib.sha256()
         for place, record, row in maker.rows(sibling["passed"] if sibling else None):
-            if self._is_repeat(contents, record):
+            if contents.tool and self._is_repeat(row):
                 reading.note("a trial that an earlier file also holds is counted once", "")
                 continue
-            self._rows += 1
-            if self._rows > limits.MOST_ROWS:
-                raise limits.too_many_rows(file.path)
-            line = _as_json(row | extra).encode(errors="backslashreplace")
-            if len(line) > _LONGEST_ROW:
-                raise InputError(
-                    f"{file.path}{place}: its row would be over {MAX_LINE_BYTES >> 20} MiB, which is too "
-                    "long for a ledger. Shorten its output."
-                )
+            reading.retried += bool(contents.tool and (row.get("other_attempts") or row.get("retries")))
+            line = self._line(row | source, file, place)
             digest, verdict = self._cleaner.digest(record), _verdict_of(row)
             content.update(digest.encode())
             verdicts[verdict] += 1
+            if contents.summaries:
+                tasks.add((row["goal"], row["task"]))
             self._sink(account, line, verdict, digest)
-        account.close(verdicts, maker, self._clean(reading.all_warnings()), self._clean)
+        reconcile(reading, contents.summaries, verdicts, len(tasks))
+        account.close(verdicts, maker, reading, self._clean)
         earlier = self._first_with_content.setdefault(content.digest(), account.label)
         if earlier != account.label and account.has_clock_times:
             account.warnings.append(f"it holds the same results and times as {earlier}. Both are counted.")
         self.account.files.append(account)
 
+    def _line(self, row: Record, file: InputFile, place: str) -> bytes:
+        """Returns a row's line, and takes note of the row for the limits and the remarks."""
+        self._rows += 1
+        if self._rows > limits.MOST_ROWS:
+            raise limits.too_many_rows(file.path)
+        line = _as_json(row).encode(errors="backslashreplace")
+        if len(line) > _LONGEST_ROW:
+            raise InputError(
+                f"{file.path}{place}: its row would be over {MAX_LINE_BYTES >> 20} MiB, which is too "
+                "long for a ledger. Shorten its output."
+            )
+        self._has_times |= "ts" in row
+        for name, seen in self._names.items():
+            if row.get(name) and len(seen) < MOST_NAMES_COMPARED:
+                seen.add(row[name])
+        return line
+
     def _cleaned(self, contents: Contents) -> Callable[[], Iterator[tuple[str, Record]]]:
         return lambda: ((place, self._cleaner.record(record)) for place, record in contents.records())
 
-    def _is_repeat(self, contents: Contents, record: Record) -> bool:
-        if not contents.tool or "trial_id" not in record:
+    def _is_repeat(self, row: Record) -> bool:
+        if "trial_id" not in row:
             return False
-        before = len(self._trial_ids)
-        self._trial_ids.add(str(record["trial_id"]))
-        return len(self._trial_ids) == before
+        before = len(self._trials)
+        self._trials.add(ascii([row.get(name) for name in ("trial_id", "task", "passed", "ts")]))
+        return len(self._trials) == before

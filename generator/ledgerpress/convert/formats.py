@@ -1,42 +1,90 @@
 """The table of input formats. To add one, write its module in tools/ and list it here."""
 
-from ledgerpress.convert import own_json, tables
-from ledgerpress.convert.detect import empty_error
-from ledgerpress.convert.json_lines import read_json_lines
-from ledgerpress.convert.reading import Contents, Kind, Reading
-from ledgerpress.convert.text import head_of
+from dataclasses import replace
+
+from ledgerpress.convert import json_lines, own_json, tables
+from ledgerpress.convert.naming import paths_in, with_fields_around
+from ledgerpress.convert.reading import Contents, Format, Kind, Reading
+from ledgerpress.convert.records import Records
 from ledgerpress.convert.tools import (
+    aider,
+    allure,
+    bfcl,
     ctrf,
+    dart_test,
+    deepeval,
+    dotnet,
+    go_test,
+    harbor,
+    human_eval,
     inspect_logs,
+    jest,
     junit,
+    lm_eval,
+    mocha,
+    openai_evals,
+    playwright,
     promptfoo,
+    pytest_json,
+    refused,
     swe_bench,
+    tap,
+    tau2_bench,
     tau_bench,
     terminal_bench,
 )
 
 # The first format that recognises a file reads it.
 FORMATS = (
-    junit.FORMAT,
+    swe_bench.INSTANCES,  # It knows a log by its name, whatever the log holds.
+    *refused.FORMATS,
+    dotnet.TRX,
+    dotnet.NUNIT,
+    junit.FORMAT,  # It takes all other XML.
+    tap.FORMAT,
     ctrf.FORMAT,
+    jest.FORMAT,
+    playwright.FORMAT,
+    mocha.FORMAT,
+    pytest_json.FORMAT,
+    go_test.FORMAT,
+    dart_test.FORMAT,
+    allure.FORMAT,
     inspect_logs.FORMAT,
+    harbor.FORMAT,
     terminal_bench.FORMAT,  # Its results also have the keys of a SWE-bench summary.
-    swe_bench.INSTANCES,
     swe_bench.SUMMARY,
     tau_bench.FORMAT,
+    tau2_bench.FORMAT,
     promptfoo.FORMAT,
+    lm_eval.FORMAT,
+    deepeval.FORMAT,
+    human_eval.HUMAN_EVAL,
+    human_eval.EVALPLUS,
+    openai_evals.FORMAT,
+    aider.FORMAT,
+    bfcl.FORMAT,
 )
+
+_OWN_FILES = {Kind.TABLE: tables.contents, Kind.JSON: own_json.contents, Kind.JSON_LINES: json_lines.contents}
+
+
+def tool_of(reading: Reading) -> Format | None:
+    return next((each for each in FORMATS if reading.kind in each.kinds and each.recognises(reading)), None)
 
 
 def contents_of(reading: Reading) -> Contents:
     """Opens a file in the format that recognises it, or else as someone's own table or JSON."""
-    tool = next((each for each in FORMATS if reading.kind in each.kinds and each.recognises(reading)), None)
-    if tool:
-        return Contents(tool.name, lambda: tool.read(reading), tool)
-    if reading.kind is Kind.TABLE:
-        return tables.contents(reading)
-    if reading.kind is Kind.JSON:
-        return own_json.contents(reading)
-    if not head_of(reading.path, 1 << 16).strip():
-        raise empty_error(reading.path)
-    return Contents(Kind.JSON_LINES.value, lambda: read_json_lines(reading))
+    tool = tool_of(reading)
+    contents = (
+        Contents(tool.name, lambda: tool.read(reading), tool) if tool else _OWN_FILES[reading.kind](reading)
+    )
+
+    def records() -> Records:
+        fields = reading.mapping.fields.items()
+        paths = [
+            path for name, given in fields if not (tool and name == "passed") for path in paths_in(given)
+        ]
+        return ((place, with_fields_around(record, paths)) for place, record in contents.records())
+
+    return replace(contents, records=records)

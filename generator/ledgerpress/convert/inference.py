@@ -4,7 +4,9 @@ A ledger's mapping is a function of its first row alone, so no appended line can
 """
 
 import re
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -29,7 +31,7 @@ from ledgerpress.model.rules import FieldMapping
 from ledgerpress.model.verdicts import verdict_table, verdict_word
 
 LINES_SEARCHED = 1000
-_OWN_SHAPE = frozenset(("passed", "goal", "task", "why"))
+OWN_SHAPE = frozenset(("passed", "goal", "task", "why"))
 _VAGUE = ("status", "result", "reward")
 _JUDGED = re.compile(r"\s*(pass|fail|skip)", re.IGNORECASE)
 OWN_INTENT = frozenset(("intent", "goal", "task", "ts"))
@@ -50,7 +52,7 @@ def effective_mapping(segments: Sequence[Path], given: FieldMapping) -> FieldMap
             if "passed" in verdict.split("|"):
                 # `record` and `import` append to such a ledger, under our own names.
                 fields = {name: f"{name}|{path}" for name, path in fields.items()}
-            return FieldMapping({**fields, **given.fields}, given.verdicts)
+            return replace(given, fields={**fields, **given.fields})
     return given
 
 
@@ -74,8 +76,9 @@ def verdict_path(record: Record, given: FieldMapping, place: str) -> str | None:
     candidates = verdict_candidates(record, given)
     if len(candidates) > 1:
         names = ", ".join(f"'{one_line(path)}'" for path in candidates)
+        options = " or ".join(f"--field {one_line(shlex.quote(f'passed={path}'))}" for path in candidates)
         raise InputError(
-            f"{place}: more than one field could be the verdict: {names}. Say which with --field passed=KEY."
+            f"{place}: more than one field could be the verdict: {names}. Say which with {options}."
         )
     return candidates[0] if candidates else None
 
@@ -90,7 +93,11 @@ def verdict_candidates(record: Record, given: FieldMapping) -> list[str]:
     def is_verdict(value: Any) -> bool:
         return value is None or not str(value).strip() or verdict_word(value) in words
 
-    for level in _levels(record):
+    # A name such as `passedAllGates` counts only where no other name settles it.
+    prefixed = [
+        key for key, value in record.items() if type(value) is bool and spoken(key).startswith("passed ")
+    ]
+    for depth, level in enumerate(_levels(record)):
         values = {path: value for path, _, value in level if not isinstance(value, list)}
         keys = {path: key for path, key, _ in level if path in values and path not in given.fields.values()}
         names = {path: spoken(key.rpartition(".")[2]) for path, key in keys.items()}
@@ -105,9 +112,11 @@ def verdict_candidates(record: Record, given: FieldMapping) -> list[str]:
         # `status: "ok"` beside a score may only say that the run ended.
         if all(names[path] == "status" and not _JUDGED.match(str(values[path])) for path in found):
             found += [path for path, name in names.items() if name == "score"]
+        if len(found) > 1 and prefixed:
+            return prefixed if depth else list(dict.fromkeys(found + prefixed))
         if found:
             return found
-    return []
+    return prefixed
 
 
 def _levels(record: Record) -> tuple[list[tuple[str, str, Any]], list[tuple[str, str, Any]]]:
@@ -129,7 +138,7 @@ def _levels(record: Record) -> tuple[list[tuple[str, str, Any]], list[tuple[str,
 
 def other_paths(record: Record, settled: Mapping[str, str]) -> dict[str, str]:
     """Returns the paths of those of our fields that are not settled and have another name in this record."""
-    if record.keys() >= _OWN_SHAPE:
+    if record.keys() >= OWN_SHAPE:
         return {}
     taken = set(settled.values())
     top, below = _levels(record)

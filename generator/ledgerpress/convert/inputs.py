@@ -17,7 +17,7 @@ from ledgerpress.ledger.segments import matches, natural_order
 from ledgerpress.model.site import FILES_OF_EVERY_SITE
 
 STDIN = "-"
-_SUFFIXES = (*LINES_SUFFIXES, *TABLE_SUFFIXES, ".json", ".xml", ".eval")
+_SUFFIXES = (*LINES_SUFFIXES, *TABLE_SUFFIXES, ".json", ".xml", ".eval", ".trx", ".tap")
 _OTHERS_FOLDERS = ("node_modules", "__pycache__", "__MACOSX")
 
 
@@ -85,6 +85,11 @@ def named_files(name: str) -> Iterator[tuple[Path, bool]]:
 
 
 def _search(folder: Path) -> list[Path]:
+    # The readers take time to load, and most ledgers need none.
+    from ledgerpress.convert.formats import FORMATS
+
+    tools_names = {name for each in FORMATS for name in each.file_names}
+
     def refuse(error: OSError) -> None:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}. Check its permissions.")
 
@@ -94,8 +99,7 @@ def _search(folder: Path) -> list[Path]:
         found += [
             str(Path(parent, name))
             for name in files
-            if suffix_of(Path(name)) in _SUFFIXES
-            and not name.startswith(".")
+            if (name in tools_names or (suffix_of(Path(name)) in _SUFFIXES and not name.startswith(".")))
             and not _is_pipe(Path(parent, name))
         ]
     return [Path(path) for path in sorted(found, key=natural_order)]

@@ -1,14 +1,53 @@
 """Reads JSON Lines for conversion. Unlike a ledger, such a file can be mended, so a bad line is refused."""
 
-from ledgerpress.convert.reading import Reading
-from ledgerpress.convert.records import Records
+from collections.abc import Callable
+from pathlib import Path
+
+from ledgerpress.convert.detect import empty_error
+from ledgerpress.convert.reading import Contents, Kind, Reading
+from ledgerpress.convert.records import Record, Records
 from ledgerpress.convert.text import conflict_error, text_lines
+from ledgerpress.convert.totals import is_line_of_totals
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.decode import MERGE_MARKER, Blank, NotJson, decode_line
 from ledgerpress.ledger.segments import read_chunks
 
+_LONGEST_SUMMARY = 1 << 16
 
-def read_json_lines(reading: Reading) -> Records:
+
+def contents(reading: Reading) -> Contents:
+    """Opens someone's own JSON Lines. A first or last line of totals is no result, and is reconciled."""
+    if not reading.head.strip():
+        raise empty_error(reading.path)
+    summaries: list[Record] = []
+
+    def records() -> Records:
+        held: list[tuple[str, Record]] = []
+        has_results = False
+        for place, record in read_json_lines(reading):
+            if is_line_of_totals(record):
+                held.append((place, record))
+                continue
+            if has_results or len(held) > 1:
+                yield from held
+            elif held:
+                summaries[:] = [held[0][1]]
+            held, has_results = [], True
+            yield place, record
+        if has_results and len(held) == 1:
+            summaries[:] = [*summaries[:1], held[0][1]]
+        else:
+            yield from held
+
+    return Contents(Kind.JSON_LINES.value, records, summaries=summaries)
+
+
+def read_json_lines(reading: Reading, of_text: Callable[[str], Record | None] | None = None) -> Records:
+    """For a tool that prints plain text among its objects, `of_text` makes a record of a line or drops it."""
+    if reading.kind is Kind.JSON:
+        # The same objects, saved as an array.
+        yield from [("", reading.document.whole())] if reading.document.has() else reading.document.records()
+        return
     fault: tuple[int, str] | None = None
     for number, line in enumerate(text_lines(reading.path), 1):
         if fault:
@@ -18,12 +57,23 @@ def read_json_lines(reading: Reading) -> Records:
             yield f":{number}", value
         elif MERGE_MARKER.match(line):
             raise conflict_error(reading.path, number)
+        elif of_text and not line.startswith("{"):
+            if record := of_text(line):
+                yield f":{number}", record
         elif value is not Blank:
             fault = number, value.reason if isinstance(value, NotJson) else "not a JSON object"
     if fault and (fault[0] == 1 or _ends_its_last_line(reading)):
         raise _refusal(reading, *fault)
     if fault:
         reading.warnings.append(f"line {fault[0]} is unfinished, so it is left out as a write in progress.")
+
+
+def last_object(path: Path) -> Record:
+    """Returns the last line's object, if it is short and the file is plain, or else an empty one."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - _LONGEST_SUMMARY, 0))
+        value = decode_line(file.read().rstrip().rpartition(b"\n")[2])
+    return value if isinstance(value, dict) else {}
 
 
 def _ends_its_last_line(reading: Reading) -> bool:

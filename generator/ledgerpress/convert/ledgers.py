@@ -1,18 +1,26 @@
 """Opens whatever a command is given to read as JSON Lines with a mapping, converting it if necessary."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 from pathlib import Path
 
 from ledgerpress.convert.detect import kind_of
-from ledgerpress.convert.inference import effective_mapping
+from ledgerpress.convert.inference import LINES_SEARCHED, OWN_INTENT, OWN_SHAPE, effective_mapping
 from ledgerpress.convert.inputs import InputFile, Scratch, find_inputs
-from ledgerpress.convert.reading import Kind
+from ledgerpress.convert.reading import Kind, Reading
 from ledgerpress.errors import InputError
+from ledgerpress.ledger.decode import decode_line
+from ledgerpress.ledger.segments import find_segments, read_lines
 from ledgerpress.model.display import one_line
 from ledgerpress.model.entries import FIELD_NAMES
+from ledgerpress.model.field_paths import getter
 from ledgerpress.model.published.rules import Provenance
+from ledgerpress.model.reading_options import ReadingOptions
 from ledgerpress.model.rules import FieldMapping
+from ledgerpress.settings.load import with_mapping
+from ledgerpress.settings.values import Settings
 
 
 class _Segments(list[Path]):
@@ -31,6 +39,8 @@ class Ledger:
     provenance: Provenance = field(default_factory=Provenance)
     account: Sequence[str] = ()
     warnings: Sequence[str] = ()
+    bars: Mapping[str, str] = field(default_factory=dict)
+    """Other measures of success that the files' formats bring, as in `[study] bars`."""
 
 
 def own_ledger(segments: Sequence[Path], mapping: FieldMapping) -> Ledger:
@@ -45,17 +55,61 @@ def own_ledger(segments: Sequence[Path], mapping: FieldMapping) -> Ledger:
 
 
 def named_ledger(
-    names: Sequence[str | Path],
-    mapping: FieldMapping,
-    given_fields: Mapping[str, str],
-    allowed_secrets: Collection[str],
+    names: Sequence[str | Path], asked: ReadingOptions, settings: Settings, folder: Path
 ) -> Ledger:
-    """`given_fields` are those of `mapping` that the caller gave, and the rest come from the settings."""
+    """Opens the named files as they are if they are plain JSON Lines, and converts them otherwise."""
     scratch = Scratch()
     files = find_inputs(names, scratch)
-    if all(not file.is_in_folder and kind_of(file.path, mapping) is Kind.JSON_LINES for file in files):
-        return _as_it_is(_Segments((file.path for file in files), scratch), mapping)
-    return _converted(files, scratch, mapping, given_fields, allowed_secrets)
+    own: set[Path] = set()
+    with suppress(InputError):
+        own = {path.resolve() for path in find_segments(settings.ledger, folder)}
+    # The saved options describe the files that are imported, and not the ledger that they go into.
+    is_own = all(file.path.resolve() in own for file in files)
+    settings = replace(settings, reading=ReadingOptions()) if is_own else settings
+    options = asked.over(settings.reading)
+    if not options.need_conversion:
+        mapping = with_mapping(settings.rules, options.fields, options.verdicts).mapping
+        if all(
+            not file.is_in_folder
+            and kind_of(file.path, mapping) is Kind.JSON_LINES
+            and (is_own or _reads_as_ledger(file.path, mapping))
+            for file in files
+        ):
+            return _as_it_is(_Segments((file.path for file in files), scratch), mapping)
+    return _converted(files, scratch, asked, settings)
+
+
+def _reads_as_ledger(path: Path, mapping: FieldMapping) -> bool:
+    """Whether the first lines show no sign that a line-by-line count would be wrong.
+
+    The signs are a tool's format, a line of totals, a stream of events, and scores in place of verdicts.
+    """
+    values = (decode_line(line) for line in islice(read_lines(path), LINES_SEARCHED))
+    records = (value for value in values if isinstance(value, dict))
+    first = next(records, {})
+    if first.keys() >= OWN_SHAPE or first.keys() >= OWN_INTENT:
+        return True
+    # The readers take time to load, and most ledgers need none.
+    from ledgerpress.convert.formats import tool_of
+    from ledgerpress.convert.json_lines import last_object
+    from ledgerpress.convert.rows import short_values
+    from ledgerpress.convert.totals import event_field, is_line_of_totals
+    from ledgerpress.convert.verdicts import holds_scores
+
+    if tool_of(Reading(path, Kind.JSON_LINES, mapping)):
+        return False
+    if not first:
+        return True
+    verdict = effective_mapping([path], mapping).fields.get("passed", "passed")
+    sample, verdicts, summaries = [], [], []
+    for record in chain([first], records):
+        sample.append(short_values(record))
+        verdicts.append(getter(verdict)(record))
+        summaries.append(is_line_of_totals(record))
+    has_totals = not any(summaries[1:-1]) and (summaries[0] or is_line_of_totals(last_object(path)))
+    return not (
+        has_totals or event_field(sample, dict(mapping.fields)) or holds_scores(verdicts, mapping.verdicts)
+    )
 
 
 def _as_it_is(segments: Sequence[Path], given: FieldMapping) -> Ledger:
@@ -71,18 +125,11 @@ def _as_it_is(segments: Sequence[Path], given: FieldMapping) -> Ledger:
 
 
 def _converted(
-    files: Sequence[InputFile],
-    scratch: Scratch,
-    mapping: FieldMapping,
-    given_fields: Mapping[str, str],
-    allowed_secrets: Collection[str],
+    files: Sequence[InputFile], scratch: Scratch, asked: ReadingOptions, settings: Settings
 ) -> Ledger:
-    # The readers take time to load, and most ledgers need none.
     from ledgerpress.convert.conversion import Options, convert
 
-    options = Options(
-        FieldMapping(given_fields, mapping.verdicts), mapping.fields, allowed_secrets=allowed_secrets
-    )
+    options = Options(asked, settings)
     try:
         path = scratch.path("converted.jsonl")
         with path.open("wb") as ledger:
@@ -98,4 +145,5 @@ def _converted(
         {"converted": account.figures()},
         account.summary(),
         account.warnings(),
+        {name: path for file in account.files if file.tool for name, path in file.tool.bars.items()},
     )

@@ -1,18 +1,30 @@
 """What a format declares, and what its reader is given."""
 
-from collections.abc import Callable, Iterator, Sequence
+import re
+import shlex
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ledgerpress.convert.document import Document
-from ledgerpress.convert.records import Records
+from ledgerpress.convert.records import Record, Records, number
+from ledgerpress.convert.text import head_of, text_lines
 from ledgerpress.errors import InputError
+from ledgerpress.ledger.decode import decode_line
+from ledgerpress.model.display import one_line
 from ledgerpress.model.rules import FieldMapping
 from ledgerpress.model.verdicts import verdict_word
+
+T = TypeVar("T")
+
+_ROOT_TAG = re.compile(r"<!--.*?(?:-->|\Z)|<(?:[\w.-]+:)?([A-Za-z_][\w.-]*)", re.DOTALL)
+_FULL_SCORE = 1 - 1e-6
 
 
 class Kind(Enum):
@@ -30,6 +42,22 @@ class NoResults(InputError):
 
 
 @dataclass
+class Peers:
+    """All the files of one command, for a tool that spreads its results over several."""
+
+    paths: Sequence[Path] = ()
+    _answers: dict[Any, Any] = field(default_factory=dict)
+
+    def once(self, function: Callable[..., T], *arguments: Any) -> T:
+        """Calls the function, or returns what it gave for these arguments earlier in this command."""
+        key = function, *(id(each) if each is self else each for each in arguments)
+        if key not in self._answers:
+            self._answers[key] = function(*arguments)
+        answer: T = self._answers[key]
+        return answer
+
+
+@dataclass
 class Reading:
     """One file being read, and what its reader has noticed so far."""
 
@@ -37,16 +65,38 @@ class Reading:
     kind: Kind
     mapping: FieldMapping
     row_keys: Sequence[str] = ()
+    pass_at: float | None = None
+    peers: Peers = field(default_factory=Peers)
     warnings: list[str] = field(default_factory=list)
     """Sentences about this file. They are published, so they hold no path of this machine."""
     partial_scores: int = 0
     retried: int = 0
+    is_superseded: bool = False
+    """Another file holds later attempts at its results, so it is no fault if this one gives no row."""
     _notes: dict[str, tuple[int, str]] = field(default_factory=dict)
 
     @cached_property
     def document(self) -> Document:
         """The file as one JSON document."""
         return Document(self.path)
+
+    @cached_property
+    def head(self) -> str:
+        """The start of the file's text."""
+        return head_of(self.path, 1 << 16)[: 1 << 16]
+
+    @cached_property
+    def first_line(self) -> Record:
+        """The first object in JSON Lines or in a JSON array, or the only one. Empty if there is none."""
+        if self.kind is Kind.JSON:
+            return self.document.outline if self.document.has() else self.document.first()
+        values = (decode_line(line[:-1].encode()) for line in islice(text_lines(self.path), 100))
+        return next((value for value in values if isinstance(value, dict)), {})
+
+    @cached_property
+    def root_tag(self) -> str:
+        """The name of an XML file's outermost element."""
+        return next((match[1] for match in _ROOT_TAG.finditer(self.head) if match[1]), "")
 
     def note(self, sentence: str, place: str) -> None:
         """Adds a warning about a record. It is given once, with the number of records that it applies to."""
@@ -84,16 +134,61 @@ class Reading:
                 "The records are counted."
             )
 
+    def compare_totals(
+        self, counted: Counter[Any], *, tests: Any = None, passed: Any = None, failed: Any = None
+    ) -> None:
+        """Reconciles the counted verdicts with a header's. Refuses a file that leaves one verdict out."""
+        tests, passed, failed = map(number, (tests, passed, failed))
+        for verdict, claimed in ((True, passed), (False, failed)):
+            if claimed and counted[not verdict] and not counted[verdict] and (tests or 0) > counted.total():
+                raise self.one_sided(not verdict, counted.total(), tests or 0)
+        self.compare_header("tests", tests, counted.total())
+        self.compare_header("passed tests", passed, counted[True])
+        self.compare_header("failed tests", failed, counted[False])
+
+    def one_sided(self, verdict: bool, listed: int, tests: float) -> InputError:
+        return InputError(
+            f"{self.path} lists only {'passes' if verdict else 'failures'}: {listed:,} of the {tests:,.0f} "
+            "results that it counts. Its rows would give a wrong rate. Have its writer list every result."
+        )
+
+    def compare_score(self, name: str, claimed: Any, counted: Counter[Any], reason: str = "") -> None:
+        """Reconciles the pass rate with a tool's own score from 0 to 1. `reason` says why they may differ."""
+        score, tested = number(claimed), counted[True] + counted[False]
+        if score is not None and tested and abs(score - counted[True] / tested) > 5e-4:
+            if not reason and self.partial_scores:
+                reason = "It gives partial scores a share, and a row passes or fails."
+            self.warnings.append(
+                f"its own {name} is {score:.1%}, and {counted[True]:,} of its {tested:,} tested rows pass "
+                f"({counted[True] / tested:.1%}). {reason or 'The rows are counted.'}"
+            )
+
+    def chosen_score(self, names: Sequence[str]) -> str | None:
+        """Returns which of a format's scores `--field passed=...` names, if it is given."""
+        chosen = self.mapping.fields.get("passed")
+        if chosen and chosen not in names:
+            raise InputError(f"{self.path} has no '{one_line(chosen)}'. Give {verdict_options(names)}.")
+        return chosen
+
     def verdict_of_score(self, score: Any) -> Any:
-        """Passes only a full score. Anything but a score from 0 to 1 is returned as it is, as a word."""
+        """Passes only a full score, unless `--pass-at` is given. Any other value is returned as it is."""
         if isinstance(score, bool) or not isinstance(score, int | float):
             return score
         if score != score:
             return None
-        if verdict_word(score) in self.mapping.verdicts or not 0 <= score <= 1 + 1e-6:
+        if verdict_word(score) in self.mapping.verdicts:
             return score
-        self.partial_scores += 0 < score < 1 - 1e-6
-        return score >= 1 - 1e-6
+        if self.pass_at is not None:
+            return score >= self.pass_at
+        if not 0 <= score <= 1 + 1e-6:
+            return score
+        self.partial_scores += 0 < score < _FULL_SCORE
+        return score >= _FULL_SCORE
+
+
+def verdict_options(paths: Sequence[str]) -> str:
+    """Returns the option that chooses each of these fields as the verdict, as it is typed."""
+    return " or ".join(f"--field {one_line(shlex.quote(f'passed={path}'))}" for path in paths)
 
 
 @dataclass(frozen=True)
@@ -108,6 +203,12 @@ class Format:
     kinds: tuple[Kind, ...] = (Kind.JSON,)
     has_several_scores: bool = False
     """Whether `--field passed=...` chooses among the format's scores."""
+    is_side_file: Callable[[Path, Peers], bool] | None = None
+    """Whether the tool wrote this file beside its results. It is left out wherever those are read."""
+    file_names: tuple[str, ...] = ()
+    """Names of its files that a search of a folder would otherwise miss."""
+    bars: Mapping[str, str] = field(default_factory=dict)
+    """Other measures of success that its rows carry, which a site built from the files shows too."""
 
 
 @dataclass(frozen=True)
@@ -118,3 +219,5 @@ class Contents:
     records: Callable[[], Records]
     tool: Format | None = None
     """None for someone's own file, whose field names have yet to be worked out."""
+    summaries: list[Record] = field(default_factory=list)
+    """Objects of someone's own file that may state its totals. Reading the records may add to them."""

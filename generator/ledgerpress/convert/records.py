@@ -1,14 +1,20 @@
 """Records, and the small functions with which readers pick them apart and build them."""
 
 import hashlib
+import math
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 Record = dict[str, Any]
 Records = Iterator[tuple[str, Record]]
 """Pairs of a place and a record. The place follows the file's name in a message: `:12`, or `, record 3`."""
+
+AROUND = "\0around"
+"""Under this key a record holds the objects that `--field` may also reach, nearest first. It is not kept."""
 
 _LONGEST_NAME = 120
 
@@ -44,9 +50,61 @@ def present(**fields: Any) -> Record:
     return {name: value for name, value in fields.items() if value not in (None, "", [], {})}
 
 
-def result(passed: Any, *, goal: Any, task: Any, why: str = "", **more: Any) -> Record:
-    """Builds a record under our own field names."""
-    return {"goal": goal, "task": task, "passed": passed, "why": why} | present(**more)
+def result(passed: Any, *, goal: Any, task: Any, why: str = "", original: Any = None, **more: Any) -> Record:
+    """Builds a record under our own field names. `--field` can reach into `original`, the tool's record."""
+    record = {"goal": goal, "task": task, "passed": passed, "why": why} | present(**more)
+    return record | {AROUND: [original]} if original else record
+
+
+def failed_attempts(count: Any) -> list[Record]:
+    """Returns `other_attempts` for a tool that tells only how many there were."""
+    return [{"passed": False}] * min(count, 1000) if isinstance(count, int) else []
+
+
+def listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def number(value: Any) -> float | None:
+    """Returns a finite number as it is or parsed from text, and None for anything else."""
+    if isinstance(value, str) and re.fullmatch(r"[0-9]{1,15}(\.[0-9]+)?([eE]-[0-9]+)?", value):
+        return float(value) if not value.isdecimal() else int(value)
+    return value if type(value) in (int, float) and abs(value) < 1e300 and math.isfinite(value) else None
+
+
+def total(values: Iterable[Any]) -> float | None:
+    """Adds up those of the values that are numbers. Returns None if none is, since missing is not zero."""
+    numbers = [each for each in map(number, values) if each is not None]
+    return round(sum(numbers), 9) if numbers else None
+
+
+def from_milliseconds(value: Any) -> float | None:
+    milliseconds = number(value)
+    return None if milliseconds is None else round(milliseconds / 1000, 6)
+
+
+def seconds_between(start: Any, end: Any) -> float | None:
+    """Returns the seconds between two ISO 8601 times, or None."""
+    try:
+        return (datetime.fromisoformat(end) - datetime.fromisoformat(start)).total_seconds()
+    except (TypeError, ValueError):
+        return None
+
+
+def with_setting(name: Any, setting: Any) -> str | None:
+    """Returns `name (setting)`, or whichever of the two there is."""
+    return f"{name} ({setting})" if name and setting else str(name or setting or "") or None
+
+
+def file_names(paths: Sequence[str]) -> dict[str, str]:
+    """Names each path by its shortest ending that no other has, since its start differs between machines."""
+    parts = {path: re.split(r"[/\\]", path) for path in paths}
+    names: dict[str, str] = {}
+    for length in range(1, max(map(len, parts.values()), default=0) + 1):
+        endings = {path: "/".join(steps[-length:]) for path, steps in parts.items() if path not in names}
+        counts = Counter(endings.values())
+        names |= {path: ending for path, ending in endings.items() if counts[ending] == 1}
+    return {path: names.get(path, path) for path in parts}
 
 
 def short_name(text: str) -> str:

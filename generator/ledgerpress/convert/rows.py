@@ -1,7 +1,7 @@
 """Turns one file's records into rows under our own field names."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -13,22 +13,27 @@ from ledgerpress.convert.inference import (
     verdict_candidates,
     verdict_path,
 )
-from ledgerpress.convert.reading import Contents, Kind, NoResults, Reading
+from ledgerpress.convert.naming import field_getter
+from ledgerpress.convert.reading import Contents, Kind, NoResults, Reading, verdict_options
 from ledgerpress.convert.records import Record
-from ledgerpress.convert.times import DateOrder, Times
+from ledgerpress.convert.times import Times
+from ledgerpress.convert.totals import event_field, events_error
 from ledgerpress.convert.verdicts import CELL_WORDS, Verdicts
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.fields import output_text
 from ledgerpress.model.display import one_line, shortened
 from ledgerpress.model.entries import FIELD_NAMES
 from ledgerpress.model.field_paths import MISSING, as_name, getter, is_empty
+from ledgerpress.model.reading_options import PLACEHOLDER, DateOrder
 from ledgerpress.model.rules import FieldMapping
+from ledgerpress.model.verdicts import verdict_table, verdict_word
 
 _NAMES = ("goal", "task", "agent", "run", "stage")
 _ORDER = tuple(dict.fromkeys(("ts", "goal", "task", "agent", "passed", "why", *FIELD_NAMES)))
 _ALWAYS_WRITTEN = ("goal", "task", "passed", "why")
 _RESERVED = frozenset((*FIELD_NAMES, "source"))
 _LAYOUTS_KEPT = 256
+_SAMPLED = 200
 
 
 class NoVerdicts(NoResults):
@@ -38,10 +43,10 @@ class NoVerdicts(NoResults):
 class _Layout:
     """Where records with one set of keys keep our fields."""
 
-    def __init__(self, record: Record, settled: dict[str, str]) -> None:
+    def __init__(self, record: Record, settled: dict[str, str], given: Mapping[str, str]) -> None:
         own = {name: name for name in FIELD_NAMES if name in record}
         self.paths = own | other_paths(record, settled) | settled
-        self._getters = [(name, getter(path)) for name, path in self.paths.items()]
+        self._getters = [(name, field_getter(path, given)) for name, path in self.paths.items()]
         self.keys = [
             (name, key) for name, path in self.paths.items() for key in path.split("|") if key in record
         ]
@@ -55,13 +60,28 @@ class RowMaker:
     """Finds our fields in one file's records, and keeps track of where it found them."""
 
     def __init__(
-        self, contents: Contents, reading: Reading, order: DateOrder | None, *, must_date: bool
+        self,
+        contents: Contents,
+        reading: Reading,
+        names: Mapping[str, str],
+        order: DateOrder | None,
+        *,
+        must_date: bool,
     ) -> None:
+        """`names` are the values that the user gave to all of the file's rows."""
+        self._names = names
+        self._added = {name: value for name, value in names.items() if name not in _RESERVED}
         self._contents, self._reading = contents, reading
         self._given = dict(reading.mapping.fields)
         if contents.tool:
-            self._given = {name: f"{path}|{name}" for name, path in self._given.items() if name != "passed"}
+            self._given = {
+                name: path if PLACEHOLDER.search(path) else f"{path}|{name}"
+                for name, path in self._given.items()
+                if name != "passed"
+            }
         self._is_json_lines = reading.kind is Kind.JSON_LINES and not contents.tool
+        joined = {name for name, path in self._given.items() if PLACEHOLDER.search(path)}
+        self._fixed = {name: value for name, value in names.items() if name not in joined}
         self._layouts: dict[Any, _Layout] = {}
         self.verdict = "passed"
         self.verdicts = Verdicts(reading)
@@ -75,24 +95,34 @@ class RowMaker:
             with self._reading.unnoted():
                 self.verdict = self._find_verdict(fallback_verdict)
         for place, record in self._contents.records():
-            if (row := self._row(place, record)) is not None:
+            if (row := self._row(place, record | self._added if self._added else record)) is not None:
                 yield place, record, row
         self.verdicts.refuse_unknown(self.verdict)
 
     def _find_verdict(self, fallback: str | None) -> str:
-        keys: dict[str, None] = {}
         mapping = FieldMapping(self._given, {**CELL_WORDS, **self._reading.mapping.verdicts})
+        # Only short values are held, since a thousand whole records may not fit in memory.
+        sample: list[Record] = []
+        path = None
         for place, record in islice(self._contents.records(), LINES_SEARCHED):
-            if path := verdict_path(record, mapping, f"{self._reading.path}{place}"):
-                return path
-            keys |= dict.fromkeys(record)
-        if fallback or not keys or keys.keys() >= OWN_INTENT:
-            return fallback or "passed"
-        wanted = self._given.get("passed")
+            path = path or verdict_path(record, mapping, f"{self._reading.path}{place}")
+            sample.append(short_values(record))
+            if path and len(sample) >= _SAMPLED:
+                break
+        if key := event_field(sample, self._given):
+            raise events_error(self._reading, key)
+        keys = dict.fromkeys(key for record in sample for key in record)
+        if path or fallback or not keys or keys.keys() >= OWN_INTENT:
+            return path or fallback or "passed"
+        wanted, words = self._given.get("passed"), verdict_table(mapping.verdicts)
+        values = {
+            key: {verdict_word(each[key]) for each in sample if each.get(key) is not None} for key in keys
+        }
+        likely = [key for key, seen in values.items() if seen - {""} and seen <= {*words, ""}]
         raise NoVerdicts(
             f"{self._reading.path} has no field named {repr(wanted) if wanted else 'like a verdict'}. "
             f"Keys seen: {one_line(', '.join(shortened(key, 40) for key in list(keys)[:30]))}.\n"
-            "Name the key that holds the verdict with --field passed=KEY."
+            f"Name the key that holds the verdict with {verdict_options(likely[:5]) or '--field passed=KEY'}."
         )
 
     def _layout(self, record: Record) -> _Layout:
@@ -100,9 +130,13 @@ class RowMaker:
         if keys not in self._layouts:
             if len(self._layouts) >= _LAYOUTS_KEPT:
                 self._layouts.clear()
-            layout = self._layouts[keys] = _Layout(record, self._given | {"passed": self.verdict})
+            layout = self._layouts[keys] = _Layout(
+                record, self._given | {"passed": self.verdict}, self._names
+            )
             for name, paths in layout.paths.items():
                 found = [path for path in paths.split("|") if getter(path)(record) is not MISSING]
+                if PLACEHOLDER.search(paths) and name in layout.values(record):
+                    found = [paths]
                 self.paths.setdefault(name, {}).update(dict.fromkeys(found))
         return self._layouts[keys]
 
@@ -146,7 +180,7 @@ class RowMaker:
         ):
             # "crash" and "timeout" say more than false does.
             used -= {key for name, key in layout.keys if name == "passed"}
-        return row | _other_fields(record, used)
+        return row | _other_fields(record, used) | self._fixed
 
     def _is_remark(self, written: Record) -> bool:
         """Whether a table's row has no verdict, name or time, as a row of units has none."""
@@ -177,6 +211,14 @@ class RowMaker:
                     *(path.partition(".")[0] for path in layout.paths.values()),
                 }
         return {path.partition(".")[0] for paths in self.paths.values() for path in paths}
+
+
+def short_values(record: Record) -> Record:
+    """Returns the record with its long texts cut, and None for its lists and objects."""
+    return {
+        key: value[:200] if isinstance(value, str) else None if isinstance(value, list | dict) else value
+        for key, value in record.items()
+    }
 
 
 def _other_fields(record: Record, used: set[str]) -> Record:

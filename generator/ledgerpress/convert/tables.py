@@ -9,7 +9,8 @@ from itertools import chain, islice, pairwise, repeat
 
 from ledgerpress.convert import limits
 from ledgerpress.convert.reading import Contents, NoResults, Reading
-from ledgerpress.convert.records import Records
+from ledgerpress.convert.records import Record, Records
+from ledgerpress.convert.records import number as as_number
 from ledgerpress.convert.text import conflict_error, text_lines
 from ledgerpress.convert.verdicts import CELL_WORDS
 from ledgerpress.errors import InputError
@@ -100,7 +101,8 @@ def contents(reading: Reading) -> Contents:
             "Give it a header row, and name the column that holds the verdict with --field passed=COLUMN."
         )
     name = "TSV" if header.delimiter == "\t" else "CSV"
-    return Contents(name, lambda: _records(header, reading))
+    summaries: list[Record] = []
+    return Contents(name, lambda: _records(header, reading, summaries), summaries=summaries)
 
 
 def _lines(reading: Reading) -> Iterator[str]:
@@ -153,7 +155,7 @@ def _uses_quotes(header: Header, reading: Reading) -> bool:
     return True
 
 
-def _records(header: Header, reading: Reading) -> Records:
+def _records(header: Header, reading: Reading, summaries: list[Record]) -> Records:
     names = _column_names(header, reading)
     has_columns = _width(header.cells) > 1
     rows = (
@@ -172,11 +174,35 @@ def _records(header: Header, reading: Reading) -> Records:
             )
         if len(cells) == 1 and has_columns:
             reading.note("a line with no columns is taken for a remark, and left out", f":{number}")
-        elif not following and _TOTAL.fullmatch(filled[0]) and not re.search("[A-Za-z]", "".join(filled[1:])):
+        elif not following and _is_total(dict(zip(names, cells, strict=False)), reading):
             reading.note("the row of totals is left out", f":{number}")
+            summaries[:] = _stated_in(dict(zip(names, cells, strict=False)), reading)
         else:
             columns = zip(names, header.cells, chain(cells, repeat("")), strict=False)
             yield f":{number}", {name: cell for name, title, cell in columns if title or cell}
+
+
+def _is_total(cells: dict[str, str], reading: Reading) -> bool:
+    """Whether a row is named Total, and has either no other word or a count where its verdict belongs."""
+    others = [cell for cell in cells.values() if not _TOTAL.fullmatch(cell)]
+    has_count = any((each.get("total") or 0) > 1 for each in _stated_in(cells, reading))
+    return len(others) < len(cells) and (has_count or not re.search("[A-Za-z]", "".join(others)))
+
+
+def _stated_in(totals: dict[str, str], reading: Reading) -> list[Record]:
+    """Reads the verdict's column in a row of totals, as `8`, `8/10` or `80%`."""
+    wanted = reading.mapping.fields.get("passed")
+    cells = [cell for name, cell in totals.items() if (name == wanted if wanted else may_name_verdict(name))]
+    if len(cells) != 1:
+        return []
+    if match := re.fullmatch(r"([0-9]{1,9})(?: ?/ ?([0-9]{1,9}))?", cells[0]):
+        # A bare number may count the passes or the rows.
+        return (
+            [{"passed": int(match[1]), "total": int(match[2])}]
+            if match[2]
+            else [{"passed": int(match[1])}, {"total": int(match[1])}]
+        )
+    return [{"accuracy": as_number(cells[0].rstrip("% ").replace(",", "."))}]
 
 
 def _column_names(header: Header, reading: Reading) -> list[str]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from time import gmtime, strftime
-from typing import Any, Literal
+from typing import Any
 
 from ledgerpress.convert.reading import Reading
 from ledgerpress.convert.records import Record
@@ -11,12 +11,17 @@ from ledgerpress.errors import InputError
 from ledgerpress.ledger.times import epoch_seconds, epoch_seconds_on
 from ledgerpress.ledger.usual_names import spoken
 from ledgerpress.model.display import one_line
-
-DateOrder = Literal["dmy", "mdy"]
+from ledgerpress.model.reading_options import DateOrder
 
 _NUMERIC = re.compile(r"([0-9]{1,2})([/.-])([0-9]{1,2})\2([0-9]{4}|[0-9]{2})(?![0-9])(.*)")
 _SHORT_YEAR = re.compile(r"([0-9]{1,2}[ -][A-Za-z]{3,9}[ -])([0-9]{2})(?![0-9:])(.*)")
 _NUMBER = re.compile(r"[0-9]{1,19}([.,][0-9]+)?")
+TIME_IN_NAME = (
+    r"((?:19|20)[0-9]{2})[-_./]?(0[1-9]|1[0-2])[-_./]?([0-3][0-9])"
+    r"(?:[-_T /]{0,2}([0-2][0-9])[-_.:h]?([0-5][0-9])(?:[-_.:m]?([0-5][0-9])(?:[._][0-9]{1,9})?s?)?"
+    r"(?:Z|_?UTC|([+-][01][0-9])[-:]?([0-5][0-9]))?)?"
+)
+"""A time as the names of files spell it, such as `20240927_165642Z` or `2024-09-27T16-56-42`."""
 _CLOCK = re.compile("[0-9]{1,2}:[0-9]{2}")
 _SPREADSHEET_DAY_OF_1970 = 25_569
 
@@ -68,6 +73,10 @@ def _respelled(text: str, order: DateOrder | None) -> int | None:
         return epoch_seconds_on(_year(match[4]), int(month), int(day), match[5])
     if match := _SHORT_YEAR.fullmatch(text):
         return epoch_seconds(f"{match[1]}{_year(match[2])}{match[3]}")
+    if match := re.fullmatch(TIME_IN_NAME, text):
+        year, month, day, hour, minute, second, zone, zone_minutes = match.groups("00")
+        offset = f"{zone}:{zone_minutes}" if match[7] else "Z"
+        return epoch_seconds(f"{year}-{month}-{day}T{hour}:{minute}:{second}{offset}")
     if _NUMBER.fullmatch(text):
         number = float(text.replace(",", "."))
         if number < 1e5:
@@ -111,7 +120,7 @@ class Times:
         return time
 
     def _unsettled(self, place: str, value: str) -> None:
-        remedy = "Write dates as 2026-02-01, or use 'ledgerpress import' with --date-order dmy or mdy"
+        remedy = "Write dates as 2026-02-01, or give --date-order dmy or --date-order mdy"
         if self._must_settle:
             raise InputError(
                 f"{self._reading.path}{place}: '{one_line(value)}' could have the day or the month first, "

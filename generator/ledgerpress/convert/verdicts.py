@@ -1,13 +1,15 @@
 """Reads verdicts in more spellings than a ledger allows, and refuses words of unknown meaning."""
 
+import math
 from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from ledgerpress.convert.reading import Reading
 from ledgerpress.errors import InputError
 from ledgerpress.model.display import one_line, shortened
-from ledgerpress.model.field_paths import as_name
+from ledgerpress.model.field_paths import as_name, is_empty
 from ledgerpress.model.rules import VerdictWord
 from ledgerpress.model.verdicts import verdict_table, verdict_word
 
@@ -34,14 +36,21 @@ class Verdicts:
         self._table = verdict_table({**CELL_WORDS, **reading.mapping.verdicts})
         self._unknown: Counter[str] = Counter()
         self._first_unknown = ""
+        self._highest = -math.inf
         self.seen: dict[str, bool | None] = {}
 
     def of(self, place: str, value: Any) -> bool | None:
         if value is None:
             return None
         word = verdict_word(value if isinstance(value, str | int | float) else as_name(value) or "")
+        pass_at, own_words = self._reading.pass_at, self._reading.mapping.verdicts
+        if pass_at is not None and word not in own_words and (score := score_in(word)) is not None:
+            self.seen[f"{pass_at:g} or more" if score >= pass_at else f"below {pass_at:g}"] = score >= pass_at
+            return score >= pass_at
         if word not in self._table:
-            word = _as_number(word)
+            score = score_in(word)
+            word = str(int(score)) if score is not None and score in (0, 1) else word
+            self._highest = self._highest if score is None else max(self._highest, score)
         if word in self._table:
             return self.seen.setdefault(word, self._table[word])
         shown = one_line(shortened(word, 40))
@@ -51,18 +60,49 @@ class Verdicts:
         return None
 
     def refuse_unknown(self, path: str) -> None:
-        if self._unknown:
-            words = ", ".join(f"'{word}' ({rows:,})" for word, rows in self._unknown.most_common())
+        """Raises InputError if a verdict was unknown, or if a 1 was taken for a pass on a longer scale."""
+        where = f"{self._reading.path}{self._first_unknown}"
+        words = ", ".join(f"'{word}' ({rows:,})" for word, rows in self._unknown.most_common())
+        if (
+            self._unknown
+            and all(score_in(word) is not None for word in (*self._unknown, *self.seen))
+            and self._highest > 0
+        ):
             raise InputError(
-                f"{self._reading.path}{self._first_unknown}: unknown verdicts in '{one_line(path)}': "
-                f"{words}. Map each with --verdict WORD=pass|fail|untested, or name another field with "
-                "--field passed=KEY."
+                f"{where}: unknown verdicts in '{one_line(path)}': {words}. They look like scores. Give the "
+                f"least score that passes, as in --pass-at {max(self._highest, 1):g}, or name another field "
+                "with --field passed=KEY."
+            )
+        if self._unknown:
+            raise InputError(
+                f"{where}: unknown verdicts in '{one_line(path)}': {words}. Map each with "
+                "--verdict WORD=pass|fail|untested, or name another field with --field passed=KEY."
+            )
+        if "1" in self.seen and misreads_scale(self._reading.mapping.verdicts, self.seen):
+            highest = max(score_in(word) or 0 for word in self.seen)
+            raise InputError(
+                f"{where}: '{one_line(path)}' holds scores up to {highest:g}, so its 1 cannot be taken for a "
+                "pass. Add --verdict 1=fail, or in place of these words give a pass mark with --pass-at."
             )
 
 
-def _as_number(word: str) -> str:
-    """Turns `1,00` and `1.0e+00` into `1`, and likewise for zero."""
+def score_in(word: str) -> float | None:
+    """Returns the number that a verdict word spells, such as `7`, `1,00` or `1.0e+00`."""
     with suppress(ValueError):
-        if (number := float(word.replace(",", "."))) in (0, 1):
-            return str(int(number))
-    return word
+        if math.isfinite(score := float(word.replace(",", "."))):
+            return score
+    return None
+
+
+def misreads_scale(own_words: Mapping[str, VerdictWord], seen: Iterable[str]) -> bool:
+    """Whether the user has mapped the higher scores of a scale, and left its 1 to mean a pass."""
+    higher = [word for word in {*own_words, *seen} if (score_in(word) or 0) > 1]
+    return "1" not in own_words and (len(higher) > 1 or any(own_words.get(word) == "pass" for word in higher))
+
+
+def holds_scores(values: Sequence[Any], own_words: Mapping[str, VerdictWord]) -> bool:
+    """Whether these verdicts are numbers, and some of them would be lost or misread in a ledger."""
+    words = {verdict_word(value) for value in values if not is_empty(value)}
+    if not all(score_in(word) is not None for word in words):
+        return False
+    return bool(words - {"0", "1", *own_words}) or ("1" in words and misreads_scale(own_words, words))

@@ -21,6 +21,9 @@ _DECLARED_ENCODING = re.compile(r"""\s*<\?xml[^>]*encoding=["']([\w.-]+)""")
 # Runners write colour codes that XML forbids. They cross the parser as private-use characters.
 _PRIVATE = 0x10FF00
 _FORBIDDEN = [code for code in range(32) if chr(code) not in "\t\n\r"]
+_NO_CHARACTER = re.compile(
+    r"[\ufffe\uffff]|&#(?:x0*(?:fff[ef]|d[89a-f][0-9a-f]{2})|6553[45]);", re.IGNORECASE
+)
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]|&#(?:x0*([0-9a-fA-F]{1,2})|0*([0-9]{1,2}));")
 _HIDDEN = re.compile(f"[{chr(_PRIVATE)}-{chr(_PRIVATE + 31)}]")
 _RESTORED = {_PRIVATE + code: code for code in _FORBIDDEN}
@@ -42,7 +45,7 @@ def events(path: Path, is_record: IsRecord) -> Iterator[Event]:
     parser = _Parser(path, is_record)
     try:
         for chunk in _whole_references(_xml_text(path)):
-            yield from parser.feed(_CONTROL.sub(_hidden, chunk))
+            yield from parser.feed(_CONTROL.sub(_hidden, _NO_CHARACTER.sub("\ufffd", chunk)))
         yield from parser.feed("", is_last=True)
     except expat.ExpatError as error:
         yield from parser.found

@@ -170,7 +170,8 @@ def row_index_bytes(scan: Scan, failures: Failures | None = None) -> bytes:
         "bytes": scan.checkpoint.bytes,
         "sha256": scan.checkpoint.sha256,
         "rows": len(rows),
-        "rules": {key: rules[key] for key in ("fields", "verdicts")} | {"built_in_verdicts": BUILT_IN_WORDS},
+        "rules": {key: rules[key] for key in ("fields", "verdicts", "aliases")}
+        | {"built_in_verdicts": BUILT_IN_WORDS},
         "never_fails_rows": scan.rules.thresholds["never_fails_rows"],
         "texts": texts,
         "times": "".join(_times(rows)),

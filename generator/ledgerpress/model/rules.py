@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, is_dataclass
 from typing import Any, Literal, NamedTuple
 
+from ledgerpress.model.aliases import Aliases, read_aliases
 from ledgerpress.model.entries import FIELD_NAMES
 from ledgerpress.model.findings import FINDING_THRESHOLDS, Threshold
 from ledgerpress.model.measures import NamedMeasure, read_currency, read_measures
@@ -168,6 +169,9 @@ class Rules:
     )
     generated_code: bool = setting(
         Table.flag, "the thing under test is [generated code](failures.md#generated-code)", False
+    )
+    aliases: Aliases = setting(
+        read_aliases, "tables that [join spellings of a name](importing.md#aliases)", {}
     )
     study: Study = setting(
         table_of(Study), "a table of [how runs are compared](studies.md#settings)", Study()

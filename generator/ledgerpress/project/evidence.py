@@ -8,6 +8,7 @@ from typing import cast
 
 from ledgerpress.figures.document import all_figures
 from ledgerpress.ledger.reader import LedgerReader
+from ledgerpress.model.aliases import MOST_NAMES_COMPARED, lookalike_warnings
 from ledgerpress.model.display import one_line
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.published.rules import Provenance, PublishedAbout
@@ -65,6 +66,7 @@ def gather(project: Project, listener: Listener, *, strict: bool, raw_file: Path
     for warning in [
         *reader.problems.warnings(),
         *_folded_names(figures),
+        *_lookalikes(scan),
         *_unread(scan, figures),
         *unattached,
     ]:
@@ -78,6 +80,12 @@ def _about(about: About, provenance: Provenance) -> PublishedAbout:
     for note in about.finding_notes:
         notes.setdefault(note.finding, {}).setdefault(note.subject, []).append(note.text)
     return cast(PublishedAbout, asdict(about) | {"finding_notes": notes, "input": provenance})
+
+
+def _lookalikes(scan: Scan) -> Iterator[str]:
+    names = scan.rows.names
+    tasks = {task for _, task in names.task} if len(names.task) <= MOST_NAMES_COMPARED else set()
+    return lookalike_warnings({"goal": names.goal, "task": tasks, "agent": names.agent, "run": names.run}, {})
 
 
 def _folded_names(figures: FiguresDocument) -> Iterator[str]:

@@ -1,6 +1,6 @@
 """Which ledger to read, and under which settings."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,6 +10,7 @@ from ledgerpress.convert.ledgers import named_ledger, own_ledger
 from ledgerpress.errors import InputError, LedgerpressError
 from ledgerpress.ledger.segments import find_segments
 from ledgerpress.model.published.rules import Provenance
+from ledgerpress.model.reading_options import ReadingOptions
 from ledgerpress.project.ledger_branch import LedgerBranch
 from ledgerpress.settings.load import SETTINGS_FILES, load_settings, with_current, with_mapping
 from ledgerpress.settings.values import About, Settings
@@ -40,22 +41,28 @@ class Source:
     """What the caller asked for. It is opened afresh for each build, so that a preview follows changes."""
 
     folder: Path
-    ledger: Sequence[str | Path]
-    fields: Mapping[str, str]
-    verdicts: Mapping[str, str]
+    ledger: Sequence[str | Path] = ()
+    reading: ReadingOptions = field(default_factory=ReadingOptions)
     current: str | None = None
     """A rule for the current rows, in place of the settings'."""
 
     def open(self) -> Project:
         settings = with_current(load_settings(self.folder), self.current)
-        given = with_mapping(settings.rules, self.fields, self.verdicts).mapping
         if self.ledger:
-            ledger = named_ledger(self.ledger, given, self.fields, settings.allowed_secrets)
+            ledger = named_ledger(self.ledger, self.reading, settings, self.folder)
         else:
             if settings.branch:
                 LedgerBranch(self.folder, settings).update()
+            given = with_mapping(settings.rules, self.reading.fields, self.reading.verdicts).mapping
+            if self.reading.need_conversion:
+                raise InputError(
+                    "A project's own ledger is read as it is, so joined fields, --rows, --from-path, --set, "
+                    "--date-order and --pass-at do not apply to it. Name the files to read, or use these "
+                    "options with 'ledgerpress import'."
+                )
             ledger = own_ledger(find_segments(settings.ledger, self.folder), given)
-        settings = replace(settings, rules=replace(settings.rules, mapping=ledger.mapping))
+        study = replace(settings.rules.study, bars={**ledger.bars, **settings.rules.study.bars})
+        settings = replace(settings, rules=replace(settings.rules, mapping=ledger.mapping, study=study))
         notices = [*ledger.account, *ledger.warnings]
         if (
             self.ledger

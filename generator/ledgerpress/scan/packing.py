@@ -86,6 +86,8 @@ class Packer:
         self._goals_that_failed: set[str] = set()
 
     def pack(self, batch: Batch) -> Packed:
+        for key, aliases in self._rules.aliases.items():
+            batch.values[key] = list(map(aliases.get, batch.values[key], batch.values[key]))
         packed = Packed({"line": np.array(batch.lines, np.uint32)}, {}, [], batch.values["task"])
         for field in ROW_FIELDS:
             values = batch.values[field.key]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ledgerpress.model.findings import FINDING_CODES
+from ledgerpress.model.reading_options import ReadingOptions
 from ledgerpress.model.rules import Rules
 from ledgerpress.model.site import PLAIN_URL
 from ledgerpress.model.table import Table, one_of, setting, suggestion, table_of, tables_of
@@ -125,6 +126,11 @@ class Settings:
     rules: Rules = field(default_factory=Rules)
     gates: Gates = setting(
         table_of(Gates), "a table of [results that fail `check`](publishing.md#gates): see below", Gates()
+    )
+    reading: ReadingOptions = setting(
+        table_of(ReadingOptions),
+        "a table of [how to read files of results](importing.md#saving-the-options): see below",
+        ReadingOptions(),
     )
     templates: str | None = setting(
         Table.text, "a folder of [your own templates](publishing.md#overriding-a-template)", None

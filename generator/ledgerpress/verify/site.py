@@ -1,6 +1,7 @@
 """Verifies a whole site, part by part."""
 
 import tempfile
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -169,11 +170,13 @@ def _describe_figures(ours: FiguresDocument, agreed: int, part: Part) -> None:
     part.notes.append(f"{headline}.")
     # The figures can follow faultlessly from rules that flatter.
     thresholds = {key: rules["thresholds"][key] for key in rules["changed_thresholds"]}
-    for kind, own in (
+    chosen: list[tuple[str, Mapping[str, object]]] = [
         ("fields", rules["fields"]),
         ("verdicts", rules["verdicts"]),
+        *((f"aliases of {field}s", names) for field, names in rules["aliases"].items()),
         ("thresholds", thresholds),
-    ):
+    ]
+    for kind, own in chosen:
         if own:
             part.notes.append(f"Under the site's {kind}: {', '.join(f'{k}={v}' for k, v in own.items())}")
 

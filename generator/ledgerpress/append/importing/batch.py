@@ -3,7 +3,7 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -21,9 +21,8 @@ from ledgerpress.errors import InputError
 from ledgerpress.leaks import redact_value
 from ledgerpress.ledger.append import appending
 from ledgerpress.model.display import one_line, shortened
-from ledgerpress.model.rules import FieldMapping, Rules
 from ledgerpress.model.tally import Tally
-from ledgerpress.settings.load import load_settings, with_mapping
+from ledgerpress.settings.load import load_settings
 
 _ROWS_SHOWN = 3
 _FILES_NAMED = 3
@@ -43,7 +42,9 @@ class Batch:
         self, files: Sequence[InputFile], scratch: Scratch, options: Options, ledger: Path, job: Job | None
     ) -> None:
         self._scratch, self._spool, self._job = scratch, scratch.path("rows.jsonl"), job
-        self._job_fields = redact_value(dict(job.fields), allowed=options.allowed_secrets) if job else {}
+        self._job_fields = (
+            redact_value(dict(job.fields), allowed=options.settings.allowed_secrets) if job else {}
+        )
         self._matches: dict[Arrival, Match] = {}
         self._ids: dict[Arrival, list[str | None]] = {}
         arrivals: dict[FileAccount, Arrival] = {}
@@ -170,20 +171,11 @@ def convert_batch(
     ledger: Path,
     options: Options,
     *,
-    fields: Mapping[str, str],
-    verdicts: Mapping[str, str],
     job: Job | None = None,
 ) -> Batch:
     """Converts the named files. `ledger` need not exist: files are known by their path from its folder."""
     settings = load_settings(Path())
-    # The settings' fields describe the ledger, and not what is imported into it.
-    words = Rules(FieldMapping(verdicts=settings.rules.mapping.verdicts))
-    options = replace(
-        options,
-        mapping=with_mapping(words, fields, verdicts).mapping,
-        is_permanent=True,
-        allowed_secrets=settings.allowed_secrets,
-    )
+    options = replace(options, settings=settings, is_permanent=True)
     scratch = Scratch()
     segments = segments_with(ledger, Path())
     files = find_inputs(names, scratch, leave_out=segments)
@@ -209,14 +201,12 @@ def import_files(
     ledger: Path | None,
     options: Options,
     *,
-    fields: Mapping[str, str],
-    verdicts: Mapping[str, str],
     job: Job | None = None,
     again: bool = False,
     dry_run: bool = False,
 ) -> ImportReport:
     target = ledger_to_append_to(ledger, Path())
-    batch = convert_batch(names, target, options, fields=fields, verdicts=verdicts, job=job)
+    batch = convert_batch(names, target, options, job=job)
     if dry_run or not batch:
         batch.compare(segments_with(target, Path()), again=again)
     else:

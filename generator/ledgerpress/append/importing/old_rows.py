@@ -47,7 +47,7 @@ def update_old_series(arrivals: Sequence[Arrival], series: Sequence[Series]) -> 
 def _update(series: Series, arrival: Arrival, *, is_same_path: bool) -> None:
     old_rows = [redact_value(row) for row in series.old_rows]
     old_format = old_rows[0]["source"].get("format")
-    if arrival.file.is_from_tool and old_format in ("JSON", "JSON Lines"):
+    if arrival.file.tool and old_format in ("JSON", "JSON Lines"):
         surplus = _objects_beyond(old_rows, arrival)
         if surplus is None:
             return
@@ -86,7 +86,8 @@ def _paired(old_rows: list[Record], series: Series, arrival: Arrival) -> tuple[l
                 left_over.append((digest, new))
             else:
                 digests.append(digest)
-                paired_tasks.add(_task_of(group.pop(at)))
+                # Under the goal that it has now, since two of Node's suites once shared a goal.
+                paired_tasks.add(_task_of(group.pop(at) | {"goal": new["goal"]}))
         new_rows, old_rows = left_over, [old for group in waiting.values() for old in group]
     if arrival.file.format == "JUnit XML":
         # A test's reruns and its failed teardown were rows of their own, and are now part of the test's.
@@ -109,7 +110,7 @@ def _is_same_result(old: Record, new: Record, arrival: Arrival) -> bool:
     def agree(name: str) -> bool:
         return None in (old.get(name), new.get(name)) or old[name] == new[name]
 
-    if not arrival.file.is_from_tool:
+    if not arrival.file.tool:
         given = arrival.file.names.keys() | {"source"}
         return old.get("passed") == new["passed"] and all(map(agree, (old.keys() & new.keys()) - given))
     old_why, new_why = (str(row.get("why") or "").strip() for row in (old, new))

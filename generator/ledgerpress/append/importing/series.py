@@ -83,7 +83,7 @@ class Arrival:
     _places_by_run: dict[str, set[str]] = field(default_factory=dict)
 
     def add(self, row: Record, verdict: bool | str | None, digest: str) -> None:
-        if self.file.is_from_tool and "trial_id" in row:
+        if self.file.tool and "trial_id" in row:
             self.trial_ids[len(self.digests)] = str(row["trial_id"])
         if time := clock_time(row):
             self.times[digest] = time

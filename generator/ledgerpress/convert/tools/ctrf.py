@@ -3,7 +3,9 @@
 from collections import Counter
 
 from ledgerpress.convert.reading import Format, Reading
-from ledgerpress.convert.records import Records, dig, joined, objects_in, present, result
+from ledgerpress.convert.records import Records, dig, from_milliseconds, joined, objects_in, present, result
+
+_VERDICTS = {"passed": True, "failed": False}
 
 
 def _recognises(reading: Reading) -> object:
@@ -15,12 +17,11 @@ def _recognises(reading: Reading) -> object:
 def _records(reading: Reading) -> Records:
     document = reading.document
     results = document.outline["results"]
-    statuses: Counter[str] = Counter()
+    counted: Counter[bool | None] = Counter()
     for place, test in document.records("results", "tests"):
         status, suite = test.get("status"), test.get("suite")
-        statuses[str(status)] += 1
+        counted[_VERDICTS.get(str(status))] += 1
         attempts = objects_in(test.get("retryAttempts"))
-        reading.retried += bool(attempts or test.get("retries"))
         record = result(
             None if status == "other" else status,
             goal=(" > ".join(map(str, suite)) if isinstance(suite, list) else suite)
@@ -28,12 +29,13 @@ def _records(reading: Reading) -> Records:
             or dig(results, "tool", "name"),
             task=test.get("name"),
             why=joined(test.get("message"), test.get("trace")),
+            original=test,
             ts=test.get("start") or dig(results, "summary", "start") or document.outline.get("timestamp"),
             agent=test.get("browser") or test.get("device"),
-            milliseconds=test.get("duration"),
+            duration=from_milliseconds(test.get("duration")),
             retries=test.get("retries") or None,
             other_attempts=[
-                {"passed": {"passed": True, "failed": False}.get(str(attempt.get("status")))}
+                {"passed": _VERDICTS.get(str(attempt.get("status")))}
                 | present(why=joined(attempt.get("message"), attempt.get("trace")))
                 for attempt in attempts
                 # Some writers list the final attempt too.
@@ -41,9 +43,9 @@ def _records(reading: Reading) -> Records:
             ],
         )
         yield place, record
-    reading.compare_header("tests", dig(results, "summary", "tests"), statuses.total())
-    for status in ("passed", "failed"):
-        reading.compare_header(f"{status} tests", dig(results, "summary", status), statuses[status])
+    reading.compare_totals(
+        counted, **{name: dig(results, "summary", name) for name in ("tests", "passed", "failed")}
+    )
 
 
 FORMAT = Format("CTRF", _recognises, _records)

@@ -3,17 +3,21 @@
 import re
 import sys
 import zlib
+from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 from ledgerpress.convert import limits
+from ledgerpress.convert.detect import is_zip
 from ledgerpress.convert.document import parsed
-from ledgerpress.convert.reading import Format, Kind, NoResults, Reading
-from ledgerpress.convert.records import Record, Records, dig, joined, objects_in, result
+from ledgerpress.convert.reading import Format, Kind, NoResults, Peers, Reading, verdict_options
+from ledgerpress.convert.records import Record, Records, dig, joined, number, objects_in, result, total
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.segments import natural_order
 from ledgerpress.model.display import one_line
+from ledgerpress.model.rules import FieldMapping
 from ledgerpress.model.verdicts import verdict_word
 
 # Inspect packs its logs with Zstandard.
@@ -33,16 +37,25 @@ _SMALL_READ = 4096
 def _recognises(reading: Reading) -> object:
     if reading.kind is Kind.ZIP:
         return True
-    return dig(reading.document.outline, "eval", "task") and dig(reading.document.outline, "eval", "model")
+    log = reading.document.outline
+    return (dig(log, "eval", "task") and dig(log, "eval", "model")) or _is_index(reading)
 
 
 def _read(reading: Reading) -> Records:
-    if reading.kind is Kind.ZIP:
-        return _read_eval(reading)
-    return _records(reading.document.outline, reading.document.records("samples"), reading)
+    with _opened(reading) as (header, samples):
+        yield from _records(header, samples, reading)
 
 
-def _read_eval(reading: Reading) -> Records:
+@contextmanager
+def _opened(reading: Reading) -> Iterator[tuple[Record, Records]]:
+    """Gives a log's header and its samples."""
+    if reading.kind is not Kind.ZIP:
+        if _is_index(reading):
+            raise NoResults(
+                f"{reading.path} is an index of Inspect's logs, with no samples. Name its folder."
+            )
+        yield reading.document.outline, reading.document.records("samples")
+        return
     with _archive(reading) as archive:
         # A sample that was run again is written again under its name, and the last counts.
         names = set(archive.namelist())
@@ -59,7 +72,7 @@ def _read_eval(reading: Reading) -> Records:
             raise limits.too_many_rows(reading.path)
         members.sort(key=natural_order)
         samples = ((f", {one_line(name)}", _member(archive, name, reading)) for name in members)
-        yield from _records(_member(archive, header, reading), samples, reading)
+        yield _member(archive, header, reading), samples
 
 
 @contextmanager
@@ -90,12 +103,58 @@ def _member(archive: zipfile.ZipFile, name: str, reading: Reading) -> Record:
     return value
 
 
+def _attempt(log: Record) -> tuple[str, tuple[str, bool]]:
+    """Returns what a log shares with its retries, and its place among them."""
+    task = ascii([dig(log, "eval", name) for name in ("task_id", "task", "model")])
+    return task, (str(dig(log, "eval", "created")), log.get("status") == "success")
+
+
+def _logs_by_task(peers: Peers) -> dict[str, list[tuple[tuple[str, bool], Path]]]:
+    logs: dict[str, list[tuple[tuple[str, bool], Path]]] = {}
+    for path in peers.paths:
+        # A file that cannot be read is reported when its own turn comes.
+        with suppress(InputError):
+            reading = _reading_of(path)
+            if reading.kind is Kind.ZIP or ('"eval"' in reading.head[:2000] and _recognises(reading)):
+                with _opened(reading) as (header, _):
+                    task, order = _attempt(header)
+                    logs.setdefault(task, []).append((order, path))
+    return logs
+
+
+def _reading_of(path: Path) -> Reading:
+    return Reading(path, Kind.ZIP if is_zip(path) else Kind.JSON, FieldMapping())
+
+
+def _sample_key(sample: Record) -> str:
+    return ascii([sample.get("id"), sample.get("epoch")])
+
+
+def _retried_samples(log: Record, reading: Reading) -> set[str]:
+    """Returns the samples that a later retry's log holds too, whether copied or run again."""
+    if not dig(log, "eval", "task_id") or len(reading.peers.paths) < 2:
+        return set()
+    task, order = _attempt(log)
+    found = set()
+    for later in reading.peers.once(_logs_by_task, reading.peers).get(task, ()):
+        if later > (order, reading.path):
+            with _opened(_reading_of(later[1])) as (_, samples):
+                found |= {_sample_key(sample) for _, sample in samples}
+    return found
+
+
 def _records(log: Record, samples: Records, reading: Reading) -> Records:
-    count = 0
+    counted: Counter[Any] = Counter()
+    retried = _retried_samples(log, reading)
     chosen = reading.mapping.fields.get("passed", "")
     scorers: set[str] = set()
     for place, sample in samples:
-        count += 1
+        if _sample_key(sample) in retried:
+            reading.is_superseded = True
+            reading.note(
+                "a sample that a retry's log, or another copy, also holds is counted there, once", ""
+            )
+            continue
         scores = _scores(sample)
         scorers |= scores.keys()
         used = [name for name in scores if not chosen or chosen == f"scores.{name}"]
@@ -103,7 +162,9 @@ def _records(log: Record, samples: Records, reading: Reading) -> Records:
         if any(verdict != verdicts[0] for verdict in verdicts):
             raise InputError(f"{reading.path}{place}: its scorers disagree. {_choice(set(scores))}")
         passed = verdicts[0] if verdicts else None
+        counted[passed if isinstance(passed, bool) else None] += 1
         error = sample.get("error")
+        usage = sample["model_usage"].values() if isinstance(sample.get("model_usage"), dict) else ()
         record = result(
             passed,
             goal=dig(log, "eval", "task"),
@@ -114,6 +175,11 @@ def _records(log: Record, samples: Records, reading: Reading) -> Records:
             or "\n".join(_explanation(name, scores[name], sample) for name in used),
             ts=sample.get("started_at") or dig(log, "eval", "created"),
             agent=dig(log, "eval", "model"),
+            original=sample,
+            duration=number(sample.get("total_time")),
+            cost=total(dig(each, "total_cost") for each in usage),
+            tokens=total(dig(each, "total_tokens") for each in usage),
+            trial_id=sample.get("uuid"),
             epoch=sample.get("epoch"),
             scores={name: score["value"] for name, score in scores.items()},
             limit=dig(sample, "limit", "type"),
@@ -123,17 +189,39 @@ def _records(log: Record, samples: Records, reading: Reading) -> Records:
                 for retry in objects_in(sample.get("error_retries"))
             ],
         )
-        reading.retried += "other_attempts" in record
         yield place, record
     if chosen and scorers and chosen not in {f"scores.{name}" for name in scorers}:
         raise InputError(f"{reading.path} has no '{one_line(chosen)}'. {_choice(scorers)}")
+    if reading.is_superseded:
+        return
     if (status := log.get("status", "started")) != "success":
         reading.warnings.append(f"the evaluation did not finish: its status is '{status}'.")
-    reading.compare_header("samples", dig(log, "results", "total_samples"), count)
+    reading.compare_header("samples", dig(log, "results", "total_samples"), counted.total())
+    _compare_accuracy(log, chosen.removeprefix("scores.") or min(scorers, default=""), counted, reading)
+
+
+def _compare_accuracy(log: Record, scorer: str, counted: Counter[Any], reading: Reading) -> None:
+    for score in objects_in(dig(log, "results", "scores")):
+        if scorer in (score.get("name"), f"{score.get('scorer')}.{score.get('name')}"):
+            reducer = score.get("reducer")
+            reason = f"It reduces each sample's epochs by '{reducer}', and here each epoch is a row."
+            accuracy = dig(score, "metrics", "accuracy", "value")
+            reading.compare_score("accuracy", accuracy, counted, "" if reducer in (None, "mean") else reason)
+
+
+def _is_side_file(path: Path, peers: Peers) -> bool:
+    return path.name in ("logs.json", "listing.json", "eval-set.json") and (
+        '"task_id"' in _reading_of(path).head or '"eval_set_id"' in _reading_of(path).head
+    )
+
+
+def _is_index(reading: Reading) -> bool:
+    logs = reading.document.outline
+    return isinstance(logs, dict) and bool(logs) and all(dig(log, "eval", "task") for log in logs.values())
 
 
 def _choice(scorers: set[str]) -> str:
-    options = " or ".join(f"--field passed=scores.{one_line(name)}" for name in sorted(scorers))
+    options = verdict_options([f"scores.{name}" for name in sorted(scorers)])
     return f"Say which score is the verdict, with {options}."
 
 
@@ -164,4 +252,6 @@ def _explanation(name: str, score: Record, sample: Record) -> str:
     )
 
 
-FORMAT = Format("Inspect", _recognises, _read, (Kind.JSON, Kind.ZIP), has_several_scores=True)
+FORMAT = Format(
+    "Inspect", _recognises, _read, (Kind.JSON, Kind.ZIP), has_several_scores=True, is_side_file=_is_side_file
+)

@@ -1,10 +1,27 @@
-"""The JSON that `promptfoo eval --output` writes, in versions 1 to 3."""
+"""What `promptfoo eval --output` writes as JSON, in versions 1 to 3, or as JSON Lines."""
 
 import json
+import re
+from collections import Counter, defaultdict
 from typing import Any
 
-from ledgerpress.convert.reading import Format, Reading
-from ledgerpress.convert.records import Record, Records, dig, joined, result, short_name
+from ledgerpress.convert.json_lines import read_json_lines
+from ledgerpress.convert.reading import Format, Kind, Reading
+from ledgerpress.convert.records import (
+    Record,
+    Records,
+    dig,
+    from_milliseconds,
+    joined,
+    listed,
+    number,
+    result,
+    short_name,
+    total,
+    with_setting,
+)
+
+_CREDENTIAL = re.compile("key|secret|password|auth|header|url|token$", re.IGNORECASE)
 
 
 def _keys_of_results(reading: Reading) -> tuple[str, ...]:
@@ -15,44 +32,135 @@ def _keys_of_results(reading: Reading) -> tuple[str, ...]:
     return ()
 
 
+def _recognises(reading: Reading) -> object:
+    if reading.kind is Kind.JSON:
+        return _keys_of_results(reading)
+    return reading.first_line.keys() >= {"success", "prompt", "promptIdx", "testIdx"}
+
+
+def _cases(reading: Reading) -> Records:
+    if reading.kind is Kind.JSON:
+        return reading.document.records(*_keys_of_results(reading))
+    return read_json_lines(reading)
+
+
 def _records(reading: Reading) -> Records:
-    document, keys = reading.document, _keys_of_results(reading)
-    summary = dig(document.outline, *keys[:-1])
-    passed = count = 0
-    for place, case in document.records(*keys):
-        count += 1
-        passed += case.get("success") is True
-        prompt = dig(case, "prompt", "label") or dig(case, "prompt", "display") or dig(case, "prompt", "raw")
-        provider = case.get("provider")
-        record = result(
-            case.get("success"),
-            goal=prompt and short_name(str(prompt)),
-            task=_task(case),
-            why=joined(case.get("error"), dig(case, "gradingResult", "reason")),
-            ts=summary.get("timestamp"),
-            agent=(provider.get("label") or provider.get("id")) if isinstance(provider, dict) else provider,
-            score=case.get("score"),
-            cost=case.get("cost") or None,
-            milliseconds=case.get("latencyMs"),
+    report = reading.document.outline if reading.kind is Kind.JSON else None
+    summary = report and dig(report, *_keys_of_results(reading)[:-1])
+    with reading.unnoted():
+        names = _Names(_cases(reading), listed(dig(report, "config", "providers")))
+    counted: Counter[bool] = Counter()
+    for place, case in _cases(reading):
+        counted[case.get("success") is True] += 1
+        yield (
+            place,
+            result(
+                case.get("success"),
+                goal=names.goal(case),
+                task=names.task(case),
+                why=joined(case.get("error"), dig(case, "gradingResult", "reason")),
+                original=case,
+                ts=dig(summary, "timestamp"),
+                agent=names.agent(case),
+                duration=from_milliseconds(case.get("latencyMs")),
+                # A provider whose prices promptfoo does not know reports zero.
+                cost=number(case.get("cost")) or None,
+                tokens=number(
+                    dig(case, "response", "tokenUsage", "total") or dig(case, "tokenUsage", "total")
+                )
+                or None,
+                score=case.get("score"),
+            ),
         )
-        yield place, record
-    claimed = [dig(summary, "stats", name) for name in ("successes", "failures", "errors")]
-    reading.compare_header("successes", claimed[0], passed)
-    if isinstance(claimed[1], int) and isinstance(claimed[2], int | None):
-        reading.compare_header("failures and errors", claimed[1] + (claimed[2] or 0), count - passed)
+    passed, failed = (
+        dig(summary, "stats", "successes"),
+        total(dig(summary, "stats", name) for name in ("failures", "errors")),
+    )
+    reading.compare_header("successes", passed, counted[True])
+    reading.compare_header("failures and errors", failed, counted[False])
 
 
-def _task(case: Record) -> Any:
-    if description := dig(case, "testCase", "description") or case.get("description"):
-        return description
-    variables = case.get("vars")
-    if isinstance(variables, dict) and variables:
-        return short_name(", ".join(f"{name}={_text(value)}" for name, value in sorted(variables.items())))
-    return case.get("testIdx")
+class _Names:
+    """Tells apart the prompts, providers and tests to which promptfoo gives one name.
+
+    `promptIdx` numbers the columns of its table, one for each prompt and provider, in the order configured.
+    """
+
+    def __init__(self, cases: Records, providers: list[Any]) -> None:
+        self._providers = providers
+        self._columns: defaultdict[tuple[str, ...], set[float]] = defaultdict(set)
+        self._prompts: defaultdict[str, set[str]] = defaultdict(set)
+        self._variables: defaultdict[str, set[str]] = defaultdict(set)
+        for _, case in cases:
+            self._columns[_column(case)].add(number(case.get("promptIdx")) or 0)
+            self._prompts[_prompt(case)].add(str(case.get("promptId")))
+            self._variables[_description(case)].add(
+                _variables(dig(case, "testCase", "vars") or case.get("vars"))
+            )
+
+    def goal(self, case: Record) -> str | None:
+        is_shared = len(self._prompts[_prompt(case)]) > 1
+        return with_setting(_prompt(case), is_shared and str(case.get("promptId"))[:8])
+
+    def task(self, case: Record) -> Any:
+        description = _description(case)
+        if not description:
+            return _variables(case.get("vars")) or case.get("testIdx")
+        # A test whose variables are lists is expanded into one for each value, all under its description.
+        is_expanded = len(self._variables[description]) > 1
+        return with_setting(
+            description, is_expanded and _variables(dig(case, "testCase", "vars") or case.get("vars"))
+        )
+
+    def agent(self, case: Record) -> str | None:
+        name, columns = _provider_name(case.get("provider")), sorted(self._columns[_column(case)])
+        if len(columns) == 1:
+            return name
+        index = columns.index(number(case.get("promptIdx")) or 0)
+        configs = [dig(each, "config") for each in self._providers if _provider_name(each) == name]
+        settings = _differing_settings([each if isinstance(each, dict) else {} for each in configs])
+        is_telling = len(set(settings)) == len(settings) == len(columns)
+        return with_setting(name, settings[index] if is_telling else f"provider {index + 1}")
+
+
+def _differing_settings(configs: list[Record]) -> list[str]:
+    keys = {key for config in configs for key in config if not _CREDENTIAL.search(key)}
+    differing = [key for key in keys if len({_text(config.get(key)) for config in configs}) > 1]
+    return [
+        _variables({key: config[key] for key in differing if isinstance(config.get(key), str | int | float)})
+        for config in configs
+    ]
+
+
+def _column(case: Record) -> tuple[str, ...]:
+    return _provider_name(case.get("provider")), _prompt(case), str(case.get("promptId"))
+
+
+def _provider_name(provider: Any) -> str:
+    return str(
+        (provider.get("label") or provider.get("id") if isinstance(provider, dict) else provider) or ""
+    )
+
+
+def _prompt(case: Record) -> str:
+    return short_name(
+        str(
+            dig(case, "prompt", "label") or dig(case, "prompt", "display") or dig(case, "prompt", "raw") or ""
+        )
+    )
+
+
+def _description(case: Record) -> str:
+    return str(dig(case, "testCase", "description") or case.get("description") or "")
+
+
+def _variables(variables: Any) -> str:
+    pairs = sorted(variables.items()) if isinstance(variables, dict) else ()
+    return short_name(", ".join(f"{name}={_text(value)}" for name, value in pairs))
 
 
 def _text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)
 
 
-FORMAT = Format("promptfoo", _keys_of_results, _records)
+FORMAT = Format("promptfoo", _recognises, _records, (Kind.JSON, Kind.JSON_LINES))

@@ -2,10 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
-from ledgerpress.convert.reading import Format, Reading
-from ledgerpress.convert.records import Record, Records, dig, name_of_file, result
+from ledgerpress.convert.reading import Format, Kind, NoResults, Peers, Reading
+from ledgerpress.convert.records import Record, Records, dig, joined, name_of_file, result
+from ledgerpress.convert.text import text_lines
+
+_LOG = "run_instance.log"
 
 # An instance is in the first of these lists that names it.
 _OUTCOMES = (
@@ -19,6 +23,8 @@ _OUTCOMES = (
 
 
 def _is_instance_report(reading: Reading) -> bool:
+    if reading.path.name == _LOG or reading.kind is not Kind.JSON:
+        return reading.path.name == _LOG
     reports = reading.document.outline
     return (
         isinstance(reports, dict)
@@ -43,17 +49,58 @@ def _instances(reading: Reading) -> Records:
     # The harness writes logs/run_evaluation/RUN/MODEL/INSTANCE/report.json.
     folders = reading.path.resolve().parts[-5:-1]
     model = folders[2] if folders[0] == "run_evaluation" and len(folders) == 4 else None
+    reading.note(
+        "the harness writes no report for an empty patch, so such failures may be missing here. The run's "
+        "summary, MODEL.RUN.json, lists every instance and is the better source",
+        "",
+    )
+    if reading.path.name == _LOG:
+        instance = folders[-1]
+        yield (
+            "",
+            result(False, goal=_repository(instance), task=instance, why=_fault_in_log(reading), agent=model),
+        )
+        return
     for instance, report in reading.document.whole().items():
         why = "" if report["resolved"] is True else "\n".join(_faults(report))
-        record = result(report["resolved"], goal=_repository(instance), task=instance, why=why, agent=model)
+        record = result(
+            report["resolved"],
+            goal=_repository(instance),
+            task=instance,
+            why=why,
+            original=report,
+            agent=model,
+        )
         yield f", {instance}", record
+
+
+def _fault_in_log(reading: Reading) -> str:
+    """Explains an instance that has a log and no report, which the harness counts as an error."""
+    if reading.path.with_name("report.json").exists():
+        raise NoResults(f"{reading.path} is a SWE-bench log. Name the report.json beside it.")
+    for line in text_lines(reading.path):
+        if "Patch Apply Failed" in line:
+            return "The patch did not apply."
+        if "Test timed out" in line:
+            return "The tests timed out."
+    return "The harness wrote no report."
+
+
+def _is_side_file(path: Path, peers: Peers) -> bool:
+    return path.name == _LOG and path.with_name("report.json").exists()
+
+
+def _blamed(reason: Any) -> str:
+    return f"The harness gives the cause as: {str(reason).replace('_', ' ')} ({reason})" if reason else ""
 
 
 def _faults(report: Record) -> Iterator[str]:
     if not report["patch_exists"]:
         yield "The patch is empty."
+    elif report.get("infra_failure_reason"):
+        yield _blamed(report["infra_failure_reason"])
     elif report.get("patch_successfully_applied") is False:
-        yield "The patch did not apply."
+        yield "No test output could be read, as when the patch does not apply or the tests do not start."
     for group, heading in (
         ("FAIL_TO_PASS", "Tests that the patch should fix still fail:"),
         ("PASS_TO_PASS", "Tests that passed before the patch now fail:"),
@@ -72,7 +119,9 @@ def _summary(reading: Reading) -> Records:
     outcomes: dict[str, tuple[bool | None, str]] = {}
     for key, passed, why in _OUTCOMES:
         for instance in _names(summary.get(key)):
-            outcomes.setdefault(instance, (passed, why))
+            outcomes.setdefault(
+                instance, (passed, joined(_blamed(dig(summary, "failure_reasons", instance)), why))
+            )
     # The harness names the file MODEL.RUN.json.
     model = name_of_file(reading.path).rpartition(".")[0]
     for instance, (passed, why) in sorted(outcomes.items()):
@@ -82,5 +131,7 @@ def _summary(reading: Reading) -> Records:
     reading.compare_header("resolved instances", summary.get("resolved_instances"), resolved)
 
 
-INSTANCES = Format("SWE-bench", _is_instance_report, _instances)
+INSTANCES = Format(
+    "SWE-bench", _is_instance_report, _instances, tuple(Kind), is_side_file=_is_side_file, file_names=(_LOG,)
+)
 SUMMARY = Format("SWE-bench summary", _is_summary, _summary)

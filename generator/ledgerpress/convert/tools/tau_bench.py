@@ -28,6 +28,7 @@ def _records(reading: Reading) -> Records:
             why=joined(dig(info, "error"), dig(info, "traceback"))
             or ("" if passed is True else "\n".join(_faults(trial))),
             agent=None if agent in ("results", "stdin") else agent,
+            original=trial,
             trial=trial.get("trial"),
             reward=trial.get("reward"),
             user_cost=dig(info, "user_cost"),

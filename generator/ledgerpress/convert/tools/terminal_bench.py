@@ -1,25 +1,29 @@
-"""Terminal-Bench: a run's results.json, a trial's own, and the result.json of a trial run by Harbor."""
+"""Terminal-Bench: a run's results.json, and each trial's own."""
 
 from pathlib import Path
-from typing import Any
 
 from ledgerpress.convert.document import Document
-from ledgerpress.convert.reading import Format, Reading
-from ledgerpress.convert.records import Record, Records, dig, joined, name_of_file, result
+from ledgerpress.convert.reading import Format, Peers, Reading
+from ledgerpress.convert.records import (
+    Record,
+    Records,
+    dig,
+    name_of_file,
+    result,
+    seconds_between,
+    total,
+    with_setting,
+)
 
 _TRIAL = frozenset(("task_id", "is_resolved", "failure_mode"))
-_HARBOR_TRIAL = frozenset(("task_name", "trial_name", "agent_info"))
 
 
 def _recognises(reading: Reading) -> bool:
-    document = reading.document
-    return document.has(*_TRIAL) or document.has(*_HARBOR_TRIAL) or document.first("results").keys() >= _TRIAL
+    return reading.document.has(*_TRIAL) or reading.document.first("results").keys() >= _TRIAL
 
 
 def _records(reading: Reading) -> Records:
-    if reading.document.has(*_HARBOR_TRIAL):
-        yield "", _harbor_trial(reading.document.whole(), reading)
-    elif reading.document.has(*_TRIAL):
+    if reading.document.has(*_TRIAL):
         yield "", _trial(reading.document.whole(), _agent(reading.path, None))
     else:
         yield from _run(reading)
@@ -43,12 +47,8 @@ def _agent(path: Path, otherwise: str | None) -> str | None:
     for folder in path.resolve().parents[:3]:
         if (metadata := folder / "run_metadata.json").is_file():
             run = Document(metadata).outline
-            return _agent_name(dig(run, "agent_name"), dig(run, "model_name")) or otherwise
+            return with_setting(dig(run, "agent_name"), dig(run, "model_name")) or otherwise
     return otherwise
-
-
-def _agent_name(agent: Any, model: Any) -> str:
-    return f"{agent} ({model})" if agent and model else str(agent or model or "")
 
 
 def _trial(trial: Record, agent: str | None) -> Record:
@@ -67,28 +67,24 @@ def _trial(trial: Record, agent: str | None) -> Record:
         why="\n".join([str(mode).replace("_", " ")] * bool(mode) + failed),
         ts=trial.get("trial_started_at"),
         agent=agent,
+        original=trial,
+        duration=seconds_between(trial.get("trial_started_at"), trial.get("trial_ended_at")),
+        # An agent that does not count its tokens reports zero.
+        tokens=total([trial.get("total_input_tokens"), trial.get("total_output_tokens")]) or None,
         failure_mode=mode,
         trial_id=trial.get("id"),
     )
 
 
-def _harbor_trial(trial: Record, reading: Reading) -> Record:
-    rewards, fault = dig(trial, "verifier_result", "rewards"), trial.get("exception_info")
-    rewards = rewards if isinstance(rewards, dict) else {}
-    reward = rewards.get("reward", next(iter(rewards.values())) if len(rewards) == 1 else rewards or None)
-    return result(
-        reading.verdict_of_score(reward),
-        goal=trial["task_name"],
-        task=trial["task_name"],
-        why=joined(
-            fault and f"{dig(fault, 'exception_type')}: {dig(fault, 'exception_message')}",
-            dig(fault, "exception_traceback"),
-        ),
-        ts=trial.get("started_at"),
-        agent=_agent_name(dig(trial, "agent_info", "name"), dig(trial, "agent_info", "model_info", "name")),
-        rewards=rewards,
-        trial_id=trial.get("id"),
-    )
+def _is_run_folder(folder: Path) -> bool:
+    return (folder / "run_metadata.json").is_file()
 
 
-FORMAT = Format("Terminal-Bench", _recognises, _records)
+def _is_side_file(path: Path, peers: Peers) -> bool:
+    folders = path.absolute().parents
+    if peers.once(_is_run_folder, folders[0]):
+        return path.name == "run_metadata.json"
+    return path.name != "results.json" and any(peers.once(_is_run_folder, folder) for folder in folders)
+
+
+FORMAT = Format("Terminal-Bench", _recognises, _records, is_side_file=_is_side_file)

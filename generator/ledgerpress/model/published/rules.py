@@ -54,6 +54,9 @@ class ChosenRules(PublishedMapping):
     currency: Annotated[str | None, Since("0.2.0")]
     slices: Annotated[dict[str, str] | None, Since("0.2.0")]
     current: Annotated[str, "The rule that chooses the current rows.", Since("0.2.0")]
+    aliases: Annotated[
+        dict[str, dict[str, str]], Since("0.2.0"), "By field, the name under which another is counted."
+    ]
 
 
 class AppliedCause(TypedDict):

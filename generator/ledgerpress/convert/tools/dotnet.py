@@ -1,0 +1,103 @@
+"""The reports of .NET's test runners: TRX from `dotnet test --logger trx`, and NUnit's XML."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element
+
+from ledgerpress.convert.reading import Format, Kind, Reading
+from ledgerpress.convert.records import Record, Records, joined, number, result, total
+from ledgerpress.convert.xml_file import events
+
+_VERDICTS = (
+    dict.fromkeys(("Passed", "PassedButRunAborted", "Success"), True)
+    | dict.fromkeys(("Failed", "Failure", "Error", "Timeout", "Aborted"), False)
+    | dict.fromkeys(
+        ("NotExecuted", "NotRunnable", "Inconclusive", "Skipped", "Ignored", "Pending", "Warning")
+    )
+)
+
+
+def _trx(reading: Reading) -> Records:
+    # A test's class is defined after all the results.
+    found: list[tuple[int, str | None, Record]] = []
+    classes: dict[str | None, str] = {}
+    counters: dict[str, str] = {}
+    for kind, element, line in events(reading.path, lambda tag, _: tag in ("UnitTestResult", "UnitTest")):
+        if element.tag == "UnitTestResult":
+            found += [(line, element.get("testId"), _trx_result(each)) for each in _innermost(element)]
+        elif element.tag == "UnitTest" and (method := element.find("TestMethod")) is not None:
+            classes[element.get("id")] = method.get("className", "").partition(",")[0]
+        elif element.tag == "Counters":
+            counters = element.attrib
+        elif (kind, element.tag, element.get("outcome")) == ("start", "ResultSummary", "Aborted"):
+            reading.warnings.append("the run was aborted, so some tests may be missing.")
+    for line, test, record in found:
+        goal = classes.get(test) or "dotnet test"
+        yield f":{line}", record | {"goal": goal, "task": record["task"].removeprefix(f"{goal}.")}
+    reading.compare_totals(
+        Counter(record["passed"] for _, _, record in found),
+        tests=counters.get("total"),
+        passed=counters.get("passed"),
+        failed=total(counters.get(name) for name in ("failed", "error", "timeout", "aborted")),
+    )
+
+
+def _innermost(test: Element) -> Iterator[Element]:
+    """A data-driven test holds a result for each of its cases, and its own only sums them up."""
+    cases = test.findall("InnerResults/UnitTestResult")
+    if not cases:
+        yield test
+    for case in cases:
+        yield from _innermost(case)
+
+
+def _trx_result(test: Element) -> Record:
+    outcome = test.get("outcome", "NotExecuted")
+    clock = re.fullmatch(r"(\d{1,4}):(\d\d):(\d\d(?:\.\d+)?)", test.get("duration", ""))
+    return result(
+        _VERDICTS.get(outcome, outcome),
+        goal=None,
+        task=test.get("testName", ""),
+        why=joined(test.findtext("Output/ErrorInfo/Message"), test.findtext("Output/ErrorInfo/StackTrace")),
+        ts=test.get("startTime"),
+        duration=clock and round(3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3]), 7),
+    )
+
+
+def _nunit(reading: Reading) -> Records:
+    above: list[Element] = []
+    header: dict[str, str] = {}
+    counted: Counter[bool | str | None] = Counter()
+    for kind, element, line in events(reading.path, lambda tag, _: tag == "test-case"):
+        header = header or element.attrib
+        if kind == "start":
+            above.append(element)
+        elif kind == "end":
+            above.pop()
+        else:
+            name, outcome = element.get("name", ""), element.get("result", "Skipped")
+            suite = next((each.get("name") for each in reversed(above) if each.tag == "test-suite"), None)
+            counted[_VERDICTS.get(outcome, outcome)] += 1
+            yield (
+                f":{line}",
+                result(
+                    _VERDICTS.get(outcome, outcome),
+                    goal=element.get("fullname", "").removesuffix(name).rstrip(".") or suite,
+                    task=name,
+                    why=joined(
+                        *map(element.findtext, ("failure/message", "failure/stack-trace", "reason/message"))
+                    ),
+                    ts=element.get("start-time")
+                    or header.get("run-date")
+                    or header.get("start-time")
+                    or header.get("date"),
+                    duration=number(element.get("duration") or element.get("time")),
+                ),
+            )
+    tests = header.get("total") if reading.root_tag == "test-run" else None
+    reading.compare_totals(counted, tests=tests, passed=header.get("passed"), failed=header.get("failed"))
+
+
+TRX = Format("TRX", lambda reading: reading.root_tag == "TestRun", _trx, (Kind.XML,))
+NUNIT = Format("NUnit", lambda reading: reading.root_tag in ("test-run", "test-results"), _nunit, (Kind.XML,))

@@ -1,0 +1,107 @@
+"""Well-known files that we do not read. Each is refused by name, with the way to a format that we do read."""
+
+import re
+from collections.abc import Callable
+
+from ledgerpress.convert.reading import Format, Kind, NoResults, Reading, verdict_options
+from ledgerpress.convert.records import Records, dig
+from ledgerpress.errors import InputError
+
+_PROMPTFOO_TABLE = re.compile(r'\A(?=.*\bGrader Reason\b)|[,;\t]"?\[(?:PASS|FAIL|ERROR)\] ')
+_HELM_VERDICT = re.compile("match|acc|correct|pass|equiv")
+
+
+def _refused(
+    name: str,
+    kinds: tuple[Kind, ...],
+    recognises: Callable[[Reading], object],
+    advice: str,
+    error: type[InputError] = InputError,
+) -> Format:
+    """With `NoResults` as the error, the file is passed over in a folder that holds results besides."""
+
+    def refuse(reading: Reading) -> Records:
+        raise error(f"{reading.path} is {name}. {advice}")
+
+    return Format(name, recognises, refuse, kinds)
+
+
+def _is_helm_prediction(reading: Reading) -> bool:
+    """With a verdict named, these are read as anyone's JSON."""
+    is_helm = reading.document.first().keys() >= {
+        "instance_id",
+        "train_trial_index",
+        "predicted_text",
+        "stats",
+    }
+    return is_helm and "passed" not in reading.mapping.fields
+
+
+def _ask_for_helm_metric(reading: Reading) -> Records:
+    stats = reading.document.first()["stats"]
+    paths = [
+        f"stats.{name}" for name in (stats if isinstance(stats, dict) else ()) if _HELM_VERDICT.search(name)
+    ]
+    raise InputError(
+        f"{reading.path} holds HELM's predictions, which do not say which metric is the verdict. Give "
+        f"{verdict_options(paths) or '--field passed=stats.METRIC'}."
+    )
+
+
+FORMATS = (
+    _refused(
+        "pytest's report log, which has an event for each stage of each test",
+        (Kind.JSON_LINES, Kind.JSON),
+        lambda reading: "$report_type" in reading.first_line,
+        "Run pytest with --junitxml=report.xml, and name that file.",
+    ),
+    _refused(
+        "Mocha's stream of events",
+        (Kind.JSON, Kind.JSON_LINES),
+        lambda reading: reading.head.startswith('["start",{'),
+        "Run mocha with --reporter json, and name its output.",
+    ),
+    _refused(
+        "a mochawesome report",
+        (Kind.JSON,),
+        lambda reading: (
+            dig(reading.document.outline, "stats", "passPercent") is not None
+            and "suites" in reading.document.first("results")
+        ),
+        "Run mocha with --reporter json, or Cypress with --reporter junit, and name that output.",
+    ),
+    _refused(
+        "promptfoo's table, which has several results in each row",
+        (Kind.TABLE, Kind.JSON_LINES),
+        lambda reading: (
+            not reading.head.lstrip().startswith("{")
+            and _PROMPTFOO_TABLE.search(reading.head)
+            and re.search(r"\A.*\[.+\] ", reading.head[:4000])
+        ),
+        "Run 'promptfoo eval --output results.json', and name that file.",
+    ),
+    _refused(
+        "part of a generated Allure report, which repeats each test in several files",
+        (Kind.JSON,),
+        lambda reading: reading.document.has("uid", "status", "retriesCount"),
+        "Name the allure-results folder that it was generated from.",
+    ),
+    _refused(
+        "the summary of an lm-evaluation-harness run, with no samples",
+        (Kind.JSON,),
+        lambda reading: reading.document.has("results", "n-shot", "versions"),
+        "Run lm_eval with --log_samples, and name the folder that it writes.",
+        NoResults,
+    ),
+    _refused(
+        "HELM's statistics for each instance",
+        (Kind.JSON,),
+        lambda reading: (
+            reading.document.first().keys() >= {"instance_id", "train_trial_index"}
+            and isinstance(reading.document.first().get("stats"), list)
+        ),
+        "Run helm-summarize, and name the display_predictions.json that it writes beside this file.",
+        NoResults,
+    ),
+    Format("HELM", _is_helm_prediction, _ask_for_helm_metric),
+)
