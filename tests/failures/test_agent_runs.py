@@ -62,6 +62,7 @@ EXAMPLES = {
         "Agent stopped due to iteration limit or time limit.",
         "match: scored I, at the message limit\ntarget: 4",
         "The conversation ended before it was graded.",
+        "The conversation ended early: max_steps",
     ],
     "agent-timeout": [
         "agent timeout\nFAILED test_a",
@@ -105,6 +106,7 @@ EXAMPLES = {
     ],
     "connection": [
         "Connection refused",
+        "The harness gives the cause as: network unreachable (network_unreachable)",
         raised("ConnectionResetError: [Errno 104] Connection reset by peer"),
         raised("httpx.RemoteProtocolError: Server disconnected without sending a response."),
         "curl: (6) Could not resolve host: a.invalid",
@@ -128,9 +130,18 @@ EXAMPLES = {
         "Tests that passed before the patch now fail:\n  test_a",
         "choice: scored I\nanswer: B\ntarget: A",
         "FAILED test_hello",
+        "Relevancy: scored 0.2, against a threshold of 0.5",
+        "The plus tests ended in: fail",
+        "The database is not in the expected state.",
+        "An expected action was not taken: book",
+        "The answer does not match.\nanswer: 1\ntarget: 2",
     ],
     "no-patch": ["The patch is empty.", "The patch did not apply."],
-    "harness-error": ["unknown agent error", "The harness reported an error."],
+    "harness-error": [
+        "unknown agent error",
+        "The harness reported an error.",
+        "The harness wrote no report.",
+    ],
 }
 
 

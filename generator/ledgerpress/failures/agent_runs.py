@@ -53,7 +53,8 @@ AGENT_RUN_RULES = (
         r"|\b(?:turn|step|message|token|cost|iteration) (?:limit|budget) (?:reached|exceeded|exhausted)"
         r"|(?:finish|stop)[ _]reason[:= ]+(?:length|max_tokens))"
         r"|: scored .*, at the (?:message|token|turn|cost) limit"
-        r"|^The conversation ended before it was graded",
+        r""
+        r"|^The conversation ended (?:before it was graded|early: max_steps)",
         clues=("max", "limit", "recursion", "length", "budget", "graded"),
     ),
     BuiltInRule(
@@ -124,11 +125,23 @@ AGENT_RUN_RULES = (
         r"\b(?:EnvironmentStart|AgentSetup)TimeoutError|\bdocker\.errors\.\w|\bBuildImageError"
         r"|\bDaytona\w*Error"
         r"|\bSandbox\w*(?:Exception|Error)\b|\bOCI runtime \w+ failed|Error response from daemon"
+        r"|^The harness gives the cause as: (?:container|docker|image)"
         r"|(?i:docker[ -]compose command failed|connect to the docker daemon|agent[ _]installation[ _]failed"
         r"|docker[ _]build[ _]error|failed to (?:create|start|build) (?:the )?(?:sandbox"
         r"|docker (?:image|container))"
         r"|sandbox (?:set-?up|creation|start-?up) (?:failed|timed out)|^(?:set-?up|setup script) failed)",
-        clues=("timeouterror", "docker", "image", "daytona", "sandbox", "oci ", "daemon", "install", "set"),
+        clues=(
+            "timeouterror",
+            "docker",
+            "image",
+            "daytona",
+            "sandbox",
+            "oci ",
+            "daemon",
+            "install",
+            "set",
+            "harness",
+        ),
     ),
     BuiltInRule(
         "provider-unreachable",
@@ -149,7 +162,7 @@ AGENT_RUN_RULES = (
         r"(?:(?:\w*+\.)*?(?>\w*?Connect)\w*(?:Error|Exception|Timeout)\b"
         r"|.*(?:\bE(?:CONNREFUSED|CONNRESET|NOTFOUND|AI_AGAIN)\b|\bRemoteProtocolError|\bRemoteDisconnected"
         r"|(?i:connection (?:refused|reset|aborted)|could not resolve host|no such host"
-        r"|network is unreachable"
+        r"|network (?:is )?unreachable"
         r"|failure in name resolution|name or service not known|server disconnected|socket hang up"
         r"|cannot connect to host|TLS handshake timeout)))",
         clues=("conn", "enotfound", "ai_again", "remote", "host", "unreachable", "name", "socket", "tls"),
@@ -202,8 +215,11 @@ AGENT_RUN_RULES = (
         "task",
         "A benchmark's grader says that the answer, the final state or a test is wrong.",
         r"^r_(?:actions|outputs) is <n>: |^Tests that passed before the patch now fail|^[^:]+: scored \S+$"
-        r"|^FAILED (?:test\S*|<path>)$",
-        clues=("r_actions", "r_outputs", "patch", "scored", "failed"),
+        r"|^FAILED (?:test\S*|<path>)$|: scored \S+, against a threshold|^The \w+ tests ended in: fail"
+        r"|^The database is not in the expected state|^The test is marked as expected to fail"
+        r"|^An (?:assertion on the environment failed|expected action was not|expectation of the replies)"
+        r"|^The answer does not match",
+        clues=("r_actions", "r_outputs", "patch", "scored", "fail", "expect", "answer"),
     ),
     BuiltInRule(
         "no-patch",
@@ -220,7 +236,8 @@ AGENT_RUN_RULES = (
         "The harness says only that the agent exited with an error, or that it got no result from the tests.",
         r"^(?:unknown[ _]agent[ _]error|parse[ _]error)$|^The harness reported an error"
         r"|\bNonZeroAgentExitCodeError"
-        r"|\b(?:RewardFile(?:NotFound|Empty)|VerifierOutputParse)Error",
-        clues=("error",),
+        r"|\b(?:RewardFile(?:NotFound|Empty)|VerifierOutputParse)Error|^The harness wrote no report"
+        r"|^No test output could be read|^The run stopped short|^The conversation ended early: \w+_errors?$",
+        clues=("error", "harness", "test output", "stopped short"),
     ),
 )
