@@ -9,7 +9,7 @@
   const SUSPECTS = { suspects: "only" };
   const CURRENT = { current: "yes" };
   const ITS_ROW = Symbol("the filters in the nearest data-rows attribute");
-  const LINE = /(\/(first_|last_|from_|control_|last_pass_)?line|(example|output)_lines\/\d+)$/;
+  const LINE = /(\/(first_|last_|from_|control_|last_pass_|first_unusable_)?line|(example|output)_lines\/\d+)$/;
 
   /* Each step of an address narrows the rows. A key is the step's tokens, with * for a name. */
   const TALLY = { rows: {}, passed: PASSED, failed: FAILED, untested: { verdict: "untested" }, tested: TESTED };
@@ -25,6 +25,7 @@
     "by_signature/*": (signature) => ({ ...FAILED, signature }),
     "by_period/*": period,
     "by_field/*/*": (field, value) => ({ [`by.${field}`]: value }),
+    "measures/*/*": measured,
     "blame/*": (blame) => ({ blame }),
     checker_or_environment: { blame: ["checker", "environment"] },
     current_failures: { current: "yes" },
@@ -66,6 +67,8 @@
     "goals/*": (goal) => ({ goal }),
     "agents/*": (agent) => ({ agent }),
     "runs/*": (run) => ({ run }),
+    "slices/*/*": (field, value) => ({ [`slice.${field}`]: value }),
+    "measures/*/by_period/*/*": (name, label, key, place) => measured(name, key) && period(label, place) && { ...measured(name, key), ...period(label, place) },
     "trend/undated": { dated: "no" },
     "trend/periods/*": period,
     "trend/by_run/*": (run) => ({ run }),
@@ -112,6 +115,10 @@
     added,
     "counts/*": (key) => ["passed", "failed", "untested", "blank", "unreadable", "other"].includes(key) && { verdict: key },
   };
+
+  function measured(name, key) {
+    return { count: { [`has.${name}`]: "yes" }, missing: { [`has.${name}`]: "no" }, passes: { ...PASSED, [`has.${name}`]: "yes" } }[key];
+  }
 
   function lines(first, last) {
     return { lines: `${first}-${last ?? ""}` };

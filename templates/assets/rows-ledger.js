@@ -116,11 +116,14 @@ async function ledgerpressLedger(stream, index, onProgress) {
     }
   }
 
-  // The grammar gives a row's three names, so the output is asked for in the place of the first.
-  const withOutput = ledgerpressLines({ ...index.rules, aliases: {}, fields: { ...index.rules.fields, goal: index.rules.fields.why ?? "why" } });
-  const output = (at) => (withOutput(raw(at))[1] ?? "").replace(/^\(none\)$/, "");
+  /* The grammar gives a row's three names, so any other field is asked for in the place of the first. */
+  function reader(field) {
+    const read = ledgerpressLines({ ...index.rules, aliases: {}, fields: { ...index.rules.fields, goal: index.rules.fields[field] ?? field } });
+    return (at) => (read(raw(at))[1] ?? "").replace(/^\(none\)$/, "");
+  }
+  const [output, url] = ["why", "url"].map(reader);
   const value = (field, at) => columns.get(field)?.values[columns.get(field).places[at]] ?? "";
 
   /* Lines are counted from 0 here. */
-  return { index, columns, times, raw, text, output, value, ROW_KINDS };
+  return { index, columns, times, raw, text, output, url, value, ROW_KINDS };
 }

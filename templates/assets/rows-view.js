@@ -2,6 +2,8 @@
 function ledgerpressRowView(ledger, address) {
   "use strict";
   const COLOUR = /\x1b\[[0-?]*[ -/]*[@-~]/g;
+  // As in render/markup.py.
+  const WEB_ADDRESS = /^https?:\/\/[^\s/?#@\\]+([/?#]\S{0,2000})?$/i;
   const MOST_CHARACTERS = 100_000;
   const MARKS = { passed: "✓ passed", failed: "✗ failed", untested: "? untested", other: "control or intent" };
   const STANDINGS = { yes: "current rows", "left-out": "tasks that the current rows leave out", stale: "the last results of stale agents" };
@@ -28,11 +30,18 @@ function ledgerpressRowView(ledger, address) {
 
   function names(at) {
     const goal = ledger.value("goal", at);
-    return ["goal", "task", "agent", "run", "stage"].flatMap((field) => {
+    const slices = [...ledger.columns.keys()].filter((field) => field.startsWith("slice."));
+    return ["goal", "task", "agent", "run", "stage", ...slices, "commit"].flatMap((field) => {
       const name = ledger.value(field, at);
       const filters = field === "task" ? { goal, task: name } : { [field]: name };
-      return name ? [element("span", {}, `${field} `, filterLink(filters, name)), " "] : [];
+      return name ? [element("span", {}, `${address.oneLine(field.replace(/^slice\./, ""))} `, filterLink(filters, name)), " "] : [];
     });
+  }
+
+  function webLink(at) {
+    const href = ledger.url(at).trim();
+    if (!WEB_ADDRESS.test(href) || address.visible(href) !== href) return [];
+    return [element("a", { href, rel: "nofollow noopener noreferrer", className: "lp-name" }, `↗ ${shortened(href.replace(/^.*?\/\//, ""), 60)}`)];
   }
 
   function contents(at, output) {
@@ -55,7 +64,7 @@ function ledgerpressRowView(ledger, address) {
     if (isOpen) fill(), (fold.open = true);
     const permalink = element("a", { href: `#line=${at + 1}`, className: "lp-permalink" }, `Line ${at + 1}`);
     const head = element("div", { className: "lp-row-head" }, permalink, " ", element("b", { className: `lp-is-${kind}` }, MARKS[kind] ?? kind), " ", element("time", {}, time));
-    return element("article", { className: "lp-row" }, head, element("div", {}, element("div", { className: "lp-row-names" }, ...names(at)), fold));
+    return element("article", { className: "lp-row" }, head, element("div", {}, element("div", { className: "lp-row-names" }, ...names(at), ...webLink(at)), fold));
   }
 
   /* A filter in words, for those that the form has no box for. */

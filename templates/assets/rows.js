@@ -110,7 +110,19 @@
     input.onchange = () => go({ [input.name]: input.value ? (known() ?? input.value) : null });
   }
 
+  /* A list for each field that slices the rows. A value that a list cannot hold is still reached by its links. */
+  function addSliceLists() {
+    for (const [name, { values }] of ledger.columns) {
+      if (!name.startsWith("slice.")) continue;
+      const plain = values.filter((value) => value && value === address.oneLine(value)).slice(0, SUGGESTIONS).sort();
+      const list = view.element("select", { name }, new Option("any", ""), ...plain.map((value) => new Option(view.shortened(value, 60), value)));
+      part("form").elements.verdict.closest("label").before(view.element("label", {}, address.oneLine(name.slice("slice.".length)), list));
+      controls.push(list);
+    }
+  }
+
   function wireForm() {
+    addSliceLists();
     for (const control of controls) {
       const apply = (options) => go({ [control.name]: control.value || null }, options);
       if (control.list) wireName(control);

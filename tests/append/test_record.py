@@ -272,3 +272,24 @@ def test_recording_loads_nothing_heavy(tmp_path, call):
     script = f"import sys, ledgerpress; {call}; print({heavy} & set(sys.modules))"
     assert run_process(cwd=tmp_path, command=[sys.executable, "-c", script]).out == "set()\n"
     assert lines_of(tmp_path)[-1]["passed"] is True
+
+
+def test_measures_and_links_reach_the_figures(tmp_path):
+    (tmp_path / "ledgerpress.toml").write_text("measures = ['steps']")
+    start, check = ("record", "--goal", "g", "--task", "t"), ("--", sys.executable, "-c", "")
+    given = ("--cost", "0.14", "--tokens", "5200", "--measure", "steps=12", "--duration", "90")
+    run(*start, *given, "--url", "https://ci.example.org/1", "--commit", "abc1234", *check, cwd=tmp_path)
+    run(*start, "--set", "commit=def5678", *check, cwd=tmp_path)
+    for wrong in (
+        ("--cost", "-1"),
+        ("--cost", "nan"),
+        ("--measure", "stpes=1"),
+        ("--cost", "1", "--set", "cost=2"),
+    ):
+        run(*start, *wrong, *check, cwd=tmp_path, expect=2)
+    rows = [(one.commit, one.url) for one in ledgerpress.read_rows(project=tmp_path)]
+    assert rows == [("abc1234", "https://ci.example.org/1"), ("def5678", "")]
+    measures = ledgerpress.read_figures(project=tmp_path)["/totals/measures"]
+    duration = measures.pop("duration")
+    assert (duration["count"], duration["sum"] > 90) == (2, True)
+    assert {name: one["sum"] for name, one in measures.items()} == {"cost": 0.14, "tokens": 5200, "steps": 12}

@@ -32,12 +32,39 @@ def _extra_fields(
     return found
 
 
+def _measures(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, Any]:
+    found = {}
+    for name, _, text in (value.partition("=") for value in values):
+        if name in found:
+            raise click.BadParameter(f"{name!r} is given twice. Keep one.")
+        try:
+            found[name] = int(text) if text.isdecimal() else float(text)
+        except ValueError:
+            raise click.BadParameter("write NAME=NUMBER, as in steps=12.") from None
+    return found
+
+
 @click.command(context_settings={"allow_interspersed_args": False})
 @click.option("--goal", required=True, metavar="NAME", help="What the work is for.")
 @click.option("--task", required=True, metavar="NAME", help="The piece of it that is checked.")
 @click.option("--agent", metavar="NAME", help="Who or what did the work.")
 @click.option("--run", metavar="NAME", help="The round that the row belongs to.")
 @click.option("--stage", metavar="NAME", help="The furthest step reached.")
+@click.option("--commit", metavar="HASH", help="The commit that is under test.")
+@click.option("--url", metavar="URL", help="Where to see more, such as a transcript or a CI job.")
+@click.option("--cost", type=float, metavar="AMOUNT", help="What the work cost, in the project's currency.")
+@click.option("--tokens", type=int, metavar="COUNT", help="The tokens that the work used.")
+@click.option(
+    "--duration", type=float, metavar="SECONDS", help="How long the work took, if not as long as CMD."
+)
+@click.option(
+    "--measure",
+    "measures",
+    multiple=True,
+    callback=_measures,
+    metavar="NAME=NUMBER",
+    help="Another measure, which the settings name.",
+)
 @click.option(
     "--set",
     "extra",
@@ -70,6 +97,10 @@ def _extra_fields(
 def record(
     command: tuple[str, ...],
     extra: dict[str, Any],
+    measures: dict[str, float],
+    cost: float | None,
+    tokens: int | None,
+    duration: float | None,
     timeout: float | None,
     observe: str | None,
     control: bool,
@@ -95,10 +126,12 @@ def record(
     from ledgerpress.append.record.recorder import Recorder
     from ledgerpress.append.record.request import RecordRequest
 
+    usual = {"cost": cost, "tokens": tokens, "duration": duration}
     request = RecordRequest(
         check=command or None,
-        names={name: names[name] for name in ("goal", "task", "agent", "run", "stage")},
+        names={name: names[name] for name in ("goal", "task", "agent", "run", "stage", "commit", "url")},
         extra=extra,
+        measures=measures | {name: value for name, value in usual.items() if value is not None},
         observer=None if observe is None else split_command(observe),
         control=control,
         key=key,

@@ -15,6 +15,8 @@ from ledgerpress.figures.current import current_rows
 from ledgerpress.figures.findings.finders import is_misreported
 from ledgerpress.figures.findings.flaky import flakiness
 from ledgerpress.figures.left_out import left_out_rows
+from ledgerpress.figures.measures import Measures
+from ledgerpress.figures.slices import slices_of
 from ledgerpress.figures.taxonomy import failure_figures, listed_messages
 from ledgerpress.model.figures import OTHER
 from ledgerpress.model.published.failures import Failures
@@ -143,6 +145,13 @@ def _other_columns(scan: Scan) -> Iterator[_IndexColumn]:
 
     for field in ("run", "stage"):
         yield named(field, rows[field], ["", *getattr(rows.names, field)].__getitem__)
+    if rows["commit"].any():
+        yield named("commit", rows["commit"], ["", *rows.names.texts["commit"]].__getitem__)
+    for name, split in slices_of(scan).items():
+        yield named(f"slice.{name}", split.codes(rows), split.name)
+    measures = Measures(scan)
+    for name in measures.columns:
+        yield named(f"has.{name}", measures.has(name).view(np.uint8), ("no", "yes").__getitem__)
     yield named("current", _standings(scan), _STANDINGS.__getitem__)
     yield named("claimed", rows["claimed"], ("passed", "failed", "").__getitem__)
     yield named("misreported", is_misreported(rows).view(np.uint8), ("", "yes").__getitem__)

@@ -6,6 +6,7 @@ from typing import Any
 from ledgerpress.export.change_tables import change_tables
 from ledgerpress.export.crossed_tables import goal_table, signature_table, trend_table
 from ledgerpress.export.leaderboard_tables import leaderboard_tables
+from ledgerpress.export.measure_tables import measure_tables, slice_tables
 from ledgerpress.export.study_tables import study_tables
 from ledgerpress.export.table import Entry, Field, Table, fields_of, figure_table, keyed_table, labels
 from ledgerpress.model.figures import MOST_NAMED
@@ -157,6 +158,8 @@ def all_tables(figures: FiguresDocument, scan: Scan) -> Iterator[Table]:
     yield from study_tables(figures, scan)
     yield from leaderboard_tables(figures, scan)
     yield from change_tables(figures)
+    yield from measure_tables(figures)
+    yield from slice_tables(figures)
 
 
 def _changes(diffs: Mapping[tuple[str, str], Diff]) -> Iterator[Entry]:

@@ -55,13 +55,13 @@ _VAGUE_DURATIONS = ("total time", "time taken", "runtime", "execution time", "la
 _COSTS = ("cost", "total cost", "cost total", "estimated cost")
 
 BUILT_IN_MEASURES = {
+    "cost": BuiltInMeasure(
+        "money", "What it cost, in the project's currency.", (*_COSTS, *_in_units("money", *_COSTS))
+    ),
     "duration": BuiltInMeasure(
         "seconds",
         "How long it took, in seconds.",
         (*_DURATIONS, *_in_units("seconds", *_DURATIONS, *_VAGUE_DURATIONS), "seconds", "milliseconds"),
-    ),
-    "cost": BuiltInMeasure(
-        "money", "What it cost, in the project's currency.", (*_COSTS, *_in_units("money", *_COSTS))
     ),
     "tokens": BuiltInMeasure(
         "tokens",

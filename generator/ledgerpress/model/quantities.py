@@ -30,7 +30,9 @@ _AMOUNT = re.compile(
     rf"(?P<after>(?: ?(?P<multiple>{'|'.join(_MULTIPLES)})\b)?(?P<words>(?: ?[^\W\d_][^\d%]*| ?[$€£¥₹])?))"
 )
 # Among the words that follow a unit, these would make the text state another amount.
-_ANOTHER_AMOUNT = re.compile(r"\b(hundred|thousand|[mb]illion|dozen|half|quarter|percent|cents?)s?\b", re.I)
+_ANOTHER_AMOUNT = re.compile(
+    r"\b(hundred|thousand|[mb]illion|[kmb]n?|dozen|half|quarter|percent|cent)s?\b", re.I
+)
 
 
 def _significant(value: Decimal, digits: int) -> Decimal:

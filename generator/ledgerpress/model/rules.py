@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from ledgerpress.model.aliases import Aliases, read_aliases
 from ledgerpress.model.entries import FIELD_NAMES
 from ledgerpress.model.findings import FINDING_THRESHOLDS, Threshold
-from ledgerpress.model.measures import NamedMeasure, read_currency, read_measures
+from ledgerpress.model.measures import BUILT_IN_MEASURES, NamedMeasure, read_currency, read_measures
 from ledgerpress.model.table import Table, one_of, setting, settings_of, suggestion, table_of, tables_of
 from ledgerpress.model.units import Unit
 
@@ -87,6 +87,9 @@ class FieldMapping:
 
 
 def read_mapping(field_paths: Table, verdicts: Table) -> FieldMapping:
+    for name in BUILT_IN_MEASURES:
+        if name in field_paths.values:
+            field_paths.refuse(name, "is a measure. Give its path under [measures] in the settings.")
     field_paths.allow_only(FIELD_NAMES)
     for word in verdicts.values:
         if not word.strip():

@@ -24,6 +24,7 @@ EMBEDS = (
     *("table:goals", "table:causes", "table:signatures", "table:runs", "table:comparisons"),
     *("chart:trend", "chart:goals", "chart:agents", "chart:blame"),
     *("table:leaderboard", "chart:leaderboard", "table:tasks"),
+    *("table:measures", "table:frontier", "chart:frontier", "table:slices", "chart:slices"),
 )
 
 

@@ -90,6 +90,9 @@ class Globals(TypedDict):
     size_chart: Callable[..., Markup]
     run_chart: Callable[[FiguresDocument], Markup]
     history_chart: Callable[[], Markup]
+    frontier_drawing: Callable[..., Markup]
+    measure_drawing: Callable[..., Markup]
+    slice_drawing: Callable[..., Markup]
     stacked_columns: Callable[..., Columns]
     strip: Callable[..., Markup]
 
@@ -160,6 +163,9 @@ def page_environment(content: SiteContent, links: Links, charts: Charts) -> Envi
             trend_chart=charts.trend,
             size_chart=charts.sizes,
             run_chart=charts.runs,
+            frontier_drawing=charts.frontier,
+            measure_drawing=charts.measure,
+            slice_drawing=charts.slices,
             history_chart=partial(charts.history, index),
             stacked_columns=partial(
                 stacked_columns, axis=list(figures["trend"]["by_run"] or figures["trend"]["periods"])

@@ -1,6 +1,7 @@
 """The functions and filters that page templates use to print figures, names and output."""
 
 import json
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -14,6 +15,9 @@ from ledgerpress.render.columns import Block
 from ledgerpress.render.escaping import for_material, literal, literal_block, literal_text, pointer_attribute
 from ledgerpress.render.figure import Figure
 
+# With no "@" or backslash in its host, an address cannot seem to lead to one place and lead to another.
+# assets/rows-view.js has the same pattern.
+_WEB_ADDRESS = re.compile(r"https?://[^\s/?#@\\]+([/?#]\S{0,2000})?", re.IGNORECASE)
 _OUTPUT_CHARACTERS = 4000
 _UNFOLDED_LINES = 12
 _UNFOLDED_CHARACTERS = 900
@@ -87,6 +91,15 @@ def role(figure: Figure, name: str) -> Markup:
     return Markup('<span data-role="{}">{}</span>').format(name, finalize(figure))
 
 
+def web_link(address: str) -> Markup:
+    """Returns a link that shows where it leads, or nothing unless the address is plainly http or https."""
+    match = _WEB_ADDRESS.fullmatch(address.strip())
+    if not match or not match[0].isprintable():
+        return Markup()
+    text = literal(display.shortened(match[0].partition("//")[2], 60))
+    return Markup(f'<a href="{literal(match[0])}" rel="nofollow noopener noreferrer">{text}</a>')
+
+
 def bar_width(figure: Figure) -> Markup:
     return Markup(f"width:{(figure.value or 0) * 100:.1f}%")
 
@@ -130,4 +143,5 @@ FILTERS = {
     "signed": signed,
     "tally_cells": tally_cells,
     "thousands": display.count,
+    "web_link": web_link,
 }

@@ -16,6 +16,7 @@ from ledgerpress.model.published.history import SnapshotIndex
 from ledgerpress.model.site import FIGURES_FILE
 from ledgerpress.model.snapshot import INDEX_FILE, Snapshot, diff_file, snapshot_file
 
+_READING_RULES = ("study", "slices", "measures", "currency")
 _SOURCE = re.compile(r' data-in="([^"]+)"')
 _INDEX_ENTRY = re.compile(r' data-figure="/snapshots/([^"/]+)/')
 _FINDING = re.compile(r' data-figure="#?/(?:findings|finding_kinds)/([a-z-]+)/')
@@ -83,6 +84,10 @@ class RowScopes:
                 stale.append("suspects")
             if figures["rules"].get("study") != self._history.today["rules"]["study"]:
                 stale += ["by", "bar"]
+            if any(
+                figures["rules"].get(key) != self._history.today["rules"].get(key) for key in _READING_RULES
+            ):
+                stale += ["slice", "has"]
         return scope | {"stale": stale}
 
     def _of_source(self, source: str) -> Json | None:

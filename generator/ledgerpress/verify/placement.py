@@ -21,13 +21,16 @@ _TOKEN = "[^/]*"
 _OF_A_ROW = re.compile(
     rf"""(
         (?:/(?:goals|agents|runs)|/failures/signatures)/{_TOKEN}/by_(?:goal|agent|task|run|period)/{_TOKEN}
-      | (?:/goals/{_TOKEN}|/totals/slices/{_TOKEN}/{_TOKEN})/agents/{_TOKEN}
+      | (?:/goals/{_TOKEN}|/slices/{_TOKEN}/{_TOKEN})/agents/{_TOKEN}
       | /agents/{_TOKEN}/against/{_TOKEN}
+      | /slices/{_TOKEN}/{_TOKEN} | /totals/frontiers/{_TOKEN}/agents/{_TOKEN} | /runs/{_TOKEN}(?=/measures/)
+      | /measures/{_TOKEN}/by_period/{_TOKEN}
       | (?:/goals|/agents|/trend/periods|/trend/by_run|/failures/causes|/snapshots)/{_TOKEN}
-    )(?:/(?:totals|added))?(?:/without_suspects)?/{_TOKEN}""",
+    )(?:/(?:totals|added))?(?:/without_suspects|/measures/{_TOKEN})?/{_TOKEN}""",
     re.VERBOSE,
 )
-_COUNTS = ("/totals/", "/without_suspects/", "/ledger/", "/goals/", "/agents/")
+_OF_A_MEASURE = re.compile(rf"(/(?:totals|(?:goals|agents|runs)/{_TOKEN})/measures/{_TOKEN})/{_TOKEN}")
+_COUNTS = ("/totals/", "/without_suspects/", "/ledger/", "/goals/", "/agents/", "/slices/")
 # These follow from nothing, so the publisher could put any number there.
 _OWN_WORDS = re.compile(rf"/about/|(/snapshots/{_TOKEN}|/snapshot|/supersedes/[0-9]+)?/adopted/")
 _QUOTABLE = re.compile(r"/about/(title|description|site_url|input/.*)|.*/adopted/sha256", re.DOTALL)
@@ -103,6 +106,10 @@ def _faults_of_row(row: TableRow) -> Iterator[str]:
     matches = ((shown.source, _OF_A_ROW.fullmatch(_all_time(shown.pointer))) for shown in row.figures)
     source, group = next(((source, match[1]) for source, match in matches if match), (None, ""))
     is_its_row = bool(group) and _is_name(heading, tokens_of(group)[-1])
+    if row.figures and (measure := _OF_A_MEASURE.fullmatch(row.figures[0].pointer)) and not is_its_row:
+        # On a goal's, an agent's or a run's own page, each measure has a row.
+        source, group = row.figures[0].source, _all_time(measure[1])
+        is_its_row = _is_name(heading.lower(), tokens_of(group)[-1].lower())
     for shown in row.figures:
         if group:
             belongs = is_its_row and shown.source == source

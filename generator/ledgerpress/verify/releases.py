@@ -38,6 +38,7 @@ RELEASES = (
             # Findings
             "/findings|finding_kinds/passed-with-error",
             # Measures and slices
+            "measures|slices/index.html",
             #
             # Current rows, and comparing agents
             "tasks/index.html",

@@ -23,6 +23,9 @@ def record_check(
     agent: str | None = None,
     run: str | None = None,
     stage: str | None = None,
+    commit: str | None = None,
+    url: str | None = None,
+    measures: Mapping[str, float] | None = None,
     extra: Mapping[str, Any] | None = None,
     observe: Step | None = None,
     control: bool = False,
@@ -39,13 +42,24 @@ def record_check(
     `check` and `observe` are each a command as a list, or a function that returns True or False, alone or
     with its output as `(verdict, text)`. A function that raises has failed; any other result is untested.
 
+    `measures` gives numbers such as {"cost": 0.14, "tokens": 5200}. The time taken is always recorded.
+
     A key with an intent and no receipt is an EvidenceError; a bad argument, or a ledger that cannot be
     written, an InputError. An interruption is recorded as untested, and then takes its course.
     """
     request = RecordRequest(
         check=_as_check(check),
-        names={"goal": goal, "task": task, "agent": agent, "run": run, "stage": stage},
+        names={
+            "goal": goal,
+            "task": task,
+            "agent": agent,
+            "run": run,
+            "stage": stage,
+            "commit": commit,
+            "url": url,
+        },
         extra=extra or {},
+        measures=dict(measures or {}),
         observer=_as_check(observe),
         control=bool(control),
         key=key,

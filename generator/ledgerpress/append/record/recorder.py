@@ -45,6 +45,7 @@ class Recorder:
         self._request, self._echo, self._mapping = request, echo, settings.rules.mapping
         self._allowed = checked_allowances(settings.allowed_secrets, settings.source)
         request.validate(self._mapping, self._allowed)
+        request.validate_measures(settings.rules)
         self._ledger = ledger_to_append_to(request.ledger, request.folder)
         # These are copied now, because a function may change the working folder or the extra fields.
         self._file = self._ledger.absolute()
@@ -114,7 +115,9 @@ class Recorder:
             fields |= {"claimed": results[0].passed, "command_output": self._why(results[0])}
         if request.control:
             fields["control"] = True
-        fields = self._whole_row(fields | {"seconds": round(time.monotonic() - started, 3)})
+        fields = self._whole_row(
+            {**fields, "seconds": round(time.monotonic() - started, 3), **request.measures}
+        )
         if request.key and not (request.settle and is_untested):
             # The key is not redacted, because two keys that were redacted alike would be taken for one.
             fields["receipt"] = request.key

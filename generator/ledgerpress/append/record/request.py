@@ -11,7 +11,9 @@ from ledgerpress.append.record import cmd_exe
 from ledgerpress.append.record.running import Check
 from ledgerpress.errors import InputError
 from ledgerpress.leaks import holds_secret
-from ledgerpress.model.rules import FieldMapping
+from ledgerpress.model.display import one_line
+from ledgerpress.model.measures import BUILT_IN_MEASURES, WRITTEN_UNITS, NamedMeasure
+from ledgerpress.model.rules import FieldMapping, Rules
 
 _DECISIVE_FIELDS = ("passed", "claimed", "control", "intent", "receipt", "why")
 _WRITTEN_BY_RECORD = (*_DECISIVE_FIELDS, "ts", "seconds", "command_output")
@@ -20,8 +22,9 @@ _WRITTEN_BY_RECORD = (*_DECISIVE_FIELDS, "ts", "seconds", "command_output")
 class RecordRequest(NamedTuple):
     check: Check | None
     names: Mapping[str, str | None]
-    """The row's goal, task, agent, run and stage."""
+    """The row's goal, task, agent, run, stage, commit and url."""
     extra: Mapping[str, Any]
+    measures: Mapping[str, object]
     observer: Check | None
     control: bool
     key: str | None
@@ -41,6 +44,27 @@ class RecordRequest(NamedTuple):
             raise InputError("--key must be text, and not empty. Name the effect, such as invoice-1042.")
         if self.key and holds_secret(self.key, allowed_secrets):
             raise InputError("--key looks like a secret, and keys are published as they are. Choose another.")
+
+    def validate_measures(self, rules: Rules) -> None:
+        for name, value in self.measures.items():
+            least = 0 if name in BUILT_IN_MEASURES else -1e15
+            if not isinstance(value, int | float) or isinstance(value, bool) or not least <= value < 1e15:
+                raise InputError(f"The measure '{name}' must be a number{'' if least else ', from 0 up'}.")
+            if name not in rules.measures and name not in BUILT_IN_MEASURES:
+                raise InputError(
+                    f"No measure is named '{one_line(str(name))}', so it would be in no figure. "
+                    'Name it in the settings, as in measures = ["steps"], or give it with --set.'
+                )
+            named = rules.measures.get(name, NamedMeasure(name))
+            if name not in map(str.strip, (named.path or "").split("|")):
+                raise InputError(
+                    f"The settings do not read '{name}' from a field of that name, so it would be in no "
+                    f"figure. Under [measures], add '{name}|' to the start of its path."
+                )
+            if name in BUILT_IN_MEASURES and named.unit and WRITTEN_UNITS[named.unit].scale != 1:
+                raise InputError(
+                    f"The settings read '{name}' in {named.unit}. Give it with --set {name}:=NUMBER."
+                )
 
     def _validate_steps(self) -> None:
         if self.settle and not (self.key and self.observer is not None):
@@ -65,7 +89,9 @@ class RecordRequest(NamedTuple):
     def _validate_extra(self, mapping: FieldMapping) -> None:
         taken = {*_WRITTEN_BY_RECORD, *top_level_keys(mapping, _DECISIVE_FIELDS)}
         for name, value in self.extra.items():
-            if name in self.names:
+            if self.names.get(name) is not None or name in self.measures:
+                raise InputError(f"'{name}' is given twice. Keep one.")
+            if name in self.names and name not in ("commit", "url"):
                 raise InputError(f"'{name}' is no extra field. Give it with --{name}.")
             if name in taken:
                 raise InputError(

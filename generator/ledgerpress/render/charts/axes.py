@@ -1,16 +1,31 @@
 """The sizes, colours and axes that the charts have in common."""
 
+import re
 from typing import NamedTuple
 
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
 from ledgerpress.model.display import count
+from ledgerpress.model.quantities import written_amount
+from ledgerpress.model.units import Quantity
 
 LEFT_MARGIN = 48
 CHARACTER_WIDTH = 7.4
 # Each role is drawn in a stand-in colour, which then becomes the CSS variable of that name.
-_ROLES = ("text", "muted", "grid", "paper", "passed", "failed", "untested", "warning")
+_ROLES = (
+    "text",
+    "muted",
+    "grid",
+    "paper",
+    "passed",
+    "failed",
+    "untested",
+    "warning",
+    "checker",
+    "environment",
+)
 COLOUR = {role: f"#0101{index:02x}" for index, role in enumerate(_ROLES, 1)}
 
 
@@ -36,6 +51,15 @@ def rate_axis(axes: Axes) -> None:
 
 def caption(axes: Axes, text: str) -> None:
     axes.annotate(text, (0, 1), (4 - LEFT_MARGIN, 12), "axes fraction", "offset points", weight="bold")
+
+
+def amount_ticks(axis: Axis, unit: str) -> None:
+    """Writes an axis's ticks as amounts of a measure, without the zeros that show a figure's precision."""
+
+    def tick(value: float, _: object) -> str:
+        return re.sub(r"(\.[0-9]{2,}?)0+$", r"\1", written_amount(Quantity(unit), float(f"{value:.6g}")))
+
+    axis.set_major_formatter(tick)
 
 
 def compact(number: int) -> str:

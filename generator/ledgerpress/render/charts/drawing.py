@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 from matplotlib import style
 from matplotlib.figure import Figure
 
-from ledgerpress.render.charts import history, runs, sizes, trend
+from ledgerpress.render.charts import frontier, history, lines, runs, sizes, trend
 from ledgerpress.render.charts.axes import COLOUR, Canvas
 
 _VARIABLE = {colour: f"var(--lp-{role})" for role, colour in COLOUR.items()}
@@ -46,11 +46,16 @@ _DRAWINGS: dict[str, Callable[..., None]] = {
     "agents": sizes.draw,
     "runs": runs.draw,
     "history": history.draw,
+    "frontier": frontier.draw,
+    "lines": lines.draw,
 }
 
 
 def work(name: str, *values: object) -> str:
-    """Draws the named chart from plain values, once for wide screens and once for narrow ones."""
+    """Draws the named chart from plain values, once for wide screens and once for narrow ones.
+
+    A name's first word chooses the drawing. Any more words tell apart several of one kind on a page.
+    """
     return "".join(_svg(name, canvas, values) for canvas in _CANVASES)
 
 
@@ -62,7 +67,7 @@ def _svg(name: str, canvas: Canvas, values: tuple[object, ...]) -> str:
         # The browser sets the text, in fonts that matplotlib need not have.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = Figure(figsize=(canvas.width / 72, canvas.height / 72))
-        _DRAWINGS[name](figure, canvas, *values)
+        _DRAWINGS[name.partition(" ")[0]](figure, canvas, *values)
         figure.savefig(text, format="svg", transparent=True, metadata={"Date": None, "Creator": None})
     root = ElementTree.fromstring(text.getvalue())
     _clean(root)

@@ -10,6 +10,8 @@ from markupsafe import Markup
 
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.published.history import SnapshotIndex
+from ledgerpress.model.published.measures import Frontier
+from ledgerpress.model.site import slug
 from ledgerpress.system.workers import Pool, chosen_workers, started, usable_cores
 
 # Escaping spells out a NUL in a ledger's text, so none can pass for a token.
@@ -70,6 +72,30 @@ class Charts:
         latest = dict(list(figures["runs"].items())[-study["limits"]["runs"] :])
         common = (study["common_to_latest"] or study["common"])["by_run"]
         return self._order("runs", latest, common, study["comparisons"])
+
+    def frontier(self, frontier: Frontier, measure: str) -> Markup:
+        return self._order(f"frontier {measure}", frontier, "time" if measure == "duration" else measure)
+
+    def measure(self, figures: FiguresDocument, name: str) -> Markup:
+        origin, steps = figures["measures"][name], list(figures["trend"]["periods"])
+        _require([one for one in origin["by_period"].values() if one["count"]], f"dated {name}")
+        periods = list(map(origin["by_period"].get, steps))
+        series = {
+            "per pass": [one["per_pass"] if one else None for one in periods],
+            "per row": [one["mean"] if one else None for one in periods],
+        }
+        title = f"{name.capitalize()}, by {figures['trend']['unit']}"
+        return self._order(f"lines {name}", title, steps, series, origin["unit"])
+
+    def slices(self, figures: FiguresDocument, field: str, by: Literal["run", "period"], most: int) -> Markup:
+        steps = figures["slice_fields"][field]["runs"] if by == "run" else list(figures["trend"]["periods"])
+        _require(steps, by)
+        series = {}
+        for value, one in list(figures["slices"][field].items())[:most]:
+            tallies = one["by_run"] if by == "run" else one["by_period"]
+            series[value] = [tallies[step]["pass_rate"] if step in tallies else None for step in steps]
+        title = f"Pass rate, by {'run' if by == 'run' else figures['trend']['unit']}"
+        return self._order(f"lines by {slug(field)}", title, steps, series, None)
 
     def history(self, index: SnapshotIndex) -> Markup:
         return self._order(
