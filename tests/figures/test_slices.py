@@ -80,11 +80,9 @@ def test_a_snapshot_has_the_slices_of_its_own_lines(tmp_path, monkeypatch):
         tmp_path / "content" / "ledger.jsonl", early + [row(flavour=f"v{n}", cost=1) for n in range(40)]
     )
     run("snapshot", "--lines", len(early), cwd=tmp_path)
-    run("render", cwd=tmp_path)
-    documents = [json.loads(path.read_text()) for path in tmp_path.glob("build/snapshots/*/figures.json")]
-    frozen, latest = sorted(documents, key=lambda one: one["ledger"]["lines"])
+    [frozen] = [json.loads(path.read_text()) for path in tmp_path.glob("content/snapshots/*.figures.json")]
     assert (
         {value: one["rows"] for value, one in frozen["slices"]["flavour"].items()},
         frozen["measures"],
     ) == ({"a": 65, "b": 65}, {})
-    assert latest["slices"] == {}
+    assert json.loads(run("report", "--json", cwd=tmp_path).out)["slices"] == {}
