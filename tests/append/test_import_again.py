@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from fake_secrets import body
 from ledgerpress.append.importing import Job, convert_batch
 from ledgerpress.convert.conversion import Options
 from support import REPO, run, write_ledger
@@ -226,3 +227,21 @@ def test_the_next_run_after_the_first_releases_counts_whole(tmp_path, name, old,
     (tmp_path / name).write_text((tmp_path / name).read_text("utf-8").replace(old, new), "utf-8")
     run("import", name, cwd=tmp_path)
     assert len(rows_in(tmp_path)) == before + rows
+
+
+def test_a_row_is_recognised_though_a_new_rule_removes_its_secret(tmp_path):
+    why = "refused gsk" + "_" + body(52)
+    source = {"format": "CSV", "file": "r.csv", "id": "e0124ead7dae-1-c95aababad43a7ca"}
+    as_first_released = {
+        "goal": "b",
+        "task": "b",
+        "passed": False,
+        "why": why,
+        "status": "fail",
+        "source": source,
+    }
+    write_ledger(tmp_path / "content" / "ledger.jsonl", [as_first_released])
+    for _ in range(2):
+        import_table(tmp_path, f"b,fail,{why}", header="test,status,error")
+        run("redact", cwd=tmp_path)
+    assert results_in(tmp_path) == "b-"
