@@ -26,7 +26,8 @@ printf 'Z:%s/generator\n' "$PWD" >"$home/python/Lib/site-packages/ledgerpress.pt
 
 export WINEPREFIX="$home/wine" WINEDEBUG=-all WINEDLLOVERRIDES="mscoree=;mshtml=;ucrtbase=n,b"
 export WINEPATH="Z:$home/python;Z:$home/python/Library/bin"
-# Wine has no git and no browser, so the selection is what needs neither.
-[ $# -gt 0 ] || set -- tests/test_windows.py tests/test_api.py tests/append tests/leaks/test_published_text.py
+# Wine has no git and no browser, so the selection is what needs neither, less the slow simulation of imports.
+[ $# -gt 0 ] ||
+  set -- tests/test_windows.py tests/test_api.py tests/append tests/leaks/test_published_text.py -k "not no_sequence_of_imports"
 # Python under Wine cannot start with its output sent to a file, so that goes through a pipe.
 wine "$home/python/python.exe" -m pytest -p no:cacheprovider "$@" </dev/null 2>&1 | cat

@@ -77,11 +77,20 @@ class Batch:
         with self._spool.open("rb") as lines:
             for line, row_id in zip(lines, (each for ids in self._ids.values() for each in ids), strict=True):
                 if row_id:
-                    row = json.loads(line)
-                    source = row.pop("source") | {"id": row_id}
-                    row |= {name: value for name, value in self._job_fields.items() if row.get(name) is None}
-                    text = json.dumps(row | {"source": source}, ensure_ascii=False)
-                    yield text.encode(errors="backslashreplace")
+                    # `source` is a row's last field.
+                    yield (
+                        self._with_job_fields(line).removesuffix(b"}}\n") + f', "id": "{row_id}"}}}}'.encode()
+                    )
+
+    def _with_job_fields(self, line: bytes) -> bytes:
+        if not self._job_fields:
+            return line
+        row = json.loads(line)
+        source = row.pop("source")
+        row |= {name: value for name, value in self._job_fields.items() if row.get(name) is None}
+        return (
+            json.dumps(row | {"source": source}, ensure_ascii=False).encode(errors="backslashreplace") + b"\n"
+        )
 
     def new_verdicts(self) -> Counter[bool | str | None]:
         return Counter(
