@@ -58,7 +58,7 @@ def test_by_default_a_bad_result_is_published(tmp_path):
         ("max_fall_points = 0", rows(9, 1), 0, "Gate passed"),
         ("max_fall_points = 10", rows(1, untested=9), 1, "counting the untested, 1 of 10 (10.0%)"),
         ("max_fall_points = 10", rows(untested=3), 1, "counting the untested, 0 of 3"),
-        ("max_fall_points = 10", rows(1, 4) + rows(40, goal="easy"), 1, "without the suspects, 1 of 5"),
+        ("max_fall_points = 10", rows(1, 4) + rows(40, goal="easy"), 1, "failed: 1 of 5 (20.0%) of the new"),
         ("max_fall_points = 10\nmin_new_rows = 5", rows(0, 4), 0, "not applied"),
         ("max_fall_points = 10\nmin_new_rows = 5", rows(0, 5), 1, "80.0 points lower"),
         ('findings = ["never-fails"]', rows(19, goal="easy"), 0, "no never-fails finding"),
@@ -69,6 +69,12 @@ def test_gates(tmp_path, gates, new, code, said):
     project(tmp_path, gates, rows(8, 2), new)
     outcome = run("check", cwd=tmp_path, expect=code)
     assert said in (outcome.err if code else outcome.out)
+
+
+def test_a_suspect_goal_cannot_hide_a_fall(tmp_path):
+    easy = rows(90, goal="easy")
+    project(tmp_path, "max_fall_points = 10", rows(8, 2) + easy, rows(1, 4) + easy)
+    assert "without the suspects, 1 of 5" in run("check", cwd=tmp_path, expect=1).err
 
 
 def test_a_public_note_excuses_a_finding_only_if_the_settings_say_so(tmp_path):

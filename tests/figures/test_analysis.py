@@ -189,10 +189,11 @@ def test_controls_and_intents_enter_no_rate(tmp_path):
 
 
 def test_fix_first_prefers_recent_failures_then_goals_blocked(tmp_path):
-    def failing(module, goal):
-        return row(False, goal, why=f"ModuleNotFoundError: No module named '{module}'", ts="2026-01-01")
+    def failing(module, goal, ts="2026-01-03"):
+        return row(False, goal, why=f"ModuleNotFoundError: No module named '{module}'", ts=ts)
 
-    rows = [failing("fixed", "old")] * 300 + [failing("stale", "forgotten")] + [row(True, "old")] * 200
+    rows = [failing("fixed", "old", "2026-01-01")] * 300 + [failing("stale", "forgotten", "2026-01-01")]
+    rows += [row(True, "old", ts="2026-01-02")] * 200
     rows += (
         [failing("narrow", "one")] * 3
         + [failing("wide", goal) for goal in "xyz"]

@@ -53,6 +53,7 @@ def test_the_night_that_gptme_lost_26_cells(tmp_path, real, monkeypatch):
     assert "Cells lost: 26" in summary
     assert "<code>openai/gpt-4o&#64;markdown</code> on <code>hello-ask</code>" in summary
     assert "Signatures gone" not in summary
+    assert "In the latest run, 18 of 50 rows passed" in summary
 
 
 def test_ailangs_diff_agrees_with_its_run_comparison(tmp_path, real):

@@ -60,14 +60,14 @@ def test_the_overview_tells_the_story(example_site):
     for words in (
         "Data as of 2026-10-13 20:58 UTC",
         "579 of 1,852 rows passed (31.3%). Without one goal that never fails, the rate is 23.5%.",
-        "gX has never failed: 187 of 187",
-        "falls by 7.7 points, to 23.5%",
+        "The check for gX may be unable to fail: it has passed all 187 times",
+        "adds 7.7 points",
         "cache-lockfiles has never passed: 0 of 63",
         hashlib.sha256(EXAMPLE.read_bytes()).hexdigest(),
     ):
         assert words in overview.text
     assert {("/totals/pass_rate_by_task", "26.1%"), ("/totals/pass_rate_by_goal", "28.8%")} <= set(
-        overview.figures
+        read_page(example_site / "goals").figures
     )
 
 
@@ -75,7 +75,8 @@ def test_the_terminal_says_what_the_overview_says(example_site):
     printed = " ".join(run("report", cwd=REPO).out.replace("'", "").split())
     overview = read_page(example_site).text
     sentences = re.findall(
-        r"579 of 1,852 rows passed.*?23\.5%\.|gX has never.*?23\.5%\.|[\d,]+ of 1,273 failures.*?task\.",
+        r"579 of 1,852 rows passed.*?23\.5%\."
+        r"|The check for gX.*?the rate\.|[\d,]+ of 1,273 failures.*?task\.",
         overview,
     )
     assert len(sentences) >= 3

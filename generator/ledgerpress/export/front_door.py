@@ -13,9 +13,9 @@ from ledgerpress.model.site import FIGURES_FILE, RAW_FILE
 from ledgerpress.model.snapshot import INDEX_FILE, snapshot_file, stored_bytes
 from ledgerpress.model.story import leaves_out_too_much, things_to_know
 
-# With these two bounded, and no name from the ledger, evidence.json stays under 4,000 characters.
+# Many programs read only the first 4,000 characters of an answer, so evidence.json is kept shorter.
 _TITLE_CHARACTERS = 60
-_URL_CHARACTERS = 110
+_MOST_BYTES = 3_690
 
 _TALLY: Final = ("rows", "passed", "failed", "untested", "pass_rate", "pass_rate_all")
 BLUE, ORANGE, GREY = "1f68ad", "a84400", "556070"
@@ -60,12 +60,14 @@ def raw_file_address(figures: FiguresDocument, base: str = "") -> str:
 
 
 def evidence(figures: FiguresDocument, index: SnapshotIndex) -> dict[str, Any]:
+    """Returns evidence.json. Its addresses are relative where the site's own would make it too long."""
+    absolute = _evidence(figures, index, figures["about"]["site_url"])
+    return absolute if len(stored_bytes(absolute)) <= _MOST_BYTES else _evidence(figures, index, None)
+
+
+def _evidence(figures: FiguresDocument, index: SnapshotIndex, site: str | None) -> dict[str, Any]:
     about, ledger, rest = figures["about"], figures["ledger"], figures["without_suspects"]
-    hosted = about["raw_file_url"]
-    # The site's address is written about four times as often as the raw file's.
-    room = _URL_CHARACTERS - len(hosted or "") // 4
-    site = about["site_url"] if len(about["site_url"] or "") <= room else None
-    base = site or ""
+    hosted, base = about["raw_file_url"], site or ""
     raw_file = raw_file_address(figures, base)
     return {
         "format": FORMAT,

@@ -91,7 +91,9 @@ def job_summary(
 ) -> str:
     """Returns the Markdown that GitHub Actions shows on the page of a run of `check`."""
     environment = new_environment(_literal, autoescape=True)
-    environment.globals.update(f=figures and published_figure(figures), goal_link=_as_code, code=_as_code)
+    environment.globals.update(
+        f=figures and published_figure(figures), goal_link=_as_code, agent_link=_as_code, code=_as_code
+    )
     return environment.get_template("terminal/job_summary.md").render(
         diff=diff and unpublished_figure(diff, NewRows),
         gates=[literal_block(gate) for gate in gates],
