@@ -225,3 +225,20 @@ def test_each_slice_has_its_own_leaderboard_and_measures(tmp_path):
     costs = [[part["agents"][name]["measures"]["cost"]["per_pass"] for name in "ab"] for part in (go, c)]
     assert costs == [[2, 8], [None, 5]]
     assert board["goals"]["g"]["agents"]["b"]["measures"]["cost"]["sum"] == 48
+
+
+def test_each_agents_page_has_the_figures_that_compare_prints(tmp_path):
+    board = board_of(tmp_path, a="1111111110 1", b="0000000011?1")
+    for one, rival in ("ab", "ba"):
+        printed, listed = (
+            compared(tmp_path, rival, one, "ledger.jsonl"),
+            board["agents"][one]["against"][rival],
+        )
+        for key in ("tasks", "ahead", "behind", "points", "points_low", "points_high", "p_value", "verdict"):
+            assert listed[key] == printed[key]
+        assert listed["tasks_behind"] == {"g": list(printed["tasks_behind"]["g"])}
+    assert (listed["verdict"], listed["in_ranking"], listed["tasks_ahead"]) == (
+        "behind",
+        "behind",
+        {"g": ["t9"]},
+    )

@@ -123,9 +123,9 @@ def _current_agents(rows: Rows, board: Leaderboard) -> dict[str, CurrentAgent]:
     }
 
 
-def _current_goals(rows: Rows, stopped: Collection[int]) -> dict[str, CurrentGoal]:
+def _current_goals(rows: Rows, whole: Leaderboard) -> dict[str, CurrentGoal]:
     codes, counts = rows.largest_first("goal", MOST_NAMED)
-    boards = dict(part_leaderboards(rows.split("goal", codes[:_GOALS_WITH_LEADERBOARDS]), stopped))
+    boards = dict(part_leaderboards(rows.split("goal", codes[:_GOALS_WITH_LEADERBOARDS]), whole))
     return {
         rows.names.goal.key(code): {**tally, **boards.get(code, PartLeaderboard())}
         for code, tally in zip(codes, counted_figures(counts.tolist()), strict=True)
@@ -133,10 +133,10 @@ def _current_goals(rows: Rows, stopped: Collection[int]) -> dict[str, CurrentGoa
 
 
 def _current_slices(
-    slices: Iterable[tuple[str, str, Rows]], stopped: Collection[int]
+    slices: Iterable[tuple[str, str, Rows]], whole: Leaderboard
 ) -> dict[str, dict[str, CurrentSlice]]:
     parts = {(field, value): own for field, value, own in slices}
-    boards = dict(part_leaderboards(parts.items(), stopped))
+    boards = dict(part_leaderboards(parts.items(), whole))
     by_field: dict[str, dict[str, CurrentSlice]] = {}
     for (field, value), own in parts.items():
         board = boards.get((field, value), PartLeaderboard())
@@ -159,8 +159,8 @@ def current_figures(
         "goal_count": rows.distinct("goal"),
         "leaderboard": board.summary(),
         "agents": _current_agents(rows, board),
-        "goals": _current_goals(rows, stopped),
-        "slices": _current_slices(sliced(rows, splits), stopped),
+        "goals": _current_goals(rows, board),
+        "slices": _current_slices(sliced(rows, splits), board),
         "grid": grid_figures(board.results, list(board.places), rows.names),
         "limits": board.limits(),
     }

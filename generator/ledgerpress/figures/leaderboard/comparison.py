@@ -5,7 +5,7 @@ import numpy as np
 from ledgerpress.errors import InputError
 from ledgerpress.figures.current import current_rows
 from ledgerpress.figures.leaderboard.head_to_head import Match
-from ledgerpress.figures.leaderboard.results import Results, results_by_agent
+from ledgerpress.figures.leaderboard.results import Results, places_by_name, results_by_agent
 from ledgerpress.figures.rates import by_task_figures
 from ledgerpress.figures.sign_flip import WHOLE
 from ledgerpress.figures.trend import span_figures, time_span
@@ -34,7 +34,7 @@ def _side(name: str, rows: Rows, shared: Results, *, is_stale: bool) -> Compared
 
 def _tasks(match: Match, sign: int, names: Names) -> dict[str, dict[str, ComparedTask]]:
     by_goal: dict[str, dict[str, ComparedTask]] = {}
-    for place in match.widest_gaps(sign, names, None):
+    for place in match.widest_gaps(sign, places_by_name(match.own.tasks, names), None):
         goal, task = names.task.key(int(match.own.tasks[place]))
         by_goal.setdefault(goal, {})[task] = {
             "a": {"passed": int(match.rival.passed[place]), "tested": int(match.rival.tested[place])},

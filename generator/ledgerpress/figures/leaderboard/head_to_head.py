@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ledgerpress.figures.leaderboard.results import Results, greatest_tasks, side_by_side
+from ledgerpress.figures.leaderboard.results import Results, side_by_side
 from ledgerpress.figures.sign_flip import (
     SIGNIFICANCE,
     WHOLE,
@@ -11,9 +11,8 @@ from ledgerpress.figures.sign_flip import (
     sign_flip_test,
     whole_rates,
 )
-from ledgerpress.model.published.leaderboard import Difference, Lead
+from ledgerpress.model.published.leaderboard import Difference, HeadToHead, Lead
 from ledgerpress.scan.columns import Column
-from ledgerpress.scan.names import Names
 
 LEADS: dict[int, Lead] = {1: "ahead", -1: "behind", 0: "no clear difference"}
 
@@ -27,9 +26,9 @@ class Match:
 
     def __init__(self, own: Results, rival: Results) -> None:
         own, rival = side_by_side(own, rival)
-        self._with_untested = whole_rates(own.passed, own.rows) - whole_rates(rival.passed, rival.rows)
+        self._with_rows = own, rival
         is_shared = (own.tested > 0) & (rival.tested > 0)
-        self.own, self.rival = own.on(is_shared), rival.on(is_shared)
+        self.own, self.rival = (own, rival) if is_shared.all() else (own.on(is_shared), rival.on(is_shared))
         self.differences = self.own.rates() - self.rival.rates()
 
     def figures(self) -> Difference:
@@ -46,12 +45,39 @@ class Match:
             "p_value": p_value,
             "verdict": LEADS[sign] if tasks else "no shared tasks",
         }
-        if sign and sign != _clear_sign(self._with_untested, sign_flip_test(self._with_untested)):
+        if sign and not self._holds_with_untested_rows(sign):
             figures["verdict"] = "untested rows"
         return figures
 
-    def widest_gaps(self, sign: int, names: Names, most: int | None) -> Column:
-        """Returns the places of the tasks that it won, for a sign of 1, or lost, for -1."""
-        gaps = sign * self.differences
-        places = np.flatnonzero(gaps > 0)
-        return places[greatest_tasks(gaps[places], self.own.tasks[places], names, most)]
+    def _holds_with_untested_rows(self, sign: int) -> bool:
+        """Whether a clear lead remains when untested rows count as failures."""
+        own, rival = self._with_rows
+        if np.array_equal(own.rows + rival.rows, own.tested + rival.tested):
+            return True
+        differences = whole_rates(own.passed, own.rows) - whole_rates(rival.passed, rival.rows)
+        return sign == _clear_sign(differences, sign_flip_test(differences))
+
+    def widest_gaps(self, sign: int, by_name: Column, most: int | None) -> Column:
+        """Returns the places of the tasks that it won, for a sign of 1, or lost, for -1. Ties go by name."""
+        places = np.flatnonzero(sign * self.differences > 0)
+        return places[np.lexsort((by_name[self.own.tasks[places]], -sign * self.differences[places]))[:most]]
+
+
+def _negated(points: float | None) -> float | None:
+    return -points if points else points
+
+
+def from_the_other_side(match: HeadToHead) -> HeadToHead:
+    """Returns the rival's figures against the agent. Its `in_ranking` has to be set afterwards."""
+    verdict = match["verdict"]
+    return {
+        **match,
+        "ahead": match["behind"],
+        "behind": match["ahead"],
+        "points": _negated(match["points"]),
+        "points_low": _negated(match["points_high"]),
+        "points_high": _negated(match["points_low"]),
+        "verdict": "ahead" if verdict == "behind" else "behind" if verdict == "ahead" else verdict,
+        "tasks_ahead": match["tasks_behind"],
+        "tasks_behind": match["tasks_ahead"],
+    }

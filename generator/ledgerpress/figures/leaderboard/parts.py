@@ -1,10 +1,11 @@
 """The leaderboards of single goals and slices."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeVar
 
 import numpy as np
 
+from ledgerpress.figures.leaderboard.ranking import FEWEST_SHARED
 from ledgerpress.figures.leaderboard.standings import Leaderboard
 from ledgerpress.figures.measures import Measures
 from ledgerpress.figures.rates import by_task_figures
@@ -16,22 +17,26 @@ from ledgerpress.scan.rows import Rows
 from ledgerpress.scan.splits import Split, split_by
 
 _Key = TypeVar("_Key")
+_MOST_AGENTS = 60
 # In all the goals' leaderboards together, and likewise the slices'. They bound the time and the size.
 _MOST_PAIRS = 12_000
 _MOST_LINES = 1_200
 
 
 def part_leaderboards(
-    parts: Iterable[tuple[_Key, Rows]], stopped: Collection[int]
+    parts: Iterable[tuple[_Key, Rows]], whole: Leaderboard
 ) -> Iterator[tuple[_Key, PartLeaderboard]]:
     """Yields one for each part in which agents can be ranked, within the limits. Give the largest first."""
     pairs_left, lines_left = _MOST_PAIRS, _MOST_LINES
     for key, rows in parts:
         agents = rows.distinct("agent")
         pairs = agents * (agents - 1) // 2
-        if not 0 < pairs <= pairs_left or agents > lines_left:
+        if not 0 < pairs <= pairs_left or agents > min(_MOST_AGENTS, lines_left):
             continue
-        board, pairs_left = Leaderboard(rows, stopped), pairs_left - pairs
+        # Among agents who mostly ran different tasks, a few that two of them share are a coincidence.
+        if not whole.ranked and rows.distinct("task") < FEWEST_SHARED:
+            continue
+        board, pairs_left = Leaderboard(rows, whole.stopped), pairs_left - pairs
         if board.ranked:
             lines_left -= agents
             lines = {

@@ -9,7 +9,7 @@ import numpy as np
 from ledgerpress.figures.sign_flip import SIGNIFICANCE, mean_and_error, sign_flip_test, whole_rates
 from ledgerpress.scan.columns import Column
 
-_FEWEST_SHARED = 6
+FEWEST_SHARED = 6
 _POWER = 0.8
 
 
@@ -22,7 +22,7 @@ def rankable(shared: Column, in_common: Column) -> list[int]:
     own = shared.diagonal()
     # A suite that only one agent ran does not count against it.
     is_much = 3 * shared >= np.maximum.outer(in_common, in_common)
-    is_enough = (shared >= _FEWEST_SHARED) | (2 * shared >= np.maximum.outer(own, own))
+    is_enough = (shared >= FEWEST_SHARED) | (2 * shared >= np.maximum.outer(own, own))
     clashes = ~(is_much & is_enough & (shared > 0))
     np.fill_diagonal(clashes, False)
     group = np.flatnonzero(own)

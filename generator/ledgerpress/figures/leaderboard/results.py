@@ -54,6 +54,8 @@ def results_by_agent(rows: Rows) -> dict[int, Results]:
 
 def side_by_side(one: Results, other: Results) -> tuple[Results, Results]:
     """Returns both agents' results on the tasks where both have a row."""
+    if np.array_equal(one.tasks, other.tasks):
+        return one, other
     _, own, others = np.intersect1d(one.tasks, other.tasks, assume_unique=True, return_indices=True)
     return one.on(own), other.on(others)
 
@@ -85,6 +87,13 @@ def shared_tasks(agents: Sequence[Results]) -> tuple[Column, Column]:
 def greatest_tasks(values: Column, tasks: Column, names: Names, most: int | None) -> list[int]:
     """Returns the places of the greatest values. Ties go by the names of the goal and the task."""
     return greatest_first(values, tasks, lambda task: "\0".join(names.task.key(task)), most)
+
+
+def places_by_name(tasks: Column, names: Names) -> Column:
+    """Returns, by code, the place of each of these tasks in the order of their goals' and their own names."""
+    places = np.zeros(names.size("task"), np.int64)
+    places[sorted(tasks.tolist(), key=names.task.key)] = np.arange(len(tasks))
+    return places
 
 
 def names_by_goal(tasks: Column, names: Names) -> dict[str, list[str]]:

@@ -5,9 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from ledgerpress.figures.leaderboard.head_to_head import LEADS, Match
+from ledgerpress.figures.leaderboard.head_to_head import LEADS, Match, from_the_other_side
 from ledgerpress.figures.leaderboard.ranking import Ranking, rankable
-from ledgerpress.figures.leaderboard.results import names_by_goal, results_by_agent, shared_tasks, tables_of
+from ledgerpress.figures.leaderboard.results import (
+    names_by_goal,
+    places_by_name,
+    results_by_agent,
+    shared_tasks,
+    tables_of,
+)
 from ledgerpress.figures.sign_flip import WHOLE, whole_rates
 from ledgerpress.figures.study.repeats import LARGEST_K, pass_at_k
 from ledgerpress.model.published.leaderboard import (
@@ -31,7 +37,8 @@ class Leaderboard:
     """Agents are known by their codes. Those in `stopped` have stopped passing, and are given no rank."""
 
     def __init__(self, rows: Rows, stopped: Collection[int]) -> None:
-        self._names = rows.names
+        self._names, self.stopped = rows.names, stopped
+        self._matches: dict[tuple[int, int], HeadToHead] = {}
         self.results = results_by_agent(rows)
         tested = {agent: len(results.tested_tasks()) for agent, results in self.results.items()}
         widest_first = sorted(tested, key=lambda agent: (-tested[agent], rows.names.agent.key(agent)))
@@ -143,13 +150,25 @@ class Leaderboard:
         }
         return {name: match for name, match in matches.items() if match["tasks"]}
 
+    @cached_property
+    def _by_name(self) -> Column:
+        tasks = distinct_values(np.concatenate([self.results[agent].tasks for agent in self._compared]))
+        return places_by_name(tasks, self._names)
+
     def _head_to_head(self, agent: int, rival: int, listed: int) -> HeadToHead:
-        match = Match(self.results[agent], self.results[rival])
-        won, lost = (match.own.tasks[match.widest_gaps(sign, self._names, listed)] for sign in (1, -1))
-        lines = self._line_of.get(agent), self._line_of.get(rival)
-        return {
-            **match.figures(),
-            "in_ranking": None if None in lines else LEADS[int(self._ranking.clear[lines])],
-            "tasks_ahead": names_by_goal(won, self._names),
-            "tasks_behind": names_by_goal(lost, self._names),
-        }
+        if (rival, agent) in self._matches:
+            figures = from_the_other_side(self._matches[rival, agent])
+        else:
+            match = Match(self.results[agent], self.results[rival])
+            won, lost = (match.own.tasks[match.widest_gaps(sign, self._by_name, listed)] for sign in (1, -1))
+            figures = self._matches[agent, rival] = {
+                **match.figures(),
+                "in_ranking": None,
+                "tasks_ahead": names_by_goal(won, self._names),
+                "tasks_behind": names_by_goal(lost, self._names),
+            }
+        if agent in self._line_of and rival in self._line_of:
+            figures["in_ranking"] = LEADS[
+                int(self._ranking.clear[self._line_of[agent], self._line_of[rival]])
+            ]
+        return figures
