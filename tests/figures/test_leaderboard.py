@@ -55,9 +55,17 @@ def test_on_ailang_the_runs_that_an_agent_missed_do_not_count(real, tmp_path):
     ledger = real / "ailang" / "ledger.jsonl"
     board = json.loads(run("report", ledger, "--json", cwd=tmp_path).out)["current"]
     assert {(best, worst) for _, best, worst in ranks(board)} == {(1, 6)}
+    assert board["leaderboard"]["leaders"] == 6
     assert board["agents"]["claude-sonnet-4-5"]["place"] < board["agents"]["gpt5-mini"]["place"]
     printed = compared(tmp_path, "claude-sonnet-4-5", "gpt5-mini", ledger)
     assert [printed[key] for key in ("tasks", "ahead", "behind", "p_value")] == [31, 0, 1, 1]
+
+
+def test_on_gptme_the_agents_that_stopped_passing_are_set_apart(real, tmp_path):
+    ledger = real / "gptme-history" / "ledger.jsonl"
+    agents = json.loads(run("report", ledger, "--json", cwd=tmp_path).out)["current"]["agents"]
+    assert [one["why_unranked"] for one in agents.values()] == [None] * 5 + ["stopped passing"] * 5
+    assert all(name.startswith("anthropic/") for name in list(agents)[5:])
 
 
 def test_tau_bench_has_its_published_pass_k_in_the_leaderboard(real, tmp_path):
@@ -78,7 +86,8 @@ def test_the_example_ranks_nobody(tmp_path):
         ({"a": "1" * 6, "b": "0" * 6}, "'a' is clearly ahead of 'b', and passes 100.0% by task."),
         ({"a": "1" * 9, "b": "0" * 9, "c": "0" * 9}, "'a' is clearly ahead of all the other agents"),
         ({"a": "1" * 9, "b": "1" * 9, "c": "0" * 9}, "best: 'a' and 'b' cannot be told apart."),
-        ({"a": "101", "b": "101", "c": "101"}, "None of the 3 agents is clearly ahead of another."),
+        ({"a": "101", "b": "101", "c": "101"}, "On only 3 tasks, none of the 3 agents can be shown"),
+        ({"a": "10" * 5, "b": "01" * 5, "c": "1" * 10}, "None of the 3 agents is clearly ahead of another."),
         ({"a": "1" * 5, "b": "0" * 5}, "'a' is ahead on all 5 shared tasks. 5 tasks are too few to speak"),
         ({"a": "11  ", "b": "  00"}, "The 2 agents share too few tasks to be ranked."),
         ({"a": "11  ", "b": "11  ", "c": "  00", "d": "  00"}, "The 4 agents share too few tasks"),
@@ -98,7 +107,10 @@ def test_skipping_the_hard_tasks_gains_no_place(tmp_path, gap):
     skipper = board["agents"]["a_skipper"]
     assert (skipper["pass_rate_by_task"], skipper["pass_rate_worst_case"]) == (1, 0.5)
     assert (skipper["rank_worst"], skipper["missed_tasks"]) == (3, 20)
-    assert "'a_skipper' tested only 20 of the 40 tasks" in report(tmp_path, "ledger.jsonl")
+    assert [one["is_leading"] for one in board["agents"].values()] == [True, False, False]
+    assert "'a_skipper' tested only 20 of the 40 tasks. The tasks that it missed are harder" in report(
+        tmp_path, "ledger.jsonl"
+    )
 
 
 def test_leaving_its_own_failures_untested_wins_no_lead(tmp_path):
@@ -163,6 +175,7 @@ def test_the_grid_has_the_hardest_task_first(tmp_path):
 def test_trials_that_are_mapped_to_runs_count_when_every_row_is_current(tmp_path):
     rows = [*results("a", "110", run="0"), *results("a", "100", run="1")]
     assert figures_of(tmp_path, rows)["current"]["agents"]["a"]["repeats"] is None
+    assert "so there is no pass@k" in report(tmp_path, "ledger.jsonl")
     repeats = figures_of(tmp_path, rows, "--current", "all")["current"]["agents"]["a"]["repeats"]
     assert repeats == {"tasks": 3, "pass_rate_any": 2 / 3, "pass_rate_every": 1 / 3}
 

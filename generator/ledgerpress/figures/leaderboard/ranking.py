@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ledgerpress.figures.sign_flip import SIGNIFICANCE, mean_and_error, sign_flip_test, whole_rates
+from ledgerpress.figures.sign_flip import SIGNIFICANCE, WHOLE, mean_and_error, sign_flip_test, whole_rates
 from ledgerpress.scan.columns import Column
 
 FEWEST_SHARED = 6
 _POWER = 0.8
+_SKIPPING_Z = 2.58
+"""An agent that misses tasks at random is taken to skip the hard ones about once in 200 times."""
 
 
 def rankable(shared: Column, in_common: Column) -> list[int]:
@@ -71,6 +73,20 @@ def _leads(passed: Column, trials: Column) -> Leads:
     return Leads(seen, clear)
 
 
+def _skips_hard_tasks(passed: Column, tested: Column) -> Column:
+    """Says for each agent whether its rivals do clearly worse on the tasks that it missed than on its own."""
+    rates, has_tested = whole_rates(passed, tested), tested > 0
+    sums, testers, skips = rates.sum(axis=0), has_tested.sum(axis=0), np.zeros(len(passed), bool)
+    for one in np.flatnonzero(~has_tested.all(axis=1)):
+        rivals = testers - has_tested[one]
+        ease, is_own = ((sums - rates[one]) / rivals.clip(1) / WHOLE)[rivals > 0], has_tested[one, rivals > 0]
+        if is_own.any() and not is_own.all():
+            # The normal form of a permutation test of which tasks were missed.
+            error = ease.std() * math.sqrt(1 / is_own.sum() + 1 / (~is_own).sum())
+            skips[one] = ease[is_own].mean() - ease[~is_own].mean() > max(_SKIPPING_Z * error, 1e-9)
+    return skips
+
+
 class Ranking:
     """Ranks two or more agents. Each table has a line for an agent and a column for a task.
 
@@ -87,8 +103,11 @@ class Ranking:
         self.best = 1 + np.count_nonzero(self.clear < 0, axis=1)
         self.worst = len(passed) - np.count_nonzero(self.clear > 0, axis=1)
         self._is_clearly_behind = (self.clear < 0) | (self.clear.T > 0)
-        self.is_leading: Column = self._is_clearly_behind.sum(axis=1) == 0
         self.order = self._in_order(seen)
+        self.skips_hard_tasks = _skips_hard_tasks(passed, tested)
+        # Everyone ties on the easy tasks, so a tie on those alone earns no place among the leaders.
+        is_passed_over = self.skips_hard_tasks & (np.arange(len(passed)) != self.order[0])
+        self.is_leading: Column = (self._is_clearly_behind.sum(axis=1) == 0) & ~is_passed_over
 
     def _in_order(self, seen: Column) -> list[int]:
         """Takes next the agent whom the fewest of those left are clearly ahead of, and then ahead of at all.

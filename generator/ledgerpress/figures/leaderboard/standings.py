@@ -71,7 +71,8 @@ class Leaderboard:
         agents = [self.results[agent] for agent in self._line_of]
         tasks, with_rows = np.unique(np.concatenate([one.tasks for one in agents]), return_counts=True)
         credit = np.array([whole_rates(one.passed, one.rows).sum() for one in agents])
-        return Ranking(*tables_of(agents, tasks[with_rows > 1]), credit)
+        # A task that only one agent ran compares nobody, but shows what a single rival skipped.
+        return Ranking(*tables_of(agents, tasks[with_rows > (len(agents) > 2)]), credit)
 
     @cached_property
     def places(self) -> dict[int, int]:
@@ -114,6 +115,7 @@ class Leaderboard:
             "is_leading": line is not None and bool(self._ranking.is_leading[line]),
             "why_unranked": self._why_unranked.get(agent, "too few shared tasks") if line is None else None,
             "missed_tasks": len(self._tasks) - int(covered.sum()),
+            "skips_hard_tasks": line is not None and bool(self._ranking.skips_hard_tasks[line]),
             "pass_rate_worst_case": None,
             "repeats": pass_at_k(results.passed, results.tested, self._k) if self._k else None,
         }

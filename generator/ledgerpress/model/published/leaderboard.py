@@ -44,9 +44,10 @@ class Standing(TypedDict):
     place: Annotated[Count, "Its line in the table, from 1. This is an order, and no claim of rank."]
     rank_best: Annotated[Count | None, "1 + the agents clearly ahead of it."]
     rank_worst: Annotated[Count | None, "The number ranked, less those clearly behind it."]
-    is_leading: Annotated[bool, "No agent is clearly ahead of it, by its own comparisons or by the other's."]
+    is_leading: Annotated[bool, "No agent is clearly ahead of it, and it is first or skips no hard tasks."]
     why_unranked: WhyUnranked | None
     missed_tasks: Annotated[Count, "The leaderboard's tasks that it did not test."]
+    skips_hard_tasks: Annotated[bool, "Its rivals do clearly worse on those than on the rest."]
     pass_rate_worst_case: Annotated[
         Rate | None, "Its rate by task, with missed tasks and untested rows as failures. Null if unranked."
     ]
@@ -60,7 +61,7 @@ class AgentInPart(TallyFigures, RateByTask, Standing, Measured):
 class LeaderboardSummary(TypedDict):
     agents: Count
     ranked: Count
-    leaders: Annotated[Count, "The ranked agents whom no other is clearly ahead of."]
+    leaders: Annotated[Count, "The agents that are leading."]
     tasks: Annotated[Count, "Those that a ranked agent has a row on, or any agent if none is ranked."]
     tasks_needed: Annotated[Count | None, "The fewest shared tasks on which a lead could be clear."]
     detectable_points: Annotated[
