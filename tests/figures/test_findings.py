@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from reading import count_links, follow, settled
 from support import figures_of, read_page, row, run, site_figures, site_of, write_ledger
 
 DAY = 86_400
@@ -84,6 +85,11 @@ def troubled(tmp_path_factory):
                 rows.append(row(not is_down, "easy", str(at), agent, why=down if is_down else "", **more))
                 if at < 4:
                     rows.append(row(False, "hard", str(at), agent, why="AssertionError: no", **more))
+            rows += [
+                row(at == 0, "shaky", "t", agent, why="assert 0", lang="go", **when | {"ts": when["ts"] + at})
+                for at in (0, 1)
+                if agent == "ann"
+            ]
             rows.append(
                 row(True, "unchecked", "t", agent, why=missing if day else "1 passed", lang="go", **when)
             )
@@ -128,6 +134,21 @@ def test_a_signatures_page_says_what_it_hits_and_since_when(troubled):
         "go": 4,
         "py": 4,
     }
+
+
+def test_its_counts_link_to_as_many_rows(troubled, host, open_tab):
+    url, tab, links = host(troubled), open_tab(), {}
+    for page in (troubled / "audit" / "index.html", *troubled.glob("failures/**/index.html")):
+        tab.goto(url + page.relative_to(troubled).as_posix())
+        links |= {pointer: (text, link) for _, pointer, text, link in count_links(tab) if link}
+    tab.goto(f"{url}rows/index.html")
+    settled(tab)
+    for kind in (
+        *("unchecked/rows", "goal_passes", "flaky/affected_rows", "worst_cells/0/passed", "current_failures"),
+        *("/by_agent/bob/blame/environment", "current_by_agent/bob/checker", "tasks_hit", "by_slice"),
+    ):
+        text, link = next(found for pointer, found in links.items() if kind in pointer)
+        assert follow(tab, link).split()[0] == text, kind
 
 
 def test_its_site_verifies_strictly(troubled):
