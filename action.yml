@@ -113,6 +113,15 @@ runs:
             exit 2
           fi
         fi
+        if [ -n "$raw_file" ]; then
+          hosted=$(jq -r .about.raw_file_url site/figures.json)
+          # The file may not be uploaded yet, so only where its address leads is checked.
+          reached=$(curl --silent --location --head --max-time 60 --output headers --write-out '%{url_effective}' --url "$hosted") || true
+          if [ "$(cut -d/ -f1-3 <<< "${reached:-$hosted}")" != "$(cut -d/ -f1-3 <<< "$hosted")" ]; then
+            echo "::error::raw_file_url redirects to another host, which readers' verify refuses. Set it to an address that serves the file itself."
+            exit 2
+          fi
+        fi
         "$PROGRAM" verify site "${since[@]}" ${raw_file:+--raw-file "$raw_file"}
         latest=$(jq -j .latest site/snapshots/index.json)
         {

@@ -43,6 +43,17 @@ def unavailable(reason):
     pytest.skip(reason)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _outside_ci():
+    """The tests may themselves run in CI, whose job must not be taken for that of a command under test."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [
+            name for name in os.environ if name.startswith(("GITHUB_", "GITLAB_", "CI_")) or name == "CI"
+        ]:
+            patch.delenv(name)
+        yield
+
+
 @pytest.fixture(scope="session")
 def program():
     """Finds a program on PATH."""

@@ -7,17 +7,28 @@ import shutil
 import subprocess
 import sysconfig
 import tempfile
+import threading
 import venv
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import yaml
 
 from support import git
 
-_TOKEN = re.compile(r"'[^']*'|&&|\|\||!=|!|[A-Za-z][\w.-]*")
+_TOKEN = re.compile(r"'[^']*'|&&|\|\||!=|!|[A-Za-z][\w.*-]*")
 _OPERATORS = {"&&": " and ", "||": " or ", "!": " not ", "!=": "!="}
-_FUNCTIONS = {"format": str.format, "startsWith": str.startswith}
+_FUNCTIONS = {
+    "format": str.format,
+    "startsWith": str.startswith,
+    "always": lambda: True,
+    "join": lambda values, separator: separator.join(values),
+}
+DEPENDENCIES = str(Path(yaml.__file__).parent.parent)
+_INSTALLING = threading.Lock()
 # pip reads the PIP_NO_ options the other way round.
 OFFLINE_PIP = {
     "PIP_NO_INDEX": "1",
@@ -34,7 +45,7 @@ def bare_python(folder):
     """The programs of an environment that has Ledgerpress's dependencies and pip, but not Ledgerpress."""
     venv.create(folder, symlinks=True)
     paths = sysconfig.get_paths("venv", vars={"base": folder, "platbase": folder})
-    Path(paths["purelib"], "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    Path(paths["purelib"], "dependencies.pth").write_text(DEPENDENCIES)
     pip = Path(paths["scripts"], "pip")
     pip.write_text(f'#!/bin/sh\nexec "{paths["scripts"]}/python" -m pip "$@"\n')
     pip.chmod(0o755)
@@ -65,6 +76,7 @@ class Run:
     saw_key: bool = False
     attested: dict | None = None
     artifact: Path | None = None
+    uploads: list = field(default_factory=list)
 
 
 @dataclass
@@ -79,61 +91,93 @@ class Runner:
     installed: dict = field(default_factory=dict)
     """The outputs of each install step that has run. It runs once, to save time."""
     local_action: Path | None = None
+    numbers: dict = field(default_factory=dict)
+    """The id of each run, by its workflow and commit."""
 
     def __post_init__(self):
         self.programs = bare_python(self.scratch / "python")
 
-    def run(self, workflow, *, before="0" * 40, pull_request=None):
-        """A push to main, or a pull request from the branch named."""
-        run, event = Run(), self.scratch / "event.json"
-        event.write_text(json.dumps({} if pull_request else {"before": before}))
+    def run(self, workflow, *, before="0" * 40, pull_request=None, event="push", commit=None, attempt=1):
+        """A run for main, or for a pull request from the branch named. A matrix's jobs run at once."""
+        run, number = Run(), self.numbers.setdefault((workflow, commit or object()), len(self.numbers) + 1001)
+        payload = self.scratch / f"event-{number}.json"
+        pushed = {"before": before} if event == "push" and not pull_request else {}
+        payload.write_text(json.dumps({"repository": {"default_branch": "main"}, **pushed}))
         context = self.settings | {
-            "github.event_name": "pull_request" if pull_request else "push",
+            "github.event_name": "pull_request" if pull_request else event,
             "github.ref": "refs/pull/1/merge" if pull_request else "refs/heads/main",
             "github.event.repository.default_branch": "main",
+            "github.token": "token-of-the-job",
             "branch": pull_request,
+            "commit": commit,
         }
         document = yaml.safe_load(workflow.read_text("utf-8"))
+        env = self.env | document.get("env", {})
+        env |= {
+            "GITHUB_ACTIONS": "true",
+            "GITHUB_BASE_REF": "main" if pull_request else "",
+            "GITHUB_EVENT_NAME": context["github.event_name"],
+            "GITHUB_EVENT_PATH": payload,
+            "GITHUB_REF": context["github.ref"],
+            "GITHUB_REPOSITORY": "team/app",
+            "GITHUB_RUN_ATTEMPT": attempt,
+            "GITHUB_RUN_ID": number,
+            "GITHUB_SERVER_URL": "https://git.example.org",
+            "GITHUB_SHA": commit or "",
+        }
         for name, job in document["jobs"].items():
             needs = [job["needs"]] if isinstance(job.get("needs"), str) else job.get("needs", [])
             if run.code or not set(needs) <= set(run.jobs) or not _value(job.get("if", "1"), context):
                 continue
-            temp, workspace = (Path(tempfile.mkdtemp(dir=self.scratch)) for _ in range(2))
-            env = self.env | document.get("env", {})
-            env |= {
-                "GITHUB_ACTIONS": "true",
-                "GITHUB_BASE_REF": "main" if pull_request else "",
-                "GITHUB_EVENT_PATH": event,
-                "GITHUB_WORKSPACE": workspace,
-                "RUNNER_TEMP": temp,
-            }
-            own = context | {"runner.temp": temp.as_posix()}
+            matrix = job.get("strategy", {}).get("matrix", {})
+            legs = [dict(zip(matrix, values, strict=True)) for values in product(*matrix.values())]
+            start = partial(self._job, name, job, context, env, document.get("defaults", {}).get("run", {}))
+            with ThreadPoolExecutor(len(legs)) as threads:
+                ended = list(threads.map(start, legs, [run] if len(legs) == 1 else [Run() for _ in legs]))
             run.jobs.append(name)
-            self._steps(job["steps"], own, env, document.get("defaults", {}).get("run", {}), run)
-            context |= {
-                f"needs.{name}.outputs.{k}": _filled(v, own) for k, v in job.get("outputs", {}).items()
-            }
+            for own, leg in ended:
+                if leg is not run:
+                    run.code, run.log, run.summary = (
+                        run.code or leg.code,
+                        run.log + leg.log,
+                        run.summary + leg.summary,
+                    )
+                    run.uploads += leg.uploads
+                context |= {
+                    f"needs.{name}.outputs.{k}": _filled(v, own) for k, v in job.get("outputs", {}).items()
+                }
         return run
+
+    def _job(self, name, job, context, env, defaults, leg, run):
+        temp, workspace = (Path(tempfile.mkdtemp(dir=self.scratch)) for _ in range(2))
+        env = env | {"GITHUB_JOB": name, "GITHUB_WORKSPACE": workspace, "RUNNER_TEMP": temp}
+        own = context | {f"matrix.{key}": value for key, value in leg.items()}
+        own |= {"runner.temp": temp.as_posix(), "github.job": name, "matrix.*": list(leg.values())}
+        env |= {key: _filled(value, own) for key, value in job.get("env", {}).items()}
+        self._steps(job["steps"], own, env, defaults, run)
+        return own, run
 
     def _steps(self, steps, context, env, defaults, run):
         for step in steps:
-            if run.code or not _value(step.get("if", "1"), context):
+            condition = step.get("if", "1")
+            if (run.code and "always()" not in condition) or not _value(condition, context):
                 continue
             if "uses" in step:
                 inputs = {key: _filled(value, context) for key, value in step.get("with", {}).items()}
                 outputs = self._action(step["uses"].partition("@")[0], inputs, context, env, run)
-            elif step["name"].startswith("Install"):
-                if step["run"] not in self.installed:
-                    self.installed[step["run"]] = self._shell(defaults | step, context, env, run)
+            elif step.get("name", "").startswith("Install"):
+                with _INSTALLING:
+                    if step["run"] not in self.installed:
+                        self.installed[step["run"]] = self._shell(defaults | step, context, env, run)
                 outputs = self.installed[step["run"]]
             else:
                 outputs = self._shell(defaults | step, context, env, run)
             context |= {f"steps.{step.get('id')}.outputs.{key}": value for key, value in outputs.items()}
 
     def _shell(self, step, context, env, run):
-        assert step["shell"] == "bash"
+        assert step.get("shell", "bash") == "bash"
         assert "${{" not in step["run"]
-        files = {name: self.scratch / name for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")}
+        files = {name: env["RUNNER_TEMP"] / name for name in ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY")}
         for file in files.values():
             file.write_bytes(b"")
         env = env | files | {key: _filled(value, context) for key, value in step.get("env", {}).items()}
@@ -149,7 +193,8 @@ class Runner:
         )
         run.log += done.stdout
         run.summary += files["GITHUB_STEP_SUMMARY"].read_text("utf-8")
-        run.code, run.failed_step = done.returncode, step["name"] if done.returncode else None
+        if done.returncode and not run.code:
+            run.code, run.failed_step = done.returncode, step.get("name")
         return dict(line.split("=", 1) for line in files["GITHUB_OUTPUT"].read_text().splitlines())
 
     def _action(self, name, inputs, context, env, run):
@@ -160,7 +205,17 @@ class Runner:
                     [] if inputs.get("fetch-depth") == "0" else ["--depth=1"],
                 )
                 git(workspace, "clone", *depth, "--branch=main", self.origin.as_uri(), ".")
+                if context["commit"] and not (inputs.get("ref") or context["branch"]):
+                    git(workspace, "fetch", *depth, "origin", context["commit"])
+                    git(workspace, "switch", "--detach", context["commit"])
                 if context["branch"]:
+                    git(
+                        workspace,
+                        "fetch",
+                        *["--unshallow"] * len(depth),
+                        "origin",
+                        "refs/heads/*:refs/remotes/origin/*",
+                    )
                     git(workspace, "switch", "--detach")
                     git(workspace, "merge", "--no-ff", f"origin/{context['branch']}", "-m", "Merge")
             case "actions/setup-python":
@@ -177,16 +232,23 @@ class Runner:
                 shutil.copytree(run.artifact, self.live)
             case "actions/attest":
                 run.attested = inputs
+            case "actions/upload-artifact":
+                run.uploads.append(Path(inputs["path"]))
             case "./":
-                return self._composite(inputs, context, env, run)
+                return self._composite(self.local_action, inputs, context, env, run)
+            case _ if name.startswith("./"):
+                return self._composite(env["GITHUB_WORKSPACE"] / name, inputs, context, env, run)
             case _:
                 raise AssertionError(f"There is no stand-in for {name}")
         return {}
 
-    def _composite(self, inputs, context, env, run):
-        action = yaml.safe_load((self.local_action / "action.yml").read_text("utf-8"))
+    def _composite(self, folder, inputs, context, env, run):
+        action = yaml.safe_load((folder / "action.yml").read_text("utf-8"))
         assert set(inputs) <= set(action["inputs"])
         own = {key: value for key, value in context.items() if key.startswith("github.")}
-        own |= {f"inputs.{key}": inputs.get(key, one["default"]) for key, one in action["inputs"].items()}
-        self._steps(action["runs"]["steps"], own, env | {"GITHUB_ACTION_PATH": self.local_action}, {}, run)
-        return {key: _filled(one["value"], own) for key, one in action["outputs"].items()}
+        own |= {
+            f"inputs.{key}": inputs.get(key, _filled(one.get("default"), context))
+            for key, one in action["inputs"].items()
+        }
+        self._steps(action["runs"]["steps"], own, env | {"GITHUB_ACTION_PATH": folder}, {}, run)
+        return {key: _filled(one["value"], own) for key, one in action.get("outputs", {}).items()}

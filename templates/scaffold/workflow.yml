@@ -1,17 +1,27 @@
-<% macro prepare() %>
+<% from "install.sh" import install %>
+<% macro prepare(is_newest=false) %>
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
+<% if is_newest %>
+          ref: ${{ github.ref }} # its newest commit, since runs need not start in order
+<% endif %>
           fetch-depth: 0 # snapshots come from the whole history
           persist-credentials: false
       - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
         with:
           python-version: "3.13"
       - name: Install Ledgerpress
-        run: pip install --quiet "ledgerpress @ ${LEDGERPRESS_SOURCE:?set it at the top of this workflow}"
+        env:
+          # Optional. A token that can read your copy of Ledgerpress, if that is private.
+          INSTALL_TOKEN: ${{ secrets.LEDGERPRESS_INSTALL_TOKEN }}
+        run: |
+          source=${LEDGERPRESS_SOURCE:?set it at the top of this workflow}
+          << install("pip") | indent(10) >>
       - name: Check history, secrets, claims and gates
         run: ledgerpress check
 <%- endmacro %>
 <% set on_default_branch = "github.ref == format('refs/heads/{0}', github.event.repository.default_branch)" %>
+# A GitHub Pages site is public even when its repository is private.
 name: << ("Evidence" if folder == "." else "Evidence in " ~ folder) | quoted >>
 
 on:
@@ -19,10 +29,14 @@ on:
     branches: [<< branches | map("quoted") | join(", ") >>]
   pull_request:
   workflow_dispatch:
+  # A job sends this when it has submitted its results.
+  repository_dispatch:
+    types: [ledgerpress]
 
 permissions: {}
 
-# One run at a time, so that each deploy is compared with the one before it.
+# One run at a time, so that each deploy is compared with the one before it. A newer run replaces one that is
+# waiting, which loses nothing: the rows are already in git, and every run publishes all of them.
 concurrency:
   group: ${{ github.workflow }}-${{ github.ref }}
   cancel-in-progress: ${{ github.event_name == 'pull_request' }}
@@ -40,7 +54,7 @@ defaults:
 <% endif %>
 
 jobs:
-  # This job can only read, and is given no secret.
+  # This job can only read, and is never given the signing key.
   check:
     name: Check
 <% if not other_deployment %>
@@ -73,7 +87,7 @@ jobs:
       snapshot: ${{ steps.newest.outputs.snapshot }}
       digest: ${{ steps.newest.outputs.digest }}
     steps:
-<< prepare() >>
+<< prepare(is_newest=true) >>
       - name: Build
         env:
           # Optional. `ledgerpress keygen` makes one.
@@ -100,11 +114,8 @@ jobs:
             exit 2
           fi
           hosted=$(jq -r '.about.raw_file_url // empty' site/figures.json)
-          if [ -n "$hosted" ]; then
-            # What readers will get, so that no site is deployed before its raw file is uploaded.
-            curl --fail --silent --show-error --location --retry 3 --output hosted.jsonl --url "$hosted"
-            options+=(--raw-file hosted.jsonl)
-          fi
+          # Fetched as readers will fetch it: it must be uploaded, and must not redirect to another host.
+          [ -z "$hosted" ] || options+=(--raw-file "$hosted")
           ledgerpress verify site "${options[@]}"
       - name: Name the newest snapshot
         id: newest

@@ -47,7 +47,12 @@ def test_a_new_folder_builds_at_once_and_a_second_run_changes_nothing(tmp_path):
     assert own_files(project) == before
     commit(project)
     assert git(project, "ls-files").split() == [
-        *(".gitattributes", ".github/workflows/ledgerpress.yml", ".gitignore"),
+        *(
+            ".gitattributes",
+            ".github/actions/ledgerpress/action.yml",
+            ".github/workflows/ledgerpress.yml",
+            ".gitignore",
+        ),
         *("content/README.md", "content/ledger.jsonl", "ledgerpress.toml", "mkdocs.yml"),
     ]
 

@@ -22,7 +22,7 @@ def ledger_to_append_to(explicit: Path | None, folder: Path) -> Path:
     target = explicit or _last_segment(settings, folder)
     is_own = not explicit or _is_among(target, own_segments(settings, folder))
     if is_own:
-        _refuse_other_mapping(settings, target)
+        refuse_other_mapping(settings, target)
     if not (is_own and "passed" in settings.rules.mapping.fields):
         _refuse_other_shape(target)
     return target
@@ -34,7 +34,7 @@ def update_ledger_copy(settings: Settings, folder: Path) -> None:
         # Only then is git needed, and `record` must start quickly.
         from ledgerpress.project.ledger_branch import LedgerBranch
 
-        LedgerBranch(folder, settings).update()
+        LedgerBranch(folder, settings).update(may_fetch=False)
 
 
 def segments_with(target: Path, folder: Path) -> list[Path]:
@@ -70,7 +70,7 @@ def _last_segment(settings: Settings, folder: Path) -> Path:
     return segments[-1]
 
 
-def _refuse_other_mapping(settings: Settings, target: Path) -> None:
+def refuse_other_mapping(settings: Settings, target: Path) -> None:
     mapping = settings.rules.mapping
     widened = [
         f"  {name} = {json.dumps(f'{name}|{paths}')}"

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ledgerpress.errors import InputError
+from ledgerpress.ledger.segments import continuation_of
 from ledgerpress.model.display import file_size
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.site import RAW_FILE
@@ -79,7 +80,7 @@ def size_warnings(project: Project, site: Path) -> Iterator[str]:
     if project.is_own_ledger and (size := project.segments[-1].stat().st_size) >= _NEAR * _GIT_FILE_BYTES:
         yield (
             f"{project.segments[-1]} is {file_size(size)}, and GitHub refuses a file over 100 MiB. Start a "
-            "new segment after it, and list both under 'ledger' in the settings."
+            f"new segment after it, by making an empty {continuation_of(project.segments[-1].name)}."
         )
     size = sum(path.stat().st_size for path in site.rglob("*") if path.is_file())
     if size >= _NEAR * _PAGES_SITE_BYTES:

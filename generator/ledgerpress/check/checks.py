@@ -98,8 +98,12 @@ class Check:
         from ledgerpress.render.terminal import job_summary
 
         text = job_summary(self._figures, self._diff, self._gates_passed, [str(e) for e in self.errors])
-        try:
-            with path.open("ab") as file:
-                file.write(text.encode())
-        except OSError as error:
-            self.listener.warn(f"Cannot write the job summary to {path}: {error.strerror}.")
+        write_summary(path, text, self.listener)
+
+
+def write_summary(path: Path, text: str, listener: Listener) -> None:
+    try:
+        with path.open("ab") as file:
+            file.write(text.encode())
+    except OSError as error:
+        listener.warn(f"Cannot write the job summary to {path}: {error.strerror}.")

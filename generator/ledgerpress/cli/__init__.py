@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from ledgerpress.cli import auditing, history, importing, publishing, recording, setup
+from ledgerpress.cli import auditing, history, importing, publishing, recording, setup, submitting
 from ledgerpress.cli.output import say
 from ledgerpress.errors import LedgerpressError
 from ledgerpress.version import __version__
@@ -68,6 +68,6 @@ def main(folder: str | None) -> None:
         os.chdir(folder)
 
 
-for _module in (setup, publishing, history, recording, importing, auditing):
+for _module in (setup, publishing, history, recording, importing, submitting, auditing):
     for _command in _module.COMMANDS:
         main.add_command(_command)

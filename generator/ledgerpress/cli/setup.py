@@ -40,6 +40,7 @@ def _relative(path: Path) -> str:
 @click.command()
 @click.argument("folder", metavar="[DIR]", default=".", type=click.Path(path_type=Path))
 @click.option("--ledger", metavar="PATH", help="The JSON Lines ledger, or a glob of its segments in quotes.")
+@click.option("--branch", metavar="NAME", help="Keep the ledger on a branch of its own, such as evidence.")
 @click.option(
     "--install-from",
     metavar="GIT_URL",
@@ -50,14 +51,15 @@ def _relative(path: Path) -> str:
 def init(
     folder: Path,
     ledger: str | None,
+    branch: str | None,
     install_from: str | None,
     fields: dict[str, str],
     verdicts: dict[str, str],
 ) -> None:
     """Set up a repository to publish its ledger, and build the site.
 
-    Writes the settings, content/, mkdocs.yml, git's rules and a GitHub Actions workflow. No file is
-    overwritten. Outside a repository, it starts one.
+    Writes the settings, content/, mkdocs.yml, git's rules, a GitHub Actions workflow, and an action that
+    submits a job's results. No file is overwritten. Outside a repository, it starts one.
 
     \b
     Example:
@@ -70,7 +72,7 @@ def init(
     from ledgerpress.scaffold.project import InitOptions, set_up
 
     listener = TerminalListener()
-    outcome = set_up(InitOptions(folder, ledger, install_from, fields, verdicts), _ask_for_source)
+    outcome = set_up(InitOptions(folder, ledger, install_from, branch, fields, verdicts), _ask_for_source)
     for verb, path in outcome.done:
         say(f"  {verb:<9} {_relative(path)}")
     for warning in outcome.warnings:

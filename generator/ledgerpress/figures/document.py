@@ -14,6 +14,7 @@ from ledgerpress.figures.left_out import left_out_figures, left_out_rows
 from ledgerpress.figures.measures import Measures
 from ledgerpress.figures.prefixes import counts_of
 from ledgerpress.figures.rates import by_task_figures, mean_rate, progress_figures
+from ledgerpress.figures.regressions import regression_figures
 from ledgerpress.figures.slices import slice_figures, slices_of
 from ledgerpress.figures.study.runs import study_figures
 from ledgerpress.figures.taxonomy import failure_figures, failures_by_rule, listed_messages
@@ -128,6 +129,7 @@ def all_figures(scan: Scan) -> FiguresDocument:
         "findings": findings.listed,
         "failures": failures,
         "trend": trends.figures(rows, remaining),
+        "regressions": regression_figures(rows, current.is_current),
         "changes": changes,
         "timeline": searched,
         "progress": progress_figures(rows, remaining),

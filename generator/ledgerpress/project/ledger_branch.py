@@ -19,6 +19,7 @@ from ledgerpress.errors import InputError
 from ledgerpress.ledger.segments import matches, segments_among, with_continuations
 from ledgerpress.settings.values import Settings
 from ledgerpress.system.git import GitError, commit_named, files_in, git_answer, run_git
+from ledgerpress.system.held_files import patiently
 from ledgerpress.system.locking import lock_itself, locked_path
 
 
@@ -26,7 +27,6 @@ from ledgerpress.system.locking import lock_itself, locked_path
 class OwnChanges:
     """How the copy differs from the commit that it was taken from."""
 
-    commit: str | None
     appended: list[bytes]
     edited: list[str]
     """The segments in which a line of that commit has changed, as after `redact`."""
@@ -49,10 +49,10 @@ class LedgerBranch:
         listing = ("for-each-ref", "--count=1", "--format=%(objectname)")
         return next(filter(None, (git_answer(self._folder, *listing, name) for name in names)), None)
 
-    def update(self, tip: str | None = None) -> None:
-        """Brings the copy up to `tip`, or else to the branch as this clone last fetched it."""
+    def update(self, *, may_fetch: bool = True) -> None:
+        """Brings the copy up to the branch as this clone last fetched it."""
         with self._locked() as state:
-            tip = tip or self.tip() or self._fetched()
+            tip = self.tip() or (self._fetched() if may_fetch else None)
             segments = self._segments(tip)
             if tip and not segments:
                 raise InputError(
@@ -63,7 +63,7 @@ class LedgerBranch:
             if tip is None and not glob.has_magic(self.patterns[0]):
                 self._created(self.patterns[0]).touch()
             elif tip and (tip != self._taken_from(state) or not is_whole):
-                self._rebase(self._taken_from(state), segments)
+                self._rebase(self._if_pushed(self._taken_from(state), tip), segments)
                 state.write_text(tip)
 
     def own_changes(self) -> OwnChanges:
@@ -74,7 +74,7 @@ class LedgerBranch:
                 tail = _after(self._read(blob), self._on_disk(path))
                 appended += tail or []
                 edited += [path] * (tail is None)
-            return OwnChanges(commit, appended, edited)
+            return OwnChanges(appended, edited)
 
     def _rebase(self, old_commit: str | None, new: Mapping[str, str]) -> None:
         old = self._segments(old_commit)
@@ -112,7 +112,7 @@ class LedgerBranch:
             return
         partial = file.with_name(f".{file.name}.partial")
         partial.write_bytes(data)
-        partial.replace(file)
+        patiently(lambda: partial.replace(file))
 
     def _segments(self, commit: str | None) -> dict[str, str]:
         files = files_in(self._folder, commit) if commit else {}
@@ -139,19 +139,28 @@ class LedgerBranch:
     def _taken_from(self, state: Path) -> str | None:
         return commit_named(self._folder, state.read_text()) if state.is_file() else None
 
+    def _if_pushed(self, commit: str | None, tip: str) -> str | None:
+        """Returns None for a local branch that the remote's did not grow from, as its rows are unsent."""
+        is_local = commit and commit == commit_named(self._folder, f"refs/heads/{self.name}")
+        is_apart = commit and is_local and git_answer(self._folder, "merge-base", commit, tip) is None
+        return None if is_apart else commit
+
     def _fetched(self) -> str | None:
-        """Fetches the branch into a clone that was made without it. It may not exist yet."""
-        if git_answer(self._folder, "config", "remote.origin.url"):
-            wanted = f"+refs/heads/{self.name}*:refs/remotes/origin/{self.name}*"
-            try:
-                run_git(
-                    self._folder, "fetch", "--no-tags", "origin", wanted, env={"GIT_TERMINAL_PROMPT": "0"}
-                )
-            except GitError as error:
-                raise InputError(
-                    f"The ledger is on the branch {self.name}, which this clone lacks and cannot fetch: "
-                    f"{error}\nRun 'git fetch origin {self.name}:refs/remotes/origin/{self.name}'."
-                ) from None
+        """Fetches the branch into a clone that was made without it. A whole clone would have it already."""
+        refspecs = git_answer(self._folder, "config", "--get-all", "remote.origin.fetch")
+        is_shallow = git_answer(self._folder, "rev-parse", "--is-shallow-repository") == "true"
+        if refspecs is None or ("*" in refspecs and not is_shallow):
+            return None
+        try:
+            if run_git(self._folder, "ls-remote", "origin", f"refs/heads/{self.name}"):
+                if "*" not in refspecs:
+                    run_git(self._folder, "remote", "set-branches", "--add", "origin", self.name)
+                run_git(self._folder, "fetch", "--no-tags", "--no-write-fetch-head", "origin", self.name)
+        except GitError as error:
+            raise InputError(
+                f"The ledger is on the branch {self.name}, which this clone lacks and cannot fetch. Git "
+                f"says: {error}\nClone every branch, as 'fetch-depth: 0' does in GitHub Actions."
+            ) from None
         return self.tip()
 
     @contextmanager

@@ -118,9 +118,11 @@ def example_lines(figures: FiguresDocument) -> set[int]:
         for finding in subjects.values():
             lines.update(finding.get("output_lines", ()), finding.get("example_lines", [])[-1:])
             lines.add(finding.get("control_line") or 0)
+    lines.update(regression["line"] for regression in figures["regressions"]["listed"])
     for change in figures["changes"]:
         lines.update([change["line"], *([change["signature"]["line"]] if change["signature"] else [])])
     for run in figures["runs"].values():
+        lines.update([run["commits"]["line"]] if "commits" in run else [])
         # The scan keeps only so many reasons, and the others are read from their lines.
         lines.update(row["line"] for row in run.get("untested_rows", {}).values() if row["reason"] is None)
     return lines

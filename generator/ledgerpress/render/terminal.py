@@ -78,6 +78,10 @@ def terminal_diff(figures: FiguresDocument, diff: Diff) -> str:
     return terminal_text("diff", figures, diff=unpublished_figure(diff, Diff))
 
 
+def terminal_proposal(figures: FiguresDocument, diff: NewRows) -> str:
+    return terminal_text("proposal", figures, diff=unpublished_figure(diff, NewRows))
+
+
 def _literal(value: Any) -> Markup:
     return value if isinstance(value, Markup) else literal(str(value))
 
@@ -87,7 +91,12 @@ def _as_code(text: Figure | str) -> Markup:
 
 
 def job_summary(
-    figures: FiguresDocument | None, diff: NewRows | None, gates: Sequence[str], errors: Sequence[str]
+    figures: FiguresDocument | None,
+    diff: NewRows | None,
+    gates: Sequence[str],
+    errors: Sequence[str],
+    *,
+    is_proposal: bool = False,
 ) -> str:
     """Returns the Markdown that GitHub Actions shows on the page of a run of `check`."""
     environment = new_environment(_literal, autoescape=True)
@@ -96,6 +105,7 @@ def job_summary(
     )
     return environment.get_template("terminal/job_summary.md").render(
         diff=diff and unpublished_figure(diff, NewRows),
+        is_proposal=is_proposal,
         gates=[literal_block(gate) for gate in gates],
         errors=[literal_block(shortened(error, _ERROR_CHARACTERS)) for error in errors],
     )

@@ -11,9 +11,10 @@ from ledgerpress.convert.reading import Kind
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.reader import LedgerReader
 from ledgerpress.ledger.segments import find_segments, matches
+from ledgerpress.model.table import Table
 from ledgerpress.scaffold.surroundings import Surroundings
 from ledgerpress.settings.load import load_settings, with_mapping
-from ledgerpress.settings.values import Settings
+from ledgerpress.settings.values import Settings, branch_name
 
 
 def _as_setting(place: Surroundings, given: str) -> str:
@@ -48,21 +49,28 @@ def _refuse_unreadable(place: Surroundings, settings: Settings) -> None:
 
 
 def chosen_settings(
-    place: Surroundings, ledger: str | None, fields: Mapping[str, str], verdicts: Mapping[str, str]
+    place: Surroundings,
+    ledger: str | None,
+    branch: str | None,
+    fields: Mapping[str, str],
+    verdicts: Mapping[str, str],
 ) -> Settings:
     """Returns the project's own settings, which have a `source`, or else the settings to write."""
     settings = load_settings(place.folder)
     wanted = replace(
         settings,
         ledger=(_as_setting(place, ledger),) if ledger else settings.ledger,
+        branch=branch_name(Table({"branch": branch}, "--branch"), "branch")
+        if branch is not None
+        else settings.branch,
         rules=with_mapping(settings.rules, fields, verdicts),
     )
     if not settings.source:
         _refuse_unreadable(place, wanted)
     elif wanted != settings:
         raise InputError(
-            f"{settings.source} already holds settings, which init does not change. Set 'ledger', [fields] "
-            "and [verdicts] there, and leave out --ledger, --field and --verdict."
+            f"{settings.source} already holds settings, which init does not change. Set 'ledger', 'branch', "
+            "[fields] and [verdicts] there, and run init without --ledger, --branch, --field and --verdict."
         )
     return wanted
 

@@ -1,6 +1,7 @@
 """Writing a project's files. Nothing is overwritten, so a second run only adds what is missing."""
 
 import re
+import shlex
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +13,15 @@ from ledgerpress.notes.content import CONTENT, INTRODUCTION, content_files
 from ledgerpress.render.environment import scaffold_text
 from ledgerpress.scaffold.install_source import EXAMPLE, Remote, given_source, own_source
 from ledgerpress.scaffold.ledger_choice import chosen_settings, is_to_be_created
-from ledgerpress.scaffold.surroundings import WORKFLOWS, Surroundings, addition, attribute_lines, ignore_lines
+from ledgerpress.scaffold.own_branch import refuse_unusable_branch, start_branch, tracked_segments
+from ledgerpress.scaffold.surroundings import (
+    WORKFLOWS,
+    Surroundings,
+    addition,
+    attribute_lines,
+    copy_lines,
+    ignore_lines,
+)
 from ledgerpress.settings.values import Settings
 from ledgerpress.system.git import git_answer
 
@@ -24,6 +33,7 @@ class InitOptions:
     folder: Path
     ledger: str | None
     install_from: str | None
+    branch: str | None
     fields: Mapping[str, str]
     verdicts: Mapping[str, str]
 
@@ -52,8 +62,11 @@ def _set_up(options: InitOptions, ask_for_source: Callable[[], Remote | None]) -
     source = given_source(options.install_from) if options.install_from is not None else own_source()
     place = Surroundings.of(options.folder)
     _refuse_others_content(place, options.folder)
-    settings = chosen_settings(place, options.ledger, options.fields, options.verdicts)
+    settings = chosen_settings(place, options.ledger, options.branch, options.fields, options.verdicts)
+    if settings.branch:
+        refuse_unusable_branch(place, settings)
     workflow = _workflow_path(place)
+    action = place.top / ".github" / "actions" / workflow.stem
     if source is None and not workflow.exists():
         source = ask_for_source()
     site, pages = place.free_folder("site", "index.html"), place.free_folder("build", "index.md")
@@ -69,6 +82,9 @@ def _set_up(options: InitOptions, ask_for_source: Callable[[], Remote | None]) -
         "source": source and source.for_pip,
         "source_example": EXAMPLE,
         "other_deployment": other_deployment,
+        "workflow": workflow.relative_to(place.top).as_posix(),
+        "action": action.relative_to(place.top).as_posix(),
+        "to_top": "../" * len(place.folder.relative_to(place.top).parts),
         "site": site,
         "pages": pages,
     }
@@ -76,7 +92,8 @@ def _set_up(options: InitOptions, ask_for_source: Callable[[], Remote | None]) -
         "steps.txt",
         **context,
         typed_folder=None if place.folder == Path.cwd().resolve() else str(options.folder),
-        workflow=workflow.relative_to(place.top).as_posix(),
+        has_rows=any(path.stat().st_size for name in settings.ledger for path in matches(name, place.folder)),
+        moved_to_branch=shlex.join(tracked_segments(place, settings)) if settings.branch else "",
         lacks_source=_NO_SOURCE in workflow.read_bytes() if workflow.is_file() else source is None,
         has_remote=bool(place.ask("remote")),
     )
@@ -99,13 +116,19 @@ def _set_up(options: InitOptions, ask_for_source: Callable[[], Remote | None]) -
         place.folder / CONTENT / "README.md": scaffold_text("content.md"),
         _mkdocs_path(place): scaffold_text("mkdocs.yml", **context),
         workflow: scaffold_text("workflow.yml", **context),
+        action / "action.yml": scaffold_text("action.yml", **context),
     }
     report.done += [(_create(path, text), path) for path, text in files.items()]
     for name, comment, lines in (
         (".gitattributes", "Ledgerpress hashes these files.", [*attribute_lines(place, settings.ledger)]),
         (".gitignore", "Ledgerpress builds these.", ignore_lines(place, [site, pages])),
+        (".gitignore", "A copy of the ledger, which has a branch of its own.", copy_lines(place, settings)),
     ):
-        report.done.append((_extend(place.top / name, comment, lines), place.top / name))
+        verb = _extend(place.top / name, comment, lines)
+        if place.top / name not in (path for _, path in report.done):
+            report.done.append((verb, place.top / name))
+    if settings.branch and start_branch(place, settings):
+        report.steps = f"Started the branch {settings.branch}, which holds the ledger.\n\n{steps}"
     return report
 
 
@@ -135,11 +158,17 @@ def _mkdocs_path(place: Surroundings) -> Path:
 
 
 def _warnings(place: Surroundings, settings: Settings) -> Iterator[str]:
+    workflow = _workflow_path(place)
+    if workflow.is_file() and b"repository_dispatch" not in workflow.read_bytes():
+        yield (
+            f"{workflow.name} is kept, and does not rebuild the site when a job submits results. Delete it "
+            "and run init again, or add 'repository_dispatch:' under its 'on:'."
+        )
     if not place.has_git:
         yield "git is not on PATH. Install it, run 'git init', and set history = \"git\" in the settings."
     elif settings.source and settings.history != "git":
         yield f'Add history = "git" to {settings.source.name}, so that each commit becomes a snapshot.'
-    for name in settings.ledger:
+    for name in () if settings.branch else settings.ledger:
         for path in matches(name, place.folder) or [place.folder / name]:
             if place.ask("check-ignore", str(path)):
                 yield f"Git ignores {name}, so the workflow would not find it. Commit it with 'git add -f'."

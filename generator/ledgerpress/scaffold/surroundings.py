@@ -10,9 +10,11 @@ from itertools import count
 from pathlib import Path
 
 from ledgerpress.errors import InputError
+from ledgerpress.ledger.segments import continuations_glob
 from ledgerpress.model.site import FILES_OF_EVERY_SITE
 from ledgerpress.notes.content import CONTENT
 from ledgerpress.scaffold.install_source import parse_remote
+from ledgerpress.settings.values import Settings
 from ledgerpress.system.git import git_answer
 
 WORKFLOWS = ".github/workflows"
@@ -123,6 +125,12 @@ def attribute_lines(place: Surroundings, ledger: Sequence[str]) -> Iterator[str]
 
 def ignore_lines(place: Surroundings, outputs: Sequence[str]) -> list[str]:
     return [_anchored(place, folder) + "/" for folder in outputs]
+
+
+def copy_lines(place: Surroundings, settings: Settings) -> list[str]:
+    """Returns the lines that ignore the working copy of a ledger that has a branch of its own."""
+    names = settings.ledger if settings.branch else ()
+    return [_anchored(place, pattern) for name in names for pattern in (name, continuations_glob(name))]
 
 
 def addition(existing: bytes, comment: str, lines: Sequence[str]) -> bytes:

@@ -9,6 +9,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+from ledgerpress.append.ci import ci_job
 from ledgerpress.append.importing.matching import Match, match_arrivals
 from ledgerpress.append.importing.old_rows import update_old_series
 from ledgerpress.append.importing.series import Arrival, Job, read_series
@@ -20,9 +21,11 @@ from ledgerpress.convert.records import Record
 from ledgerpress.errors import InputError
 from ledgerpress.leaks import redact_value
 from ledgerpress.ledger.append import appending
+from ledgerpress.ledger.segments import matches
 from ledgerpress.model.display import one_line, shortened
 from ledgerpress.model.tally import Tally
 from ledgerpress.settings.load import load_settings
+from ledgerpress.system.git import git_answer
 
 _ROWS_SHOWN = 3
 _FILES_NAMED = 3
@@ -115,7 +118,17 @@ class Batch:
             f"{'Would append' if dry_run else 'Appended'} {added} to {ledger}."
             + (f" It already has {counted(known, 'row')} of these files." if known else "")
         )
-        return ImportReport([*lines, *self._left_out()], [*self._account.warnings(), *self._warnings()])
+        return ImportReport([*lines, *self._left_out()], self.warnings())
+
+    def account(self) -> list[str]:
+        """Says what was read and what was left out, but not where the rest went."""
+        return [*self._account.summary(), *self._left_out()]
+
+    def warnings(self) -> list[str]:
+        return [*self._account.warnings(), *self._warnings()]
+
+    def files_with_rows(self) -> set[Path]:
+        return {file.input.path for file in self._arrivals}
 
     def _rows_of(self, file: FileAccount, offset: int) -> Iterator[Record]:
         with self._spool.open("rb") as lines:
@@ -173,6 +186,23 @@ def _path_from(ledger: Path, file: InputFile) -> str:
     except ValueError:
         # Windows has no relative path to another drive.
         return file.path.resolve().as_posix()
+
+
+def job_behind(names: Sequence[str]) -> Job | None:
+    """Returns the CI job that produced these files. It did not produce files that are committed."""
+    if (job := ci_job()) is None or all(map(_is_committed, names)):
+        return None
+    return Job(job.id, job.fields, job.attempt)
+
+
+def _is_committed(name: str) -> bool:
+    paths = [f":(literal){path}" for path in matches(name)]
+    status = ("status", "--porcelain", "--ignored", "--untracked-files=all", "--", *paths)
+    return (
+        bool(paths)
+        and git_answer(Path(), *status) == ""
+        and bool(git_answer(Path(), "ls-files", "--", *paths))
+    )
 
 
 def convert_batch(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ledgerpress.append.ci import ci_job
 from ledgerpress.append.record.request import RecordRequest
 from ledgerpress.append.record.running import CheckResult, Echo, Interruption, run
 from ledgerpress.append.record.transcript import on_new_line
@@ -144,7 +145,13 @@ class Recorder:
     def _whole_row(self, result: dict[str, Any]) -> dict[str, Any]:
         names = {name: value for name, value in self._request.names.items() if value is not None}
         now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-        fields: dict[str, Any] = self._redacted({"ts": now} | names | result | self._extra)
+        row = {"ts": now} | names | result | self._extra
+        from_ci = (
+            {name: value for name, value in job.fields.items() if name not in row}
+            if (job := ci_job())
+            else {}
+        )
+        fields: dict[str, Any] = self._redacted(row | from_ci)
         return fields
 
     def _redacted(self, value: Any) -> Any:

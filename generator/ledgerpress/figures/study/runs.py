@@ -10,6 +10,7 @@ from ledgerpress.figures.groups import run_figures
 from ledgerpress.figures.study.cells import GROUPS_LISTED, cell_keys, pooled_figures
 from ledgerpress.figures.study.comparison import CELLS_LISTED, comparison_figures
 from ledgerpress.figures.study.repeats import repeat_figures
+from ledgerpress.figures.study.run_commits import CommitFinder
 from ledgerpress.figures.study.run_detail import (
     GRID_AGENTS,
     GRID_TASKS,
@@ -67,7 +68,10 @@ def study_figures(
     kept_rows = {names.run.key(code): own for code, own in in_runs.split("run", sorted(kept))}
     for name in kept_rows:
         runs[name]["is_earlier"] = True
+    commits = CommitFinder(in_runs)
     for name, own in (own_rows | kept_rows).items():
+        if tested := commits.of_run(names.run[name]):
+            runs[name]["commits"] = tested
         runs[name]["page"] = f"runs/{slug(name)}"
         runs[name].update(run_detail(own, columns, published, suspects))
     earlier = in_runs.tally() - total(own.tally() for own in own_rows.values())

@@ -8,6 +8,7 @@ from ledgerpress.model.published.failures import Failures
 from ledgerpress.model.published.findings import Finding, FindingSummary
 from ledgerpress.model.published.groups import Agent, Goal
 from ledgerpress.model.published.measures import Measured, MeasuresAndSlices
+from ledgerpress.model.published.regressions import Regressions
 from ledgerpress.model.published.rules import PublishedAbout, PublishedRules
 from ledgerpress.model.published.study import Direction, Run, StudyFigures
 from ledgerpress.model.published.tallies import (
@@ -122,6 +123,7 @@ class FiguresDocument(GoalFigures, AgentFigures, RunFigures, MeasuresAndSlices):
     ]
     failures: Failures
     trend: Trend
+    regressions: Annotated[Regressions, Since("0.2.0")]
     changes: Annotated[list[Change], Since("0.2.0"), "The oldest first."]
     timeline: Annotated[TimelineFigures, Since("0.2.0")]
     progress: Progress

@@ -94,11 +94,19 @@ class Grid(TypedDict):
     cells: ByCell[VerdictCounts]
 
 
+class RunCommits(TypedDict):
+    before: Annotated[str | None, "The commit that the run's agents tested in the run before it."]
+    after: Annotated[str, "The commit under test, in the run's latest row that names one."]
+    count: Annotated[Count, "How many different commits its rows name."]
+    line: Annotated[LineNumber, "That latest row."]
+
+
 class RunDetail(RateByTask, Breakdowns, total=False):
     """What only a run with a page has."""
 
     page: str
     is_earlier: Annotated[bool, "It has a page for having begun a change, and is in /study/earlier_runs."]
+    commits: RunCommits
     without_suspects: TallyFigures
     bars: dict[str, TallyFigures]
     by_field: dict[str, dict[str, TallyFigures]]

@@ -1,0 +1,117 @@
+"""Rows that need no converting: those kept after a failed push, and those that stand for a crashed job.
+
+Each has its `source.id` already, as append/importing/series.py describes it, so it is appended only once.
+"""
+
+import hashlib
+import json
+import re
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from ledgerpress.append.importing.series import Job, clock_time, names_digest
+from ledgerpress.convert.records import Record
+from ledgerpress.errors import InputError
+from ledgerpress.ledger.decode import decode_line
+from ledgerpress.ledger.segments import read_lines
+
+UNSENT_FOLDER = "ledgerpress-unsent"
+_ID = re.compile(
+    r"(?P<place>[0-9a-f]{12})-(?P<number>[0-9]{1,9})-(?P<record>[0-9a-f]{16})-[0-9a-f]{8}(?P<job>.*)"
+)
+
+
+def _id_of(row: object) -> re.Match[str] | None:
+    source = row.get("source") if isinstance(row, dict) else None
+    return _ID.fullmatch(str(source.get("id"))) if isinstance(source, dict) else None
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()
+
+
+def line_of(row: Record) -> bytes:
+    return json.dumps(row, ensure_ascii=False).encode(errors="backslashreplace")
+
+
+def crash_row(name: str, why: str, names: Mapping[str, str], job: Job | None) -> Record:
+    """Returns the failed row that stands for the results which a job did not write."""
+    now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    place, record = _digest(["crash", name, sorted(names.items())]), _digest(job.digest if job else now)
+    row_id = "-".join([place[:12], "1", record[:16], names_digest(names), *([job.digest] if job else [])])
+    return {
+        "ts": now,
+        "goal": "CI job",
+        "task": f"write {name}",
+        **(job.fields if job else {}),
+        **names,
+        "passed": False,
+        "why": why,
+        "source": {"format": "missing results", "file": name, "id": row_id},
+    }
+
+
+def kept_rows(name: str) -> list[Record] | None:
+    """Reads a file that `keep` wrote, whatever its name is now. Returns None for any other file."""
+    if not Path(name).is_file():
+        return None
+    rows = []
+    try:
+        for line in read_lines(Path(name)):
+            row = decode_line(line) if line.startswith(b"{") else None
+            if not (isinstance(row, dict) and _id_of(row)):
+                return None
+            rows.append(row)
+    except InputError:
+        return None
+    return rows or None
+
+
+def keep(lines: Sequence[bytes], folder: Path) -> Path:
+    """Writes rows that could not be pushed to a folder that git ignores, and returns their file."""
+    data = b"".join(line + b"\n" for line in lines)
+    file = folder / UNSENT_FOLDER / f"rows-{hashlib.sha256(data).hexdigest()[:12]}.jsonl"
+    file.parent.mkdir(exist_ok=True)
+    (file.parent / ".gitignore").write_bytes(b"*\n")
+    file.write_bytes(data)
+    return file
+
+
+def lacking(rows: Iterable[Record], segments: Sequence[Path]) -> Iterator[Record]:
+    """Yields the rows that the ledger lacks. Another job may have taken their series' number meanwhile."""
+    files: defaultdict[tuple[str, str, str], list[tuple[Record, re.Match[str]]]] = defaultdict(list)
+    for row in rows:
+        if parts := _id_of(row):
+            files[parts["place"], parts["number"], parts["job"]].append((row, parts))
+    ledger = _series_at({place for place, _, _ in files}, segments) if files else {}
+    for (place, _, job), own in files.items():
+        series, records = ledger[place], Counter(parts["record"] for _, parts in own)
+        if all(clock_time(row) for row, _ in own):
+            holders = [key for key in series if series[key] & records]
+        else:
+            # Rows with no time are the same results only if they are their job's latest, as it was or grown.
+            latest = sorted(key for key in series if key[1] == job)[-1:]
+            holders = [key for key in latest if records <= series[key] or series[key] <= records]
+        known = sum((series[key] for key in holders), Counter[str]())
+        number = max(holders)[0] if holders else max(series, default=(0, ""))[0] + 1
+        for row, parts in own:
+            known[parts["record"]] -= 1
+            if known[parts["record"]] < 0:
+                series[number, job][parts["record"]] += 1
+                new_id = f"{place}-{number}{parts.string[parts.end('number') :]}"
+                yield row | {"source": row["source"] | {"id": new_id}}
+
+
+def _series_at(
+    places: set[str], segments: Sequence[Path]
+) -> dict[str, defaultdict[tuple[int, str], Counter[str]]]:
+    """Returns the records of each series from these places, by its number and its job."""
+    found = {place: defaultdict[tuple[int, str], Counter[str]](Counter) for place in places}
+    mention = re.compile("|".join(places).encode())
+    for segment in segments:
+        for line in filter(mention.search, read_lines(segment)):
+            if (parts := _id_of(decode_line(line))) and parts["place"] in found:
+                found[parts["place"]][int(parts["number"]), parts["job"]][parts["record"]] += 1
+    return found

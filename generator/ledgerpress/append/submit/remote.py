@@ -1,0 +1,201 @@
+"""The ledger on a remote's branch: fetching it, appending to a copy, and pushing a commit.
+
+All of it happens in the caller's clone, whose settings and credentials therefore apply. It uses a private
+reference and a temporary index, so the caller's checkout, index and branches are never touched.
+"""
+
+import os
+import posixpath
+import secrets
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from glob import has_magic
+from pathlib import Path
+
+from ledgerpress.append.ci import is_unattended
+from ledgerpress.errors import InputError
+from ledgerpress.leaks import redact_value
+from ledgerpress.ledger.append import appending
+from ledgerpress.ledger.segments import continuation_of, segments_among
+from ledgerpress.settings.load import past_settings
+from ledgerpress.settings.values import Settings
+from ledgerpress.system.git import GitError, commit_named, files_in, git_answer, run_git, write_commit
+
+SEGMENT_BYTES = 50_000_000
+"""GitHub warns of a file over 50 MiB, and refuses one over 100 MiB."""
+
+
+@dataclass
+class LedgerCopy:
+    """The ledger of one commit, in a temporary folder."""
+
+    parent: str | None
+    folder: Path
+    segments: list[str]
+    """Their paths from the repository's top, in order."""
+    changed: set[str] = field(default_factory=set)
+
+    def file(self, segment: str) -> Path:
+        return self.folder / f"{self.segments.index(segment)}-{posixpath.basename(segment)}"
+
+    @property
+    def files(self) -> list[Path]:
+        return [self.file(segment) for segment in self.segments]
+
+    def append(self, lines: Iterable[bytes]) -> None:
+        """Appends the lines, and starts a new segment whenever the last one is full."""
+        block: list[bytes] = []
+        size = self.files[-1].stat().st_size
+        for line in lines:
+            if size and size + len(line) >= SEGMENT_BYTES:
+                self._write(block)
+                self.segments.append(continuation_of(self.segments[-1]))
+                block, size = [], 0
+            block.append(line)
+            size += len(line) + 1
+        self._write(block)
+
+    def _write(self, lines: list[bytes]) -> None:
+        if not lines:
+            return
+        segment, file = self.segments[-1], self.files[-1]
+        try:
+            with appending(file) as appender:
+                appender.write(lines)
+        except InputError as error:
+            raise InputError(str(error).replace(str(file), segment)) from None
+        self.changed.add(segment)
+
+
+class RemoteLedger:
+    def __init__(
+        self, folder: Path, settings: Settings, remote: str, branch: str | None, ledger: Path | None
+    ) -> None:
+        """`ledger` names a file to append to in place of the project's own ledger."""
+        self._folder, self._settings, self.remote, self._ledger = folder, settings, remote, ledger
+        self._ref = f"refs/ledgerpress/{secrets.token_hex(8)}"
+        prefix = git_answer(folder, "rev-parse", "--show-prefix")
+        if prefix is None:
+            raise InputError(
+                "submit pushes with git, so it must be run in a clone of the project's repository."
+            )
+        if git_answer(folder, "remote", "get-url", "--", remote) is None:
+            raise InputError(
+                f"This clone has no remote named {remote}. Add one, or name another with --remote."
+            )
+        # A branch of its own holds the ledger at its path from the project's folder.
+        self._prefix = "" if settings.branch else prefix
+        self._may_create = bool(branch or settings.branch)
+        self.branch = branch or settings.branch or self._default_branch()
+        if git_answer(folder, "check-ref-format", f"refs/heads/{self.branch}") is None:
+            raise InputError(f"'{self.branch}' cannot name a branch. Give --branch another name.")
+
+    def __str__(self) -> str:
+        return f"{self.remote}/{self.branch}"
+
+    def _git(self, *args: str) -> bytes:
+        # With nobody to answer it, a prompt for a password would hang the job.
+        env = {"GIT_TERMINAL_PROMPT": "0"} if is_unattended() else {}
+        try:
+            return run_git(self._folder, "-c", "gc.auto=0", "-c", "maintenance.auto=false", *args, env=env)
+        except GitError as error:
+            # A remote's address may hold a token.
+            raise GitError(redact_value(str(error))) from None
+
+    def _default_branch(self) -> str:
+        try:
+            listed = os.fsdecode(self._git("ls-remote", "--symref", "--", self.remote, "HEAD"))
+        except GitError as error:
+            raise InputError(f"Cannot reach {self.remote}. Git says: {error}") from None
+        if listed.startswith("ref: refs/heads/"):
+            return listed.partition("\t")[0].removeprefix("ref: refs/heads/")
+        if current := git_answer(self._folder, "symbolic-ref", "--short", "HEAD"):
+            return current
+        raise InputError(f"{self.remote} has no default branch. Name the ledger's branch with --branch.")
+
+    @contextmanager
+    def opened(self) -> Iterator["RemoteLedger"]:
+        try:
+            yield self
+        finally:
+            git_answer(self._folder, "update-ref", "-d", self._ref)
+
+    def fetch(self) -> str | None:
+        """Returns the branch's newest commit, or None if the remote has no such branch."""
+        name = f"refs/heads/{self.branch}"
+        options = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap="]
+        is_shallow = git_answer(self._folder, "rev-parse", "--is-shallow-repository") == "true"
+        # A shallow clone has nothing in common with the ledger's own branch, and needs none of its history.
+        if is_shallow and self._settings.branch and not commit_named(self._folder, self._ref, self._tracking):
+            options.append("--depth=1")
+        try:
+            self._git("fetch", *options, "--", self.remote, f"+{name}:{self._ref}")
+        except GitError:
+            if self._git("ls-remote", "--", self.remote, name):
+                raise
+            return None
+        return commit_named(self._folder, self._ref)
+
+    @property
+    def _tracking(self) -> str:
+        return f"refs/remotes/{self.remote}/{self.branch}"
+
+    def remember(self, commit: str) -> None:
+        """Notes the branch's newest commit where `git fetch` would, so that the working copy follows it."""
+        self._git("update-ref", self._tracking, commit)
+
+    def copy_of(self, tip: str | None, folder: Path) -> LedgerCopy:
+        """Writes the ledger at `tip` into `folder`. A new branch starts with the ledger that is committed."""
+        if tip is None and not self._may_create:
+            raise InputError(f"{self.remote} has no branch {self.branch} yet. Push the project first.")
+        parent = tip or commit_named(self._folder, f"refs/heads/{self.branch}")
+        files = files_in(self._folder, parent) if parent else self._committed_files()
+        patterns = self._patterns(files)
+        segments = segments_among(patterns, files)
+        if not segments and (has_magic(patterns[-1]) or (tip and not self._is_its_place(files))):
+            raise InputError(
+                f"{self} holds no {patterns[-1]}. Push the project there first, or name the ledger's branch "
+                "with --branch, or its first segment with --ledger."
+            )
+        copy = LedgerCopy(parent, folder, segments or patterns[-1:])
+        folder.mkdir()
+        for segment in copy.segments:
+            blob = files.get(segment)
+            copy.file(segment).write_bytes(self._git("cat-file", "blob", blob) if blob else b"")
+        copy.changed.update(() if parent else copy.segments)
+        return copy
+
+    def _committed_files(self) -> dict[str, str]:
+        files = files_in(self._folder, "HEAD") if commit_named(self._folder, "HEAD") else {}
+        cut = (git_answer(self._folder, "rev-parse", "--show-prefix") or "").removesuffix(self._prefix)
+        return {path.removeprefix(cut): blob for path, blob in files.items() if path.startswith(cut)}
+
+    def _is_its_place(self, files: dict[str, str]) -> bool:
+        """Returns whether a new ledger may be started on a branch that exists."""
+        source = self._settings.source
+        return self._may_create or bool(self._ledger) or not source or self._prefix + source.name in files
+
+    def _patterns(self, files: dict[str, str]) -> list[str]:
+        """The branch's own settings say where its ledger is, since the caller's checkout may be older."""
+        settings, source = self._settings, self._settings.source
+        if source and (blob := files.get(self._prefix + source.name)):
+            settings = past_settings(source, self._git("cat-file", "blob", blob)) or settings
+        patterns = self._from_top(settings.ledger)
+        named = self._from_top([str(self._ledger)]) if self._ledger else []
+        return patterns if not named or named[0] in segments_among(patterns, files) else named
+
+    def _from_top(self, names: Sequence[str]) -> list[str]:
+        relative = (os.path.relpath(self._folder / name, self._folder).replace(os.sep, "/") for name in names)
+        paths = [posixpath.normpath(self._prefix + name) for name in relative]
+        if outside := [name for name, path in zip(names, paths, strict=True) if path.startswith("../")]:
+            raise InputError(f"{outside[0]} is outside the repository, so it cannot be pushed. Move it in.")
+        return paths
+
+    def push(self, copy: LedgerCopy, message: str) -> str:
+        """Commits the copy on top of its parent, and pushes that. Git refuses if the branch has moved."""
+        files = {segment: copy.file(segment) for segment in copy.changed}
+        commit = write_commit(self._folder, copy.parent, files, message)
+        options = ("--quiet", "--no-follow-tags", "--recurse-submodules=no")
+        self._git("push", *options, "--", self.remote, f"{commit}:refs/heads/{self.branch}")
+        return commit

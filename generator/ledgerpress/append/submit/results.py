@@ -1,0 +1,176 @@
+"""What there is to submit: the named files' results, or the rows that were added to the working copy."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from ledgerpress.append.ci import is_unattended
+from ledgerpress.append.importing import Batch, convert_batch, job_behind
+from ledgerpress.append.submit.finished_rows import crash_row, kept_rows, lacking, line_of
+from ledgerpress.append.submit.remote import LedgerCopy
+from ledgerpress.convert.conversion import Options
+from ledgerpress.convert.inputs import STDIN, named_files
+from ledgerpress.convert.records import Record
+from ledgerpress.errors import InputError
+from ledgerpress.history.store import Store
+from ledgerpress.leaks import redact_value
+from ledgerpress.leaks.lines import secrets_in_line
+from ledgerpress.ledger.segments import find_segments, read_lines
+from ledgerpress.project.ledger_branch import LedgerBranch
+from ledgerpress.settings.values import Settings
+
+
+class NamedResults:
+    """The rows of the named files, converted and redacted once."""
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        ledger: Path,
+        options: Options,
+        settings: Settings,
+        *,
+        default_agent: str | None,
+        again: bool,
+    ) -> None:
+        self._ledger, self._options, self._again = ledger, options, again
+        self._allowed, self._default_agent = settings.allowed_secrets, default_agent
+        job = job_behind(names)
+        self._job = job and job._replace(id=json.dumps([job.id, default_agent]))
+        self.warnings: list[str] = []
+        self.has_unreadable_files = False
+        self._finished: list[Record] = []
+        to_convert = []
+        for name in names:
+            if rows := kept_rows(name):
+                self._finished += map(self._redacted, rows)
+            elif (
+                is_unattended() and name != STDIN and not Path(name).is_fifo() and not any(named_files(name))
+            ):
+                self._note_crash(name, "The job ended without writing its results.")
+            else:
+                to_convert.append(name)
+        self._batch = self._converted(to_convert) if to_convert else None
+
+    def _converted(self, names: Sequence[str]) -> Batch | None:
+        """In CI, a file that cannot be read leaves a row, and does not cost the other files theirs."""
+        try:
+            batch = self._convert(names)
+        except InputError:
+            if not is_unattended() or STDIN in names:
+                raise
+            readable = [file for name in names for file in _files_of(name) if self._is_readable(file)]
+            if not readable:
+                return None
+            batch, names = self._convert(readable), readable
+        with_rows = batch.files_with_rows()
+        for name in names if is_unattended() else ():
+            if (files := _regular_files(name)) and with_rows.isdisjoint(files):
+                self._note_crash(name, "The job wrote a file that holds no results.")
+        return batch
+
+    def _convert(self, names: Sequence[str]) -> Batch:
+        batch = convert_batch(names, self._ledger, self._options, job=self._job)
+        if not self._default_agent or STDIN in names:
+            return batch
+        batch.compare([])
+        if any(json.loads(line).get("agent") for line in batch.new_lines()):
+            return batch
+        reading = self._options.reading.with_names({"agent": self._default_agent})
+        return convert_batch(names, self._ledger, replace(self._options, reading=reading), job=self._job)
+
+    def _is_readable(self, name: str) -> bool:
+        try:
+            convert_batch([name], self._ledger, self._options)
+        except InputError as error:
+            reason = str(error).removesuffix("\nNothing was appended.")
+            self._note_crash(name, f"The job's results could not be read.\n{reason}")
+            self.has_unreadable_files = True
+            return False
+        return True
+
+    def _note_crash(self, name: str, why: str) -> None:
+        names = {"agent": self._default_agent} if self._default_agent else {}
+        self._finished.append(
+            self._redacted(crash_row(name, why, {**names, **self._options.reading.set}, self._job))
+        )
+        self.warnings.append(f"{name}: {why}\nA failed row says so, since leaving the job out would flatter.")
+
+    def _redacted(self, row: Record) -> Record:
+        redacted: Record = redact_value(
+            row, keep_home_paths=self._options.keep_home_paths, allowed=self._allowed
+        )
+        return redacted
+
+    def new_lines(self, copy: LedgerCopy | None) -> list[bytes]:
+        """Returns the lines that this copy of the ledger lacks. With no copy, that is all of them."""
+        segments = copy.files if copy else []
+        converted = []
+        if self._batch is not None and self._batch.compare(segments, again=self._again):
+            converted = list(self._batch.new_lines())
+        return [*converted, *map(line_of, lacking(self._finished, segments))]
+
+    def account(self) -> tuple[list[str], list[str]]:
+        """Returns what was read and left out, and the warnings, for the copy that was last compared."""
+        if self._batch is None:
+            return [], self.warnings
+        return self._batch.account(), [*self._batch.warnings(), *self.warnings]
+
+
+def _regular_files(name: str) -> list[Path]:
+    return [path for path, _ in named_files(name) if path.is_file()]
+
+
+def _files_of(name: str) -> list[str]:
+    """Returns a glob's files. A folder stays whole, since its files may only make sense together."""
+    files = list(named_files(name))
+    return [name] if any(is_in_folder for _, is_in_folder in files) else [str(path) for path, _ in files]
+
+
+class WorkingCopyResults:
+    """What `record`, `import` or `redact` has done to the working copy of a ledger on its own branch."""
+
+    has_unreadable_files = False
+
+    def __init__(self, folder: Path, settings: Settings) -> None:
+        self._folder, self._settings = folder, settings
+        self._branch = LedgerBranch(folder, settings)
+
+    def new_lines(self, copy: LedgerCopy | None) -> list[bytes]:
+        """Returns the appended lines. Segments that were edited replace those of `copy` instead."""
+        self._branch.update(may_fetch=False)
+        changes = self._branch.own_changes()
+        segments = find_segments(self._settings.ledger, self._folder)
+        edited = (line for name in changes.edited for line in read_lines(self._folder / name))
+        if any(
+            secrets_in_line(line, self._settings.allowed_secrets) for line in (*changes.appended, *edited)
+        ):
+            raise InputError(
+                "The ledger holds a secret, so nothing was pushed. Run 'ledgerpress redact' first."
+            )
+        if changes.edited and copy:
+            self._refuse_undeclared(segments, changes.edited[0])
+            for name in changes.edited:
+                shutil.copyfile(self._folder / name, copy.file(name))
+            copy.changed.update(changes.edited)
+        return changes.appended
+
+    def _refuse_undeclared(self, segments: Sequence[Path], edited: str) -> None:
+        for amendment in Store(self._folder).amendments()[-1:]:
+            digest = hashlib.sha256()
+            for line in islice((line for path in segments for line in read_lines(path)), amendment.lines):
+                digest.update(line + b"\n")
+            if digest.hexdigest() == amendment.snapshot.sha256:
+                return
+        if self._settings.history == "git":
+            raise InputError(
+                f"Published lines of {edited} have changed, and no amendment declares that, so nothing was "
+                "pushed. Delete the file to undo the change, or see 'ledgerpress snapshot --help'."
+            )
+
+    def account(self) -> tuple[list[str], list[str]]:
+        return [], []

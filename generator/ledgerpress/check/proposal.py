@@ -1,0 +1,42 @@
+"""What a pull request's results would change, set against the current rows of the published ledger."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ledgerpress.check.checks import write_summary
+from ledgerpress.check.gates import GateError, gate_verdicts
+from ledgerpress.check.new_rows import rows_added
+from ledgerpress.convert import effective_mapping
+from ledgerpress.history.raw_ledger import RawLedger
+from ledgerpress.project.evidence import Listener, gather
+from ledgerpress.project.opening import Project
+from ledgerpress.render.terminal import job_summary, terminal_proposal
+from ledgerpress.settings.load import load_settings
+from ledgerpress.system.work_folder import scratch_folder
+
+
+def review_proposal(published: Sequence[Path], lines: Sequence[bytes], listener: Listener) -> Iterator[str]:
+    """Yields a summary for the terminal, and writes one for the job. A gate that fails raises GateError."""
+    settings = load_settings(Path())
+    with scratch_folder() as scratch:
+        proposed, whole = scratch / "proposed.jsonl", scratch / "ledger.jsonl"
+        proposed.write_bytes(b"".join(line + b"\n" for line in lines))
+        segments = [*published, proposed]
+        mapping = effective_mapping(segments, settings.rules.mapping)
+        settings = replace(settings, rules=replace(settings.rules, mapping=mapping))
+        # Warnings about the published ledger are for `check` to give, as they are not this change's doing.
+        evidence = gather(Project(Path(), settings, segments), Listener(), strict=False, raw_file=whole)
+        earlier = RawLedger(whole, evidence.scan).prefix(evidence.scan.checkpoint.lines - len(lines))
+    added = rows_added(earlier, evidence.scan, from_id="", to_id="")
+    verdicts = gate_verdicts(settings.gates, evidence.figures, added)
+    passed = [verdict.text for verdict in verdicts if not verdict.has_failed]
+    failed = [verdict.text for verdict in verdicts if verdict.has_failed]
+    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+        text = job_summary(evidence.figures, added, passed, failed, is_proposal=True)
+        write_summary(Path(summary), text, listener)
+    yield terminal_proposal(evidence.figures, added)
+    yield from passed
+    if failed:
+        raise GateError(failed)
