@@ -193,3 +193,11 @@ def test_skipping_hard_tasks_or_repeating_easy_ones_gains_nothing(tmp_path):
     agents = figures_of(tmp_path, honest + skipper)["current"]["frontiers"]["cost"]["agents"]
     assert [(one["mean"], one["beaten_by"]) for one in agents.values()] == [(1, None), (2, "honest")]
     assert [one["pass_rate_by_task"] for one in agents.values()] == pytest.approx([5 / 7, 5 / 7])
+
+
+@pytest.mark.parametrize("name", ["a.jsonl", "a.csv"])
+def test_an_option_says_where_a_measure_is(tmp_path, name):
+    write_ledger(tmp_path / "a.jsonl", [row(solve_ms=250)])
+    (tmp_path / "a.csv").write_text("task,passed,solve_ms\nt,true,250\n")
+    figures = json.loads(run("report", "--json", name, "--field", "duration=solve_ms", cwd=tmp_path).out)
+    assert figures["totals"]["measures"]["duration"]["sum"] == 0.25

@@ -12,7 +12,7 @@ from ledgerpress.ledger.segments import find_segments
 from ledgerpress.model.published.rules import Provenance
 from ledgerpress.model.reading_options import ReadingOptions
 from ledgerpress.project.ledger_branch import LedgerBranch
-from ledgerpress.settings.load import SETTINGS_FILES, load_settings, with_current, with_mapping
+from ledgerpress.settings.load import SETTINGS_FILES, load_settings, with_current, with_mapping, with_measures
 from ledgerpress.settings.values import About, Settings
 
 
@@ -48,13 +48,14 @@ class Source:
 
     def open(self) -> Project:
         settings = with_current(load_settings(self.folder), self.current)
+        settings, reading = with_measures(settings, self.reading)
         if self.ledger:
-            ledger = named_ledger(self.ledger, self.reading, settings, self.folder)
+            ledger = named_ledger(self.ledger, reading, settings, self.folder)
         else:
             if settings.branch:
                 LedgerBranch(self.folder, settings).update()
-            given = with_mapping(settings.rules, self.reading.fields, self.reading.verdicts).mapping
-            if self.reading.need_conversion:
+            given = with_mapping(settings.rules, reading.fields, reading.verdicts).mapping
+            if reading.need_conversion:
                 raise InputError(
                     "A project's own ledger is read as it is, so joined fields, --rows, --from-path, --set, "
                     "--date-order and --pass-at do not apply to it. Name the files to read, or use these "

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ledgerpress.errors import InputError
+from ledgerpress.model.measures import BUILT_IN_MEASURES, read_measures
+from ledgerpress.model.reading_options import ReadingOptions
 from ledgerpress.model.rules import CurrentRule, FieldMapping, Rules, read_mapping
 from ledgerpress.model.table import Table, settings_of
 from ledgerpress.model.verdicts import verdict_word
@@ -55,6 +57,15 @@ def with_mapping(rules: Rules, field_paths: Mapping[str, str], verdicts: Mapping
         {**rules.mapping.fields, **given.fields}, {**rules.mapping.verdicts, **given.verdicts}
     )
     return replace(rules, mapping=merged)
+
+
+def with_measures(settings: Settings, reading: ReadingOptions) -> tuple[Settings, ReadingOptions]:
+    """Moves each `--field` that names a measure, such as `cost=bill.total`, into the settings' measures."""
+    rules = settings.rules
+    paths = {name: path for name, path in reading.fields.items() if name in BUILT_IN_MEASURES}
+    measures = {**rules.measures, **read_measures(Table({"--field": paths}, "The options"), "--field")}
+    others = {name: path for name, path in reading.fields.items() if name not in paths}
+    return replace(settings, rules=replace(rules, measures=measures)), replace(reading, fields=others)
 
 
 def with_current(settings: Settings, rule: str | None) -> Settings:

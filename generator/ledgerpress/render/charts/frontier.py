@@ -15,6 +15,8 @@ from ledgerpress.model.published.measures import Frontier
 from ledgerpress.render.charts.axes import COLOUR, Canvas, amount_ticks, caption, placed_axes, rate_axis
 
 _MOST_NAMED = 24
+# A name is cut shorter only where it has no room.
+_NAME_LENGTHS = (36, 22, 14)
 _LOGARITHMIC_FROM = 12
 _CHARACTER_WIDTH, _LINE_HEIGHT = 6.7, 14
 
@@ -30,11 +32,14 @@ class _Box(NamedTuple):
         return not (is_beside or self.top <= other.bottom or other.top <= self.bottom)
 
 
-def _short_names(names: Sequence[str], limit: int) -> list[str]:
-    """Drops a provider's prefix where that leaves the names distinct, and then cuts each in the middle."""
+def _without_providers(names: Sequence[str]) -> list[str]:
+    """Drops each name's prefix, such as `openai/`, if that leaves the names distinct."""
     lasts = [name.rpartition("/")[2] or name for name in names]
-    shown = map(one_line, lasts if len(set(lasts)) == len(names) else names)
-    return [one if len(one) <= limit else f"{one[: limit // 2 - 1]}…{one[-limit // 2 :]}" for one in shown]
+    return list(map(one_line, lasts if len(set(lasts)) == len(names) else names))
+
+
+def _cut(name: str, limit: int) -> str:
+    return name if len(name) <= limit else f"{name[: limit // 2 - 1]}…{name[-limit // 2 :]}"
 
 
 def _places(x: float, y: float, width: float) -> Iterator[_Box]:
@@ -55,8 +60,9 @@ def _name_marks(axes: Axes, canvas: Canvas, marks: list[tuple[str, float, float,
     along = (point for start, end in pairwise(line) for point in np.linspace(start, end, 40))
     taken += [_Box(x - 1, y - 1, x + 1, y + 1) for x, y in along]
     for place in sorted(range(len(marks)), key=lambda one: (not marks[one][3], -marks[one][2]))[:_MOST_NAMED]:
-        (name, value, rate, is_best), (x, y) = marks[place], points[place]
-        for box in _places(x, y, len(name) * _CHARACTER_WIDTH):
+        (whole_name, value, rate, is_best), (x, y) = marks[place], points[place]
+        names = [_cut(whole_name, limit) for limit in _NAME_LENGTHS] if whole_name else []
+        for name, box in ((one, box) for one in names for box in _places(x, y, len(one) * _CHARACTER_WIDTH)):
             is_within = left <= box.left and box.right <= canvas.width and bottom <= box.bottom <= top - 8
             if is_within and not any(map(box.overlaps, taken)):
                 taken.append(box)
@@ -105,7 +111,11 @@ def draw(figure: Figure, canvas: Canvas, frontier: Frontier, measure: str) -> No
         axes.plot(*zip(*best, strict=True), "-o", color=COLOUR["passed"], linewidth=2, markersize=8, zorder=3)
     if rest := [(one["mean"], one["pass_rate_by_task"]) for one in agents if not one["on_frontier"]]:
         axes.plot(*zip(*rest, strict=True), "s", color=COLOUR["muted"], markersize=7, fillstyle="none")
-    names = _short_names(list(frontier["agents"]), 36 if canvas.name == "wide" else 22)
+    names = _without_providers(list(frontier["agents"]))
+    # Agents that fail at once crowd into one corner, so they share a label.
+    idle = [place for place, one in enumerate(agents) if not one["pass_rate_by_task"]]
+    for place in idle if len(idle) > 2 else ():
+        names[place] = f"{len(idle)} pass nothing" if place == idle[-1] else ""
     marks = [
         (name, one["mean"], one["pass_rate_by_task"], one["on_frontier"])
         for name, one in zip(names, agents, strict=True)

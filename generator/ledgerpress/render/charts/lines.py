@@ -24,6 +24,17 @@ def _apart(heights: Sequence[float], gap: float, ceiling: float) -> list[float]:
     return [min(height, ceiling - gap * (len(moved) - 1 - place)) for place, height in enumerate(moved)]
 
 
+def _labelled_steps(labels: Sequence[str], width: float, margin: float) -> list[int]:
+    """Chooses the steps whose labels fit side by side, starting from the latest."""
+    chosen, edge = [], math.inf
+    for place in reversed(range(len(labels))):
+        middle, half = (place + 0.4) * width / (len(labels) - 0.2), len(labels[place]) * CHARACTER_WIDTH / 2
+        if middle + half + 14 <= edge and middle - half >= -margin:
+            chosen.append(place)
+            edge = middle - half
+    return chosen[::-1]
+
+
 def draw(
     figure: Figure,
     canvas: Canvas,
@@ -68,8 +79,7 @@ def draw(
             name, (1, at), (5, 0), "axes fraction", "offset points", va="center", color=COLOUR[colour]
         )
 
-    labels = [shortened(one_line(step), 18) for step in steps]
-    every = math.ceil(len(steps) / max(1, width // (max(map(len, labels)) * CHARACTER_WIDTH + 16)))
-    ticks = range(every // 2, len(steps), every)
+    labels = [shortened(one_line(step), 18 if is_wide else 16) for step in steps]
+    ticks = _labelled_steps(labels, width, left)
     axes.set_xticks(ticks, [labels[x] for x in ticks])
     axes.set_xlim(-0.4, len(steps) - 0.6)
