@@ -29,6 +29,7 @@ ODD_LINES = [line for lines in KINDS.values() for line in lines] + [
     b'{"passed": true, "task": 123456789012345678901234567890, "goal": 1e22, "agent": -0}',
     b'{"passed": true, "goal": %s}' % (b"9" * 700),
     b'{"passed": true, "ts": %s}' % (b"9" * 700),
+    b'{"passed": true, "usage": {"total_tokens": 7}, "duration_ms": 1e999, "commit": 1, "url": []}',
     b'{"passed": true, "ts": "2026-02-30T00:00:00Z"}',
     b'{"passed": true, "ts": "2026-01-01T24:00:00Z"}',
     b'{"passed": true, "ts": "2026-01-01T23:59:60Z"}',
@@ -59,6 +60,8 @@ def plain_row(pick, is_tidy):
         run=name("r") if is_tidy else None,
         claimed=pick.choice([True, False, None]),
         model=name("m"),
+        os=pick.choice(["linux", "mac", "mac", 1, None] if not is_tidy else ["linux", "mac"]),
+        cost_usd=pick.choice([0.1, 2, 1e-7, 10**30, "0.5", "free", None, True]),
     )
 
 
