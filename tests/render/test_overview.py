@@ -34,6 +34,15 @@ def test_k8s_leads_with_the_verifier_that_does_not_exist(tmp_path, real):
     assert "passed-with-error" not in said[: said.index("Goals")]
 
 
+def test_tau_bench_says_how_far_a_pass_can_be_relied_on(tmp_path, real):
+    # Its authors publish a pass^4 of 0.200.
+    said = report(tmp_path, real / "tau-bench")
+    assert (
+        "(42.0%). Each task was tried at least 4 times. In 4 tries, 20.0% of the tasks pass every time"
+        in said
+    )
+
+
 @pytest.mark.parametrize(
     ("rows", "said"),
     [

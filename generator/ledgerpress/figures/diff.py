@@ -100,17 +100,14 @@ class _Standing(NamedTuple):
     then: Column
     """The counts of each cell's result before."""
     now: Column
-
-    @property
-    def rise(self) -> Column:
-        """For each cell, a number with the sign of its change in pass rate. It is 0 without two results."""
-        rise: Column = self.now[:, PASSED] * trials(self.then) - self.then[:, PASSED] * trials(self.now)
-        return rise
+    rise: Column
+    """For each cell, a number with the sign of its change in pass rate. It is 0 without two results."""
 
 
 def _standing(before: Rows, after: Rows) -> _Standing:
     old, new, size = latest_results(before), latest_results(after), cell_count(after)
-    return _Standing(old, new, counts_by_cell(old, size), counts_by_cell(new, size))
+    then, now = counts_by_cell(old, size), counts_by_cell(new, size)
+    return _Standing(old, new, then, now, now[:, PASSED] * trials(then) - then[:, PASSED] * trials(now))
 
 
 def _cell_listing(standing: _Standing, is_chosen: Column, worse: Rows) -> ChangedCells:
@@ -166,18 +163,28 @@ def _broken_and_fixed_tasks(standing: _Standing) -> tuple[Column, Column]:
     return lost, gained & ~lost
 
 
+def _is_among(keys: Column, others: Column) -> Column:
+    """Does what np.isin does, several times as fast where `others` are a million large numbers."""
+    others = np.sort(others)
+    found: Column = np.searchsorted(others, keys, "right") > np.searchsorted(others, keys)
+    return found
+
+
 def _broken_and_fixed_goals(standing: _Standing) -> tuple[Column, Column]:
     """A goal is broken when an agent that passed all its tasks now fails one, and fixed the other way round.
 
     A goal that is broken for one agent, or that lost any cell, is not also called fixed.
     """
     before, after = standing.before, standing.after
-    tested, failed, failing = (
-        distinct_values(rows.pair("goal", "agent")) for rows in (before, before.failed(), after.failed())
+    # Only a goal and agent with a cell whose result is different now can have moved.
+    moved = after.where((standing.then != standing.now).any(axis=1)[after["cell"]])
+    pairs = distinct_values(moved.pair("goal", "agent"))
+    was_tested, failed, fails = (
+        _is_among(pairs, rows.pair("goal", "agent")) for rows in (before, before.failed(), after.failed())
     )
     broken, fixed = np.zeros((2, after.names.size("goal")), bool)
-    broken[np.setdiff1d(np.intersect1d(tested, failing), failed) >> 32] = True
-    fixed[np.setdiff1d(failed, failing) >> 32] = True
+    broken[pairs[was_tested & ~failed & fails] >> 32] = True
+    fixed[pairs[failed & ~fails] >> 32] = True
     return broken, fixed & ~broken & ~_is_present(after.where(standing.rise[after["cell"]] < 0), "goal")
 
 
