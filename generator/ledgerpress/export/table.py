@@ -59,6 +59,8 @@ def _cell(figures: Any, field: Field) -> Cell:
         if not figures or key not in figures:
             return field.default
         figures = figures[key]
+    if isinstance(figures, bool):
+        return "true" if figures else "false"
     cell: Cell = " ".join(map(str, figures)) if isinstance(figures, list) else figures
     return cell
 
