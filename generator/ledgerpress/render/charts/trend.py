@@ -35,8 +35,13 @@ def draw(
     periods = list(points.values())
     labels = [run_label(name) for name in points] if unit == "run" else list(points)
     positions = range(len(periods))
-    rates = placed_axes(figure, canvas, top=26, bottom=canvas.height - 154)
-    volume = placed_axes(figure, canvas, top=canvas.height - 112, bottom=canvas.height - 28)
+    room, label_width = canvas.width - LEFT_MARGIN, max(map(len, labels)) * CHARACTER_WIDTH
+    # Dates can be thinned out, since the reader can guess the rest. The names of runs stand upright instead.
+    is_upright = unit == "run" and label_width * len(labels) > room
+    floor = canvas.height - (int(label_width) + 10 if is_upright else 28)
+    volume_top = floor - (50 if is_upright else 84)
+    rates = placed_axes(figure, canvas, top=26, bottom=volume_top - 42)
+    volume = placed_axes(figure, canvas, top=volume_top, bottom=floor)
 
     def line(groups: Sequence[TallyFigures], colour: str, marker_size: int, style: str) -> None:
         # A period with nothing tested is a gap, not a zero.
@@ -76,11 +81,11 @@ def draw(
         base = tops
     volume.set_ylim(0, max(base) * 1.05)
     caption(volume, f"Rows per {unit}")
-    volume.yaxis.set_major_locator(MaxNLocator(3, integer=True))
+    volume.yaxis.set_major_locator(MaxNLocator(2 if is_upright else 3, integer=True))
     volume.yaxis.set_major_formatter(lambda value, _: compact(int(value)))
-    label_width = max(map(len, labels)) * CHARACTER_WIDTH + (20 if unit == "run" else 45)
-    step = math.ceil(len(periods) / max(1, (canvas.width - LEFT_MARGIN) // label_width))
+    slot = 18 if is_upright else label_width + (0 if unit == "run" else 45)
+    step = math.ceil(len(periods) / max(1, room // slot))
     ticks = positions[step // 2 : len(periods) - step // 3 : step]
-    volume.set_xticks(ticks, [labels[x] for x in ticks])
+    volume.set_xticks(ticks, [labels[x] for x in ticks], rotation=90 if is_upright else 0)
     for axes in (rates, volume):
         axes.set_xlim(-0.6, len(periods) - 0.4)

@@ -1,0 +1,183 @@
+"""Changes, and what has stopped passing. Every ledger that is made here is synthetic, and seeded."""
+
+import json
+import random
+
+import pytest
+
+from support import figures_of, row, run
+
+START, DAY = 1_780_000_000, 86_400
+
+
+def history(rate, runs, agents=1, tasks=20, seed=0, **more):
+    """Nightly runs. `rate(night, agent, task)` is the chance of a pass, or None where the task is not run."""
+    draw = random.Random(seed).random
+    return [
+        row(draw() < chance, f"g{t % 5}", f"t{t}", f"a{a}", run=f"r{n}", ts=START + n * DAY, **more)
+        for n in range(runs)
+        for a in range(agents)
+        for t in range(tasks)
+        if (chance := rate(n, a, t)) is not None
+    ]
+
+
+def outline(figures):
+    return [(c["direction"], c["moment"], c["agent"], c["agent_count"]) for c in figures["changes"]]
+
+
+def stopped(figures):
+    return {name: one["status"] for name, one in figures["findings"].get("stopped-passing", {}).items()}
+
+
+STEADY = {
+    "one agent": (lambda n, a, t: 0.5, 30, 1),
+    "many runs of checks that rarely fail": (lambda n, a, t: 0.99 if t % 4 else None, 70, 1),
+    "many agents": (lambda n, a, t: (a + t) % 9 / 10 + 0.1, 8, 8),
+    # Its rate falls from about 80% to about 20%.
+    "ever harder tasks": (lambda n, a, t: 0.95 - t / 21 if n / 2 <= t < n / 2 + 8 else None, 24, 2),
+    "a weak agent for a strong one": (lambda n, a, t: (0.9, 0.2)[a] if a == (n > 10) else None, 20, 2),
+}
+
+
+@pytest.mark.slow
+def test_at_most_one_steady_site_in_twenty_shows_a_change(tmp_path):
+    alarms = [
+        name
+        for name, shape in STEADY.items()
+        for seed in range(20)
+        if (figures := figures_of(tmp_path, history(*shape, seed=seed)))["changes"] or stopped(figures)
+    ]
+    assert len(alarms) <= 5, alarms
+
+
+@pytest.mark.slow
+def test_a_fall_of_30_points_over_20_tasks_is_dated_within_two_runs(tmp_path):
+    dated = 0
+    for seed in range(20):
+        night = 10 + seed
+        lines = history(lambda n, a, t, night=night: 0.8 - 0.3 * (n >= night), 40, seed=seed)
+        falls = [c for c in figures_of(tmp_path, lines)["changes"] if c["direction"] == "fell"]
+        dated += len(falls) == 1 and abs((falls[0]["line"] - 1) / 20 - night) <= 2
+    assert dated >= 19
+
+
+def test_a_slow_slide_is_one_change(tmp_path):
+    [slide] = figures_of(tmp_path, history(lambda n, a, t: 0.9 - n / 150, 60, agents=3))["changes"]
+    assert (slide["form"], slide["direction"], slide["is_everyone"]) == ("slide", "fell", True)
+    assert slide["rate_before"] == pytest.approx(0.85, abs=0.06)
+    assert slide["rate_after"] == pytest.approx(0.55, abs=0.06)
+
+
+def test_a_shared_step_is_told_once_and_another_agents_is_its_own(tmp_path):
+    lines = history(lambda n, a, t: 0.1 if (a < 3 and n >= 8) or (a == 5 and n >= 15) else 0.9, 22, agents=6)
+    figures = figures_of(tmp_path, lines)
+    assert outline(figures) == [("fell", "r8", None, 3), ("fell", "r15", "a5", 1)]
+    shared, own = figures["changes"]
+    assert (set(shared["by_agent"]), shared["is_everyone"]) == ({"a0", "a1", "a2"}, False)
+    assert (shared["line"], own["line"]) == (8 * 120 + 1, 15 * 120 + 101)
+    assert shared["after"]["passed"] == sum(r["passed"] for r in lines[960:] if r["agent"] < "a3")
+
+
+def test_one_bad_night_is_no_change_and_three_are(tmp_path):
+    for bad, expected in (({10}, []), ({19}, []), ({10, 11, 12}, [("fell", "r10"), ("rose", "r13")])):
+        figures = figures_of(
+            tmp_path, history(lambda n, a, t, bad=bad: 0 if n in bad else 0.85, 20, agents=2)
+        )
+        assert [found[:2] for found in outline(figures)] == expected
+        assert [change["in_force"] for change in figures["changes"]] == [False, True][: len(expected)]
+        assert stopped(figures) == {}
+
+
+def broken_goal():
+    lines = history(lambda n, a, t: 0 if t % 5 == 2 and n >= 6 else 1, 12, agents=2)
+    for line in lines:
+        line["commit"] = f"abcdef{int(line['run'][1:]):02}"
+        line["why"] = "" if line["passed"] else "KeyError: 'price'"
+    return lines
+
+
+def test_a_change_names_its_goal_its_failure_and_its_commits(tmp_path):
+    figures = figures_of(tmp_path, broken_goal())
+    [change] = figures["changes"]
+    assert (change["rate_before"], change["rate_after"], change["goals"]) == (1, 0.8, ["g2"])
+    assert "KeyError" in change["signature"]["text"]
+    assert (change["signature"]["failures_before"], change["signature"]["failures_after"]) == (0, 48)
+    assert change["commits"] == {"before": "abcdef05", "after": "abcdef06"}
+    assert stopped(figures) == {"g2": "open"}
+    assert figures["findings"]["stopped-passing"]["g2"]["failures_since"] == 48
+
+
+def test_a_ledger_with_no_runs_goes_by_days_and_one_with_no_times_by_runs(tmp_path):
+    def without(*fields):
+        return figures_of(tmp_path, [{k: v for k, v in r.items() if k not in fields} for r in broken_goal()])
+
+    # START is on 28 May 2026.
+    assert outline(without("run")) == [("fell", "2026-06-03", None, 2)]
+    undated = without("ts")
+    assert outline(undated) == [("fell", "r6", None, 2)]
+    assert list(undated["trend"]["by_run"]) == [f"r{n}" for n in range(12)]
+    assert undated["findings"]["stopped-passing"]["g2"]["last_pass_run"] == "r5"
+    unordered = without("run", "ts")
+    assert (unordered["changes"], unordered["timeline"]["unit"], stopped(unordered)) == ([], None, {})
+
+
+def test_stopped_passing_tells_the_tested_from_the_dropped_and_spares_new_tasks(tmp_path):
+    def rate(night, agent, task):
+        if agent == 3:
+            # It has moved on to tasks that it never passed.
+            return (1 if task < 5 else None) if night < 20 else (0 if task >= 5 else None)
+        return [0.9, 0.9 * (night < 40), 0.9 * (night < 8) if night < 12 else None][agent]
+
+    figures = figures_of(tmp_path, history(rate, 50, agents=4, tasks=10))
+    assert stopped(figures) == {"a1": "open", "a2": "dropped"}
+    assert figures["findings"]["stopped-passing"]["a2"]["failures_since"] == 40
+    assert figures["current"]["agents"]["a1"]["rank_best"] is None
+    # The fortieth night is 6 July 2026.
+    report = " ".join(run("report", "ledger.jsonl", cwd=tmp_path).out.split())
+    assert "'a1' last passed on 2026-07-06, and has failed 100 times since." in report
+
+
+@pytest.fixture(scope="module")
+def gptme(real):
+    return json.loads(run("report", "ledger.jsonl", "--json", cwd=real / "gptme-history").out)
+
+
+def test_gptmes_collapse_is_one_change_and_five_agents_are_still_failing(gptme):
+    [fall] = [change for change in gptme["changes"] if change["time"].startswith("2026-04-14")]
+    assert (fall["line"], fall["direction"], fall["agent"], fall["rate_after"]) == (17_695, "fell", None, 0)
+    found = gptme["findings"]["stopped-passing"]
+    still = {
+        name: (f["last_pass"][:10], f["failures_since"]) for name, f in found.items() if f["status"] == "open"
+    }
+    assert still == dict.fromkeys(fall["by_agent"], ("2026-04-13", 225))
+    assert len(still) == 5
+    assert all("claude-haiku-4-5" in name or "claude-sonnet-4-6" in name for name in still)
+    assert "by_agent" in gptme["runs"][fall["run"]]
+    assert gptme["trend"]["axis"] == "time"
+
+
+def test_shuffled_lines_give_the_same_changes(gptme, real, tmp_path):
+    def told(figures):
+        keys = ("status", "last_pass", "failures_since")
+        found = {name: [f[key] for key in keys] for name, f in figures["findings"]["stopped-passing"].items()}
+        return [change | {"line": None} for change in figures["changes"]], list(found.items())
+
+    lines = (real / "gptme-history" / "ledger.jsonl").read_bytes().splitlines()
+    random.Random(1).shuffle(lines)
+    assert told(figures_of(tmp_path, lines)) == told(gptme)
+
+
+def test_ailangs_broken_releases_are_put_down_to_its_own_language(real):
+    figures = json.loads(run("report", "ledger.jsonl", "--json", cwd=real / "ailang").out)
+    fall, rise = figures["changes"]
+    assert [(c["direction"], c["line"], c["is_everyone"]) for c in (fall, rise)] == [
+        ("fell", 132, True),
+        ("rose", 635, True),
+    ]
+    carrier = fall["slice"]
+    assert (carrier["field"], carrier["value"]) == ("lang", "ailang")
+    assert (carrier["after"]["passed"], carrier["after"]["tested"]) == (0, 126 + 125)
+    assert "std/io" in fall["signature"]["text"]
+    assert (figures["trend"]["axis"], figures["trend"]["by_run"]["0.3.14"]["passed"]) == ("runs", 145)
+    assert sum(period["rows"] for period in figures["trend"]["periods"].values()) == 1167

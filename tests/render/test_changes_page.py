@@ -1,0 +1,78 @@
+"""The Changes page, and the pages of old runs, on a synthetic ledger."""
+
+import html
+import random
+import re
+
+import pytest
+
+from audit_support import copy_of, edit_json, replace_in, verify
+from reading import count_links, follow, settled
+from support import broken_links, row, site_of
+
+AGENT = "<b>it's *one*</b> & {{ co }}"
+REPOSITORY = "https://github.com/example/evals"
+
+
+def ledger():
+    """Of 40 nightly runs, in no order. From the sixth, one agent of two fails on every task."""
+    lines = []
+    for night in range(40):
+        more = {"run": f"n{night}", "ts": 1_780_000_000 + night * 86_400, "commit": f"abcdef{night:02}"}
+        more["url"] = f"{REPOSITORY}/actions/runs/{night}"
+        for task in range(4):
+            lines.append(row(task > 0, "g", f"t{task}", "steady", **more))
+            lines.append(row(night < 5, "g", f"t{task}", AGENT, why="KeyError: 'x'" * (night > 4), **more))
+    early, late = lines[:80], lines[80:]
+    random.Random(0).shuffle(early)
+    return early + late
+
+
+@pytest.fixture(scope="module")
+def site(built_once):
+    return built_once("changes", lambda folder: site_of(folder, ledger()))
+
+
+def text_of(page):
+    return " ".join(re.sub("<[^>]*>", "", page.read_text("utf-8")).split())
+
+
+def test_the_page_tells_the_change_with_its_failure_and_commits(site):
+    page = site / "changes" / "index.html"
+    text = text_of(page)
+    assert "On 2026-06-02, the pass rate of &" in text
+    assert "fell from 100.0% to 0.0% on the same tasks." in text
+    assert "140 of 140 rows afterwards, and none before" in text
+    for address in ("compare/abcdef04...abcdef05", "actions/runs/5"):
+        assert f"{REPOSITORY}/{address}" in html.unescape(page.read_text("utf-8"))
+    assert broken_links(site) == []
+
+
+def test_the_run_that_began_it_keeps_its_page_and_every_other_its_counts(site):
+    assert "fell from 100.0% to 0.0%" in text_of(site / "runs" / "n5" / "index.html")
+    assert "7 of 8 rows passed (87.5%)" in text_of(site / "runs" / "n2" / "index.html")
+    assert "10 earlier runs" in text_of(site / "runs" / "index.html")
+
+
+def test_verify_recomputes_a_change_and_requires_it_on_the_page(site, tmp_path):
+    verify(site, "--strict")
+    site = copy_of(site, tmp_path)
+    replace_in(site / "changes" / "index.html", 'data-figure="/changes/0/rate_after', 'data-x="', -1)
+    edit_json(
+        site / "figures.json", lambda f: f["findings"]["stopped-passing"][AGENT].update(failures_since=14)
+    )
+    out = verify(site, expect=1)
+    assert "does not show /changes/0/rate_after" in out
+    assert "failures_since is 14, and recomputes as 140" in out
+
+
+def test_its_counts_link_to_their_rows(site, host, open_tab):
+    url, tab = host(site), open_tab()
+    tab.goto(f"{url}changes/index.html")
+    assert AGENT in tab.locator(".lp-lead").inner_text()
+    links = {pointer.split("/", 3)[-1]: link for _, pointer, _, link in count_links(tab) if link}
+    [since] = [link for key, link in links.items() if key.endswith("failures_since")]
+    tab.goto(f"{url}rows/index.html")
+    settled(tab)
+    found = [links["before/passed"], links["after/tested"], links["signature/failures_after"], since]
+    assert [follow(tab, link).split()[0] for link in found] == ["20", "140", "140", "140"]
