@@ -8,7 +8,9 @@ import click
 
 from ledgerpress.cli.options import Command, reading_options
 from ledgerpress.cli.output import say
-from ledgerpress.model.reading_options import ReadingOptions
+
+if TYPE_CHECKING:
+    from ledgerpress.model.reading_options import ReadingOptions
 
 if TYPE_CHECKING:
     from ledgerpress.convert.conversion import Options
@@ -39,7 +41,7 @@ def importing_options(command: Command) -> Command:
     )
     @click.option("--dry-run", is_flag=True, help="Show the mapping and the first rows, and append nothing.")
     @wraps(command)
-    def with_options(reading: ReadingOptions, keep_home_paths: bool, **rest: Any) -> None:
+    def with_options(reading: "ReadingOptions", keep_home_paths: bool, **rest: Any) -> None:
         from ledgerpress.convert.conversion import Options
 
         names = {name: rest.pop(name) for name in ("agent", "goal", "run")}

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from ledgerpress.model.reading_options import ReadingOptions
-from ledgerpress.model.table import settings_of
+if TYPE_CHECKING:
+    from ledgerpress.model.reading_options import ReadingOptions
 
 Command = Callable[..., None]
 
@@ -94,6 +94,9 @@ def reading_options(command: Command) -> Command:
 
     @wraps(command)
     def with_reading(**given: Any) -> None:
+        from ledgerpress.model.reading_options import ReadingOptions
+        from ledgerpress.model.table import settings_of
+
         reading = ReadingOptions(**{one.name: given.pop(one.name) for one in settings_of(ReadingOptions)})
         command(reading=reading, **given)
 
@@ -113,6 +116,7 @@ def reads_project(command: Command) -> Command:
     def with_source(
         fields: dict[str, str], verdicts: dict[str, str], current: str | None, **rest: Any
     ) -> None:
+        from ledgerpress.model.reading_options import ReadingOptions
         from ledgerpress.project.opening import Source
 
         command(source=Source(Path(), (), ReadingOptions(fields, verdicts), current), **rest)
@@ -128,7 +132,7 @@ def reads_rows(command: Command) -> Command:
     @current_option
     @wraps(command)
     def with_source(
-        ledger: tuple[str, ...], reading: ReadingOptions, current: str | None, **rest: Any
+        ledger: tuple[str, ...], reading: "ReadingOptions", current: str | None, **rest: Any
     ) -> None:
         from ledgerpress.project.opening import Source
 

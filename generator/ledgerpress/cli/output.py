@@ -5,14 +5,14 @@ import sys
 
 import click
 
-from ledgerpress.model.display import visible
-
 # A CI runner obeys "::" at the start of a line and "##[" anywhere, whoever printed them.
 _RUNNER_COMMAND = re.compile(r"^([^\S\n]*:)(?=:)|(##)(?=\[)", re.MULTILINE)
 
 
 def say(text: str, *, err: bool = False) -> None:
     """Prints text with its control characters made visible, and in a form that no CI runner obeys."""
+    from ledgerpress.model.display import visible
+
     inert = _RUNNER_COMMAND.sub(lambda match: match[0] + "\\", visible(text))
     encoding = (sys.stderr if err else sys.stdout).encoding or "utf-8"
     click.echo(inert.encode(encoding, "backslashreplace").decode(encoding), err=err)
