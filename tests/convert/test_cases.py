@@ -169,6 +169,19 @@ def test_both_of_playwrights_reports_name_tests_alike(tmp_path):
     assert cells("playwright.json") == cells("playwright.xml")
 
 
+def test_lm_eval_gives_the_scores_that_the_harness_printed(tmp_path):
+    read = Imported(tmp_path, PRODUCERS / "lm-eval")
+    rates = {
+        name.partition(" ")[2]: round(each["pass_rate"], 4) for name, each in read.figures["agents"].items()
+    }
+    assert rates == {"": 0.6667, "(loose)": 0.3333, "(strict)": 0}
+    assert "its own" not in read.warnings
+
+
+def test_human_eval_gives_the_score_that_the_harness_printed(tmp_path):
+    assert Imported(tmp_path, PRODUCERS / "human-eval.jsonl").figures["totals"]["pass_rate_by_task"] == 0.5
+
+
 def test_an_epoch_reducer_is_explained(tmp_path):
     read = Imported(tmp_path, PRODUCERS / "inspect-epochs")
     assert read.counts == (5, 7, 0)

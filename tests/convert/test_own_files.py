@@ -34,6 +34,7 @@ def test_totals_that_agree_pass_without_remark(tmp_path, totals):
         ("r.json", {"accuracy": 0.416, "results": THREE}),
         ("r.jsonl", ({"total": 3, "correct": 1}, *THREE)),
         ("r.jsonl", (*THREE, {"summary": {"passed": 1, "failed": 2}})),
+        ("r.json", [*THREE, {"total": 3, "passed": 1}]),
         ("r.csv", "test,passed\na,1\nb,1\nc,0\nTotal,5/9\n"),
     ],
 )
@@ -48,6 +49,41 @@ def test_a_guessed_reading_that_the_totals_contradict_is_refused(tmp_path, name,
 @pytest.mark.parametrize("lines", [({"passed": 2, "failed": 1}, *THREE), (*THREE, {"passed": 2, "total": 3})])
 def test_a_line_of_totals_is_no_result(tmp_path, lines):
     assert Imported(tmp_path, save(tmp_path, "r.jsonl", lines)).counts == (2, 1, 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("r.csv", "suite,passed,failed\na,1,1\nb,1,0\n"),
+        ("r.jsonl", ({"task": "a", "passed": 1, "total": 3}, {"task": "b", "passed": 0, "total": 3})),
+        ("r.json", [{"task": "a", "passed": 4, "total": 9}]),
+    ],
+)
+def test_counts_are_not_verdicts(tmp_path, name, content):
+    assert "is not the verdict of one" in refusal(tmp_path, save(tmp_path, name, content))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("r.csv", "task,passed,num_tests\na,1,5\nb,1,3\nc,0,4\n"),
+        ("r.csv", "test,passed,failed\na,1,0\nb,1,0\nc,0,1\n"),
+        ("r.csv", "passed,test,note\n1,a,x\n1,b,y\n0,c,z\n2,Total,all three\n"),
+        ("r.json", [{"model": "m", "passed": 2, "total": 3, "results": THREE}]),
+        ("r.json", {"total": 3, "passed": 2, "results": {"a": True, "b": True, "c": False}}),
+    ],
+)
+def test_results_are_found_among_counts(tmp_path, name, content):
+    assert Imported(tmp_path, save(tmp_path, name, content)).counts == (2, 1, 0)
+
+
+def test_a_folder_is_reconciled_with_its_summary(tmp_path):
+    save(tmp_path, "out/summary.json", {"total": 9, "passed": 7})
+    save(tmp_path, "out/failures.json", FAILURES * 2)
+    assert "lists only failures: 2 of the 9" in refusal(tmp_path, "out")
+    assert "as its name says" in Imported(tmp_path, "out/failures.json").warnings
+    save(tmp_path, "out/more.json", THREE[:2])
+    assert "the files beside it give 4 results" in Imported(tmp_path, "out").warnings
 
 
 def test_totals_by_task_are_explained(tmp_path):
@@ -99,6 +135,7 @@ SCALE = tuple({"id": name, "score": score} for name, score in zip("abcd", (1, 7,
     ("name", "content", "options", "counts"),
     [
         ("r.jsonl", SCALE, [], [(1, 3, 0)]),
+        ("r.csv", "id,score,max_score\na,1,10\nb,1,10\n", [], [(0, 2, 0)]),
         ("r.csv", "id,score\na,1\nb,7\nc,10\n", [], [(1, 2, 0)]),
         ("r.jsonl", SCALE, ["--verdict", "7=pass", "--verdict", "10=pass"], [(2, 2, 0)]),
         ("r.jsonl", tuple({"id": n, "reward": n / 2} for n in range(3)), [], [(1, 2, 0)]),

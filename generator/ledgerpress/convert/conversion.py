@@ -16,17 +16,19 @@ from ledgerpress.convert.detect import is_zip, kind_of
 from ledgerpress.convert.formats import FORMATS, contents_of
 from ledgerpress.convert.inputs import InputFile
 from ledgerpress.convert.naming import Namer, field_getter, pattern_for_times
-from ledgerpress.convert.reading import Contents, NoResults, Peers, Reading
+from ledgerpress.convert.own_json import OnlyTotals
+from ledgerpress.convert.reading import Contents, Kind, NoResults, Peers, Reading
 from ledgerpress.convert.records import Record
 from ledgerpress.convert.rows import NoVerdicts, RowMaker
 from ledgerpress.convert.tools import swe_bench
-from ledgerpress.convert.totals import reconcile
+from ledgerpress.convert.totals import one_sided_name, reconcile
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.decode import MAX_DEPTH, MAX_LINE_BYTES
 from ledgerpress.model.aliases import ALIASED_FIELDS, MOST_NAMES_COMPARED, lookalike_warnings
 from ledgerpress.model.field_paths import MISSING
 from ledgerpress.model.reading_options import ReadingOptions
 from ledgerpress.model.rules import FieldMapping, Rules
+from ledgerpress.model.tally import Tally
 from ledgerpress.settings.load import with_mapping
 from ledgerpress.settings.values import Settings
 
@@ -158,6 +160,8 @@ class _Conversion:
         for file, error in self._unused:
             if file.is_in_folder and (self.account.files or self._refusals):
                 self.account.passed_over.append(self._clean(file.label))
+                if isinstance(error, OnlyTotals) and not self._refusals:
+                    self._reconcile_with(file, error.totals)
             else:
                 self._refusals.add(file, str(error))
         if self._refusals:
@@ -167,7 +171,17 @@ class _Conversion:
                 "These files hold both a SWE-bench run's summary and its instances' reports, which would "
                 "count each instance twice. Name the summary alone, or the folder of the reports."
             )
-        self.account.remarks = self._clean(list(self._remarks()))
+        self.account.remarks += self._clean(list(self._remarks()))
+
+    def _reconcile_with(self, summary: InputFile, totals: Record) -> None:
+        """Compares a file of totals with the results of no known tool in its folder and below."""
+        files = [each for each in self.account.files if summary.path.parent in each.input.path.parents]
+        tally = sum((each.tally for each in files if not each.tool), Tally())
+        reading = Reading(summary.path, Kind.JSON, self._given)
+        if tally.rows:
+            counted = Counter({True: tally.passed, False: tally.failed, None: tally.untested})
+            reconcile(reading, [totals], counted, 0, is_beside=True)
+        self.account.remarks += self._clean([f"{summary.label}: {each}" for each in reading.warnings])
 
     def _remarks(self) -> Iterator[str]:
         """Yields the warnings that concern the files together."""
@@ -235,6 +249,8 @@ class _Conversion:
                 tasks.add((row["goal"], row["task"]))
             self._sink(account, line, verdict, digest)
         reconcile(reading, contents.summaries, verdicts, len(tasks))
+        if not contents.tool and (warning := one_sided_name(file.path.name, verdicts)):
+            reading.warnings.append(warning)
         account.close(verdicts, maker, reading, self._clean)
         earlier = self._first_with_content.setdefault(content.digest(), account.label)
         if earlier != account.label and account.has_clock_times:

@@ -7,7 +7,7 @@ from ledgerpress.convert.detect import empty_error
 from ledgerpress.convert.reading import Contents, Kind, Reading
 from ledgerpress.convert.records import Record, Records
 from ledgerpress.convert.text import conflict_error, text_lines
-from ledgerpress.convert.totals import is_line_of_totals
+from ledgerpress.convert.totals import without_totals
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.decode import MERGE_MARKER, Blank, NotJson, decode_line
 from ledgerpress.ledger.segments import read_chunks
@@ -16,30 +16,15 @@ _LONGEST_SUMMARY = 1 << 16
 
 
 def contents(reading: Reading) -> Contents:
-    """Opens someone's own JSON Lines. A first or last line of totals is no result, and is reconciled."""
+    """Opens someone's own JSON Lines."""
     if not reading.head.strip():
         raise empty_error(reading.path)
     summaries: list[Record] = []
-
-    def records() -> Records:
-        held: list[tuple[str, Record]] = []
-        has_results = False
-        for place, record in read_json_lines(reading):
-            if is_line_of_totals(record):
-                held.append((place, record))
-                continue
-            if has_results or len(held) > 1:
-                yield from held
-            elif held:
-                summaries[:] = [held[0][1]]
-            held, has_results = [], True
-            yield place, record
-        if has_results and len(held) == 1:
-            summaries[:] = [*summaries[:1], held[0][1]]
-        else:
-            yield from held
-
-    return Contents(Kind.JSON_LINES.value, records, summaries=summaries)
+    return Contents(
+        Kind.JSON_LINES.value,
+        lambda: without_totals(read_json_lines(reading), summaries),
+        summaries=summaries,
+    )
 
 
 def read_json_lines(reading: Reading, of_text: Callable[[str], Record | None] | None = None) -> Records:

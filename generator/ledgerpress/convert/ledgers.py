@@ -82,7 +82,7 @@ def named_ledger(
 def _reads_as_ledger(path: Path, mapping: FieldMapping) -> bool:
     """Whether the first lines show no sign that a line-by-line count would be wrong.
 
-    The signs are a tool's format, a line of totals, a stream of events, and scores in place of verdicts.
+    The signs are a tool's format, a line of totals, a stream of events, and scores or counts for verdicts.
     """
     values = (decode_line(line) for line in islice(read_lines(path), LINES_SEARCHED))
     records = (value for value in values if isinstance(value, dict))
@@ -93,7 +93,7 @@ def _reads_as_ledger(path: Path, mapping: FieldMapping) -> bool:
     from ledgerpress.convert.formats import tool_of
     from ledgerpress.convert.json_lines import last_object
     from ledgerpress.convert.rows import short_values
-    from ledgerpress.convert.totals import event_field, is_line_of_totals
+    from ledgerpress.convert.totals import event_field, is_line_of_totals, misread_number
     from ledgerpress.convert.verdicts import holds_scores
 
     if tool_of(Reading(path, Kind.JSON_LINES, mapping)):
@@ -106,6 +106,8 @@ def _reads_as_ledger(path: Path, mapping: FieldMapping) -> bool:
         sample.append(short_values(record))
         verdicts.append(getter(verdict)(record))
         summaries.append(is_line_of_totals(record))
+    if "passed" not in mapping.fields and any(misread_number(record, verdict) for record in sample):
+        return False
     has_totals = not any(summaries[1:-1]) and (summaries[0] or is_line_of_totals(last_object(path)))
     return not (
         has_totals or event_field(sample, dict(mapping.fields)) or holds_scores(verdicts, mapping.verdicts)

@@ -10,7 +10,7 @@ from ledgerpress.convert.document import Document
 from ledgerpress.convert.inference import other_paths, verdict_candidates
 from ledgerpress.convert.reading import Contents, NoResults, Reading
 from ledgerpress.convert.records import AROUND, Record, Records, dig, objects_in
-from ledgerpress.convert.totals import stated_totals
+from ledgerpress.convert.totals import stated_totals, without_totals
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.fields import RowMapper
 from ledgerpress.ledger.usual_names import USUAL_NAMES, spoken
@@ -34,6 +34,12 @@ _OTHER_COUNTS = {"failed", "fail", "failures", "total", "outcomes", "rows", "tes
 Keys = tuple[str, ...]
 
 
+class OnlyTotals(NoResults):
+    """The file is a summary. In a folder, the results beside it are reconciled with it."""
+
+    totals: Record
+
+
 def contents(reading: Reading) -> Contents:
     document = reading.document
     outline = document.outline
@@ -44,6 +50,8 @@ def contents(reading: Reading) -> Contents:
         raise NoResults(f"{reading.path} holds no JSON object. Each result must be one.")
     places = _chosen_places(outline, reading) if reading.row_keys else _only_place(outline, reading)
     summaries = [] if None in places else _objects_above(outline, places)
+    if places == [()] and isinstance(outline, list):
+        return Contents("JSON", lambda: without_totals(document.records(), summaries), summaries=summaries)
     return Contents("JSON", lambda: _records(document, places, reading), summaries=summaries)
 
 
@@ -93,8 +101,9 @@ def _only_place(outline: Any, reading: Reading) -> list[Keys | None]:
         for above in lists or [(key,) for key in outline]
         for keys in _lists_within(dig(outline, *above), above, mapping)
     ]
-    if not lists and not inner and holds_only_totals(outline):
-        raise totals_error(reading)
+    is_by_name = any(keys and spoken(keys[-1]) in _ROW_KEYS for keys in found)
+    if not (lists or inner or is_by_name) and holds_only_totals(outline):
+        raise totals_error(reading, outline)
     places: list[Keys | None] = [*(lists or found or inner)]
     if _has_verdict(outline, mapping, top_only=True) and _names_a_task(outline, mapping):
         # A result often lists its own steps, and a report often has a name and a status of its own.
@@ -121,6 +130,9 @@ def _one_of(
 ) -> list[Keys | None]:
     """Chooses among the places that hold results by the file's own totals, and refuses to guess."""
     deeper = [keys for keys in inner if keys not in places and None not in places]
+    if deeper and len(places) == 1 and _is_counts(reading.document.first(*places[0] or ())):
+        # The outer records only count the inner ones.
+        places, deeper = deeper, []
     if len(places) + len(deeper) > 1 and None not in places:
         sizes = {totals.tests for totals in stated_totals(_objects_above(outline, places))}
         choices = [[keys] for keys in places + deeper] + [places] * (len(places) > 1)
@@ -221,12 +233,14 @@ def holds_only_totals(value: Record) -> bool:
     )
 
 
-def totals_error(reading: Reading) -> NoResults:
-    return NoResults(
+def totals_error(reading: Reading, totals: Record) -> OnlyTotals:
+    error = OnlyTotals(
         f"{reading.path} holds totals and no rows, so no figure can be recomputed from it. "
         f"'ledgerpress snapshot --adopt {reading.path}' records it. For a site, name the file with a row for "
         "each result."
     )
+    error.totals = totals
+    return error
 
 
 def _records(document: Document, places: list[Keys | None], reading: Reading) -> Records:

@@ -146,10 +146,11 @@ class Reading:
         self.compare_header("passed tests", passed, counted[True])
         self.compare_header("failed tests", failed, counted[False])
 
-    def one_sided(self, verdict: bool, listed: int, tests: float) -> InputError:
+    def one_sided(self, verdict: bool, listed: int, tests: float, holder: str = "") -> InputError:
         return InputError(
-            f"{self.path} lists only {'passes' if verdict else 'failures'}: {listed:,} of the {tests:,.0f} "
-            "results that it counts. Its rows would give a wrong rate. Have its writer list every result."
+            f"{holder.capitalize()}{self.path} lists only {'passes' if verdict else 'failures'}: {listed:,} "
+            f"of the {tests:,.0f} results that it counts. Its rows would give a wrong rate. Have its writer "
+            "list every result."
         )
 
     def compare_score(self, name: str, claimed: Any, counted: Counter[Any], reason: str = "") -> None:

@@ -17,7 +17,7 @@ from ledgerpress.convert.naming import field_getter
 from ledgerpress.convert.reading import Contents, Kind, NoResults, Reading, verdict_options
 from ledgerpress.convert.records import Record
 from ledgerpress.convert.times import Times
-from ledgerpress.convert.totals import event_field, events_error
+from ledgerpress.convert.totals import event_field, events_error, misread_number
 from ledgerpress.convert.verdicts import CELL_WORDS, Verdicts
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.fields import output_text
@@ -82,6 +82,8 @@ class RowMaker:
         self._is_json_lines = reading.kind is Kind.JSON_LINES and not contents.tool
         joined = {name for name, path in self._given.items() if PLACEHOLDER.search(path)}
         self._fixed = {name: value for name, value in names.items() if name not in joined}
+        is_chosen = "passed" in self._given or "1" in reading.mapping.verdicts or reading.pass_at is not None
+        self._is_guessed = not (contents.tool or is_chosen)
         self._layouts: dict[Any, _Layout] = {}
         self.verdict = "passed"
         self.verdicts = Verdicts(reading)
@@ -159,6 +161,8 @@ class RowMaker:
         values = written | {
             name: (as_name(written[name]) or "").strip() or None for name in _NAMES if name in written
         }
+        if self._is_guessed and (fault := misread_number(record, self.verdict)):
+            raise InputError(f"{self._reading.path}{place}: its '{one_line(self.verdict)}' {fault}.")
         values["passed"] = self.verdicts.of(place, written.get("passed"))
         values["why"] = output_text(written.get("why"))
         values["ts"] = self.times.of(place, written.get("ts"), record)

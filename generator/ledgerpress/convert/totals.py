@@ -8,7 +8,7 @@ from typing import Any
 
 from ledgerpress.convert.inference import other_paths
 from ledgerpress.convert.reading import Reading
-from ledgerpress.convert.records import Record, number
+from ledgerpress.convert.records import Record, Records, number
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.usual_names import may_name_verdict, spoken
 from ledgerpress.model.display import one_line
@@ -41,6 +41,8 @@ _SUMMARY_KEYS = {
     "counts",
 }
 _SUMMARY_KEYS |= {"meta", "metadata"}
+_FULL_MARKS = ("max score", "score max", "max points", "max reward", "max", "out of", "maximum")
+_BARE_COUNTS = ("passed", "pass", "correct", "failed", "fail", "total")
 _EVENT_KEYS = {"event", "event type", "action", "type", "kind", "phase", "state", "status"}
 _STARTS = re.compile(r"(\w+ )?(start|started|starting|begin|run|running|queued|in progress)")
 
@@ -122,8 +124,57 @@ def is_line_of_totals(record: Record) -> bool:
     return is_summary and "task" not in other_paths(record, {})
 
 
-def reconcile(reading: Reading, summaries: Sequence[Record], counted: Counter[Any], tasks: int) -> None:
-    """Refuses a guessed reading that the file's own totals contradict, and warns of a chosen one."""
+def without_totals(records: Records, summaries: list[Record]) -> Records:
+    """Moves a first or last record of totals to `summaries`. Several in a row are left to be refused."""
+    held: list[tuple[str, Record]] = []
+    has_results = False
+    for place, record in records:
+        if is_line_of_totals(record):
+            held.append((place, record))
+            continue
+        if has_results or len(held) > 1:
+            yield from held
+        elif held:
+            summaries[:] = [held[0][1]]
+        held, has_results = [], True
+        yield place, record
+    if has_results and len(held) == 1:
+        summaries[:] = [*summaries[:1], held[0][1]]
+    else:
+        yield from held
+
+
+def misread_number(record: Record, verdict: str) -> str | None:
+    """Says why the number under `verdict` is no pass, if the record's other fields show that it is none."""
+    value = number(record.get(verdict))
+    if not value:
+        return None
+    numbers = {key: number(member) for key, member in record.items()}
+    most = next((numbers[key] for key in record if spoken(key) in _FULL_MARKS), None)
+    if most and most > 1 and spoken(verdict) in ("score", "reward", "result"):
+        return f"is a score out of {most:g}. Give the least that passes, as in --pass-at {most:g}"
+    # Beside a verdict of 1, a field such as `num_tests` may only say how big the task was.
+    counts = totals_in({key: numbers[key] for key in record if value > 1 or spoken(key) in _BARE_COUNTS})
+    if counts and counts.passed == value and (counts.failed or (counts.tests or 0) > 1):
+        return (
+            f"counts results ({counts.text}), and is not the verdict of one. Name a file with a record for "
+            "each result, or name the field that is a verdict with --field passed=KEY"
+        )
+    return None
+
+
+def reconcile(
+    reading: Reading,
+    summaries: Sequence[Record],
+    counted: Counter[Any],
+    tasks: int,
+    *,
+    is_beside: bool = False,
+) -> None:
+    """Refuses a guessed reading that the file's own totals contradict, and warns of a chosen one.
+
+    With `is_beside`, the totals are a file of their own, which may be about other files than those counted.
+    """
     stated = stated_totals(summaries)
     if not stated or any(totals.agree_with(counted) for totals in stated):
         return
@@ -131,12 +182,14 @@ def reconcile(reading: Reading, summaries: Sequence[Record], counted: Counter[An
     size = totals.tests or (totals.passed or 0) + (totals.failed or 0)
     for verdict, others in ((True, totals.failed), (False, totals.passed)):
         if 0 < counted[verdict] == rows < size and others != 0 and totals.rate != verdict:
-            raise reading.one_sided(verdict, rows, size)
+            raise reading.one_sided(verdict, rows, size, "the folder of " * is_beside)
     difference = (
         f"its own totals are {totals.text}, and its records give {rows:,} results, {counted[True]:,} passed, "
         f"{counted[False]:,} failed"
     )
-    if totals.tests == tasks < rows:
+    if is_beside:
+        reading.warnings.append(difference.replace("its records", "the files beside it") + ".")
+    elif totals.tests == tasks < rows:
         reading.warnings.append(f"{difference}. It counts each task once, and here every trial is a row.")
     elif reading.row_keys or "passed" in reading.mapping.fields or reading.pass_at is not None:
         reading.warnings.append(f"{difference}. The records are counted, as the options ask.")
@@ -146,6 +199,15 @@ def reconcile(reading: Reading, summaries: Sequence[Record], counted: Counter[An
             "results or not their verdicts. Get a whole copy, or say where they are with --rows KEY and "
             "--field passed=KEY."
         )
+
+
+def one_sided_name(name: str, counted: Counter[Any]) -> str | None:
+    """Returns a warning for a file such as `failed_tests.csv`, whose rows all have the verdict named."""
+    meanings = {_MEANINGS.get(word) for word in spoken(name).split()}
+    for verdict, meaning in ((True, "passed"), (False, "failed")):
+        if meaning in meanings and counted[verdict] == counted.total() > 1:
+            return f"all its rows {meaning}, as its name says. Its rate is right only together with the rest."
+    return None
 
 
 def event_field(records: Sequence[Record], fields: dict[str, str]) -> str | None:
