@@ -134,7 +134,9 @@ class Leaderboard:
     def limits(self) -> ComparisonLimits:
         agents = max(2, len(self._compared))
         rivals = min(agents - 1, _PAIRS_LISTED // agents)
-        tasks = min(_MOST_TASKS_FOR_A_PAIR, _TASKS_LISTED // (2 * agents * rivals))
+        # Writing these links is the slowest part of a very large leaderboard.
+        allowance = _TASKS_LISTED if rivals == agents - 1 else _TASKS_LISTED // 2
+        tasks = min(_MOST_TASKS_FOR_A_PAIR, allowance // (2 * agents * rivals))
         return {"ranked": MOST_RANKED, "rivals": rivals, "tasks_listed": tasks}
 
     def against(self, agent: int) -> dict[str, HeadToHead]:
