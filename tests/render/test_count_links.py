@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from datetime import datetime
 from urllib.parse import quote
 
 import pytest
@@ -12,6 +13,7 @@ from reading import (
     HOPELESS,
     LAPSED,
     LARGE,
+    LINES,
     RUNS,
     SUSPECT,
     count_links,
@@ -94,10 +96,15 @@ def address(*tokens):
     return pointer if pointer.isprintable() else "#" + quote(pointer, safe="/~", errors="surrogatepass")
 
 
+def time_of_line(number):
+    ts = LINES[number - 1]["ts"]
+    return datetime.strptime(ts, "%d.%m.%Y %H:%M%z").timestamp() if isinstance(ts, str) else ts
+
+
 def test_the_rows_are_the_very_ones_counted(site, host, open_tab):
     url, (first, second) = host(site), snapshot_ids(site.parent)
     frozen, diff = f"snapshots/{second}/figures.json", f"snapshots/{second}/since/{first}.json"
-    recent = lines_where(lambda r: r["passed"] is not None)[-90:]
+    recent = sorted(lines_where(lambda r: r["passed"] is not None and r["day"]), key=time_of_line)[-90:]
     cases = {
         ("", address("goals", LARGE, "untested")): lambda r: r["goal"] == LARGE and r["passed"] is None,
         ("", address("goals", SUSPECT, "rows")): lambda r: r["goal"] == SUSPECT,
