@@ -208,5 +208,5 @@ def test_watched_files_need_no_readable_input(tmp_path):
     (tmp_path / "in").mkdir()
     (tmp_path / "in" / "r.xml").write_text("<broken")
     (tmp_path / "ledgerpress.toml").write_text("broken")
-    assert tmp_path / "in" / "r.xml" in Source(tmp_path, [tmp_path / "in", "absent"], {}, {}).watched_files()
-    assert tmp_path / "ledgerpress.toml" in Source(tmp_path, [], {}, {}).watched_files()
+    assert tmp_path / "in" / "r.xml" in Source(tmp_path, [tmp_path / "in", "absent"]).watched_files()
+    assert tmp_path / "ledgerpress.toml" in Source(tmp_path, []).watched_files()

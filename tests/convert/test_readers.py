@@ -278,6 +278,40 @@ def test_a_tools_lines_are_read_alike_as_an_array(tmp_path, name):
     assert Imported(tmp_path, array).values("passed") == Imported(tmp_path, lines).values("passed")
 
 
+def scenario(*statuses, kind="scenario"):
+    return {"type": kind, "name": "s", "steps": [{"result": {"status": each}} for each in statuses]}
+
+
+SCENARIOS = [
+    *(scenario("passed"), scenario("passed", "failed", "skipped"), scenario("passed", "undefined")),
+    *(scenario("failed", kind="background"), scenario("skipped")),
+]
+CRASHED_TRX = (
+    '<TestRun><Results><UnitTestResult testName="a" outcome="Passed"/></Results>'
+    '<ResultSummary outcome="Failed">'
+    '<RunInfos><RunInfo outcome="Error"><Text>crashed</Text></RunInfo></RunInfos></ResultSummary></TestRun>'
+)
+RSPEC_SUMMARY = {"example_count": 1, "errors_outside_of_examples_count": 1}
+
+
+@pytest.mark.parametrize(
+    ("content", "counts"),
+    [
+        ([{"keyword": "Feature", "name": "f", "elements": SCENARIOS}], (1, 2, 1)),
+        (CRASHED_TRX, (1, 1, 0)),
+        ({"examples": [{"id": "a", "status": "passed"}], "summary": RSPEC_SUMMARY}, (1, 1, 0)),
+        (
+            {"numTotalTests": 0, "testResults": [{"testResults": [], "failureMessage": "no module"}]},
+            (0, 1, 0),
+        ),
+        (f'<testsuite tests="2" failures="0">{RETRY}</testsuite>', (2, 0, 0)),
+    ],
+    ids=["cucumber", "crashed test host", "rspec load error", "jest load error", "xcode retry"],
+)
+def test_faults_outside_a_test_count_and_attempts_do_not(tmp_path, content, counts):
+    assert Imported(tmp_path, save(tmp_path, "report", content)).counts == counts
+
+
 def test_trx_counts_the_cases_of_a_data_driven_test(tmp_path):
     cases = "".join(
         f'<UnitTestResult testName="Shop.Cart.Adds ({n})" outcome="{outcome}" duration="00:01:01.5"/>'

@@ -37,7 +37,7 @@ def compared(folder, lines, before="a", after="b"):
 
 def evidence_of(folder, lines):
     path = write_ledger(folder / "ledger.jsonl", lines)
-    return gather(Source(folder, [path], {}, {}).open(), Listener(), strict=False)
+    return gather(Source(folder, [path]).open(), Listener(), strict=False)
 
 
 def random_rows(seed, count=150):

@@ -121,7 +121,7 @@ def test_the_csv_files_keep_what_pages_fold(tmp_path, monkeypatch):
     lines += [row(name == "b", task=n, run=name) for name in "ab" for n in range(60)]
     lines += [row(None, task=f"skipped{n}", run="b", why=f"reason {n}") for n in range(55)]
     path = write_ledger(tmp_path / "ledger.jsonl", lines)
-    evidence = gather(Source(tmp_path, [path], {}, {}).open(), Listener(), strict=False)
+    evidence = gather(Source(tmp_path, [path]).open(), Listener(), strict=False)
     tables = {
         table.name: [dict(zip(table.columns, record, strict=True)) for record in table.records]
         for table in study_tables(evidence.figures, evidence.scan)

@@ -9,6 +9,7 @@ from ledgerpress.convert.records import Records
 from ledgerpress.convert.tools import (
     aider,
     allure,
+    behaviour_driven,
     bfcl,
     ctrf,
     dart_test,
@@ -49,6 +50,8 @@ FORMATS = (
     pytest_json.FORMAT,
     go_test.FORMAT,
     dart_test.FORMAT,
+    behaviour_driven.RSPEC,
+    behaviour_driven.CUCUMBER,
     allure.FORMAT,
     inspect_logs.FORMAT,
     harbor.FORMAT,

@@ -103,6 +103,9 @@ def _only_place(outline: Any, reading: Reading) -> list[Keys | None]:
     ]
     is_by_name = any(keys and spoken(keys[-1]) in _ROW_KEYS for keys in found)
     if not (lists or inner or is_by_name) and holds_only_totals(outline):
+        # Records whose verdict has an unusual name get the advice that names it.
+        if unread := [key for key in outline if spoken(key) in _ROW_KEYS and objects_in(outline[key])]:
+            return [(unread[0],)]
         raise totals_error(reading, outline)
     places: list[Keys | None] = [*(lists or found or inner)]
     if _has_verdict(outline, mapping, top_only=True) and _names_a_task(outline, mapping):

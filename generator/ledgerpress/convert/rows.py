@@ -121,6 +121,8 @@ class RowMaker:
             key: {verdict_word(each[key]) for each in sample if each.get(key) is not None} for key in keys
         }
         likely = [key for key, seen in values.items() if seen - {""} and seen <= {*words, ""}]
+        # A field of only 0 and 1 is as often a count of errors, so one with words comes first.
+        likely = [key for key in likely if values[key] - {"0", "1", ""}] or likely
         raise NoVerdicts(
             f"{self._reading.path} has no field named {repr(wanted) if wanted else 'like a verdict'}. "
             f"Keys seen: {one_line(', '.join(shortened(key, 40) for key in list(keys)[:30]))}.\n"

@@ -9,6 +9,7 @@ from ledgerpress.convert.reading import Format, Kind, Reading
 from ledgerpress.convert.records import Record, Records, joined, number, result, total
 from ledgerpress.convert.xml_file import events
 
+_TRX_RECORDS = ("UnitTestResult", "UnitTest", "RunInfo")
 _VERDICTS = (
     dict.fromkeys(("Passed", "PassedButRunAborted", "Success"), True)
     | dict.fromkeys(("Failed", "Failure", "Error", "Timeout", "Aborted"), False)
@@ -23,15 +24,21 @@ def _trx(reading: Reading) -> Records:
     found: list[tuple[int, str | None, Record]] = []
     classes: dict[str | None, str] = {}
     counters: dict[str, str] = {}
-    for kind, element, line in events(reading.path, lambda tag, _: tag in ("UnitTestResult", "UnitTest")):
+    outcome, errors = "", list[str]()
+    for _, element, line in events(reading.path, lambda tag, _: tag in _TRX_RECORDS):
         if element.tag == "UnitTestResult":
             found += [(line, element.get("testId"), _trx_result(each)) for each in _innermost(element)]
         elif element.tag == "UnitTest" and (method := element.find("TestMethod")) is not None:
             classes[element.get("id")] = method.get("className", "").partition(",")[0]
         elif element.tag == "Counters":
             counters = element.attrib
-        elif (kind, element.tag, element.get("outcome")) == ("start", "ResultSummary", "Aborted"):
-            reading.warnings.append("the run was aborted, so some tests may be missing.")
+        elif element.tag == "RunInfo" and element.get("outcome") in ("Error", "Aborted", "Timeout"):
+            errors.append(element.findtext("Text", ""))
+        elif element.tag == "ResultSummary":
+            outcome = element.get("outcome", "")
+    if _VERDICTS.get(outcome) is False and not any(record["passed"] is False for _, _, record in found):
+        reading.note("a run that failed outside its tests is one more failure, named (suite)", "")
+        yield "", result(False, goal="dotnet test", task="(suite)", why=joined(*errors))
     for line, test, record in found:
         goal = classes.get(test) or "dotnet test"
         yield f":{line}", record | {"goal": goal, "task": record["task"].removeprefix(f"{goal}.")}

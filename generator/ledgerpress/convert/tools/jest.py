@@ -46,7 +46,7 @@ def _records(reading: Reading) -> Records:
                     other_attempts=_other_attempts(test),
                 ),
             )
-        has_failed = file.get("status") == "failed" or file.get("testExecError")
+        has_failed = file.get("status") == "failed" or file.get("testExecError") or file.get("failureMessage")
         if has_failed and not any(test.get("status") == "failed" for test in tests):
             reading.note(
                 "a test file that failed outside its tests is one more failure, named (suite)", place

@@ -63,7 +63,8 @@ class _Suite:
 
         pytest writes an attempt that failed and was rerun as a case with no fault, as if it had passed. Under
         a suite name of the user's, only its header, which leaves such attempts out, tells them from repeats.
-        Gradle writes every attempt as it went, and retries only after a failure.
+        Gradle writes every attempt as it went, and retries only after a failure. So does Xcode, whose header
+        counts each test once.
         """
         tests: dict[bytes, list[_Case]] = {}
         for case in self.cases:
@@ -71,11 +72,11 @@ class _Suite:
         bare = sum(case.passed is True for cases in tests.values() for case in cases[:-1])
         claimed = self.claimed("tests")
         has_reruns = claimed is not None and len(tests) <= claimed <= len(self.cases) - bare
-        is_gradle = tuple(self.attributes) == _GRADLE_ATTRIBUTES
+        is_retrying = tuple(self.attributes) == _GRADLE_ATTRIBUTES or claimed == len(tests)
         folded: set[_Case] = set()
         for *earlier, last in tests.values():
-            if is_gradle:
-                attempts = earlier if all(case.passed is False for case in earlier) else []
+            if is_retrying and all(case.passed is False for case in earlier):
+                attempts = earlier
             else:
                 attempts = [
                     case for case in earlier if self.is_pytest or (has_reruns and case.passed is True)

@@ -103,5 +103,12 @@ FORMATS = (
         "Run helm-summarize, and name the display_predictions.json that it writes beside this file.",
         NoResults,
     ),
+    _refused(
+        "a SWE-bench leaderboard entry, which does not list the instances that failed their tests",
+        (Kind.JSON,),
+        lambda reading: reading.document.has("no_generation", "resolved"),
+        "Name the summary that the harness writes for the run, MODEL.RUN.json.",
+        NoResults,
+    ),
     Format("HELM", _is_helm_prediction, _ask_for_helm_metric),
 )
