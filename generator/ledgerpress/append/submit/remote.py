@@ -75,6 +75,7 @@ class RemoteLedger:
         """`ledger` names a file to append to in place of the project's own ledger."""
         self._folder, self._settings, self.remote, self._ledger = folder, settings, remote, ledger
         self._ref = f"refs/ledgerpress/{secrets.token_hex(8)}"
+        self._is_first_fetch = True
         prefix = git_answer(folder, "rev-parse", "--show-prefix")
         if prefix is None:
             raise InputError(
@@ -125,10 +126,10 @@ class RemoteLedger:
         """Returns the branch's newest commit, or None if the remote has no such branch."""
         name = f"refs/heads/{self.branch}"
         options = ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--refmap="]
-        is_shallow = git_answer(self._folder, "rev-parse", "--is-shallow-repository") == "true"
         # A shallow clone has nothing in common with the ledger's own branch, and needs none of its history.
-        if is_shallow and self._settings.branch and not commit_named(self._folder, self._ref, self._tracking):
+        if self._is_first_fetch and self._settings.branch and self._lacks_history():
             options.append("--depth=1")
+        self._is_first_fetch = False
         try:
             self._git("fetch", *options, "--", self.remote, f"+{name}:{self._ref}")
         except GitError:
@@ -136,6 +137,10 @@ class RemoteLedger:
                 raise
             return None
         return commit_named(self._folder, self._ref)
+
+    def _lacks_history(self) -> bool:
+        is_shallow = git_answer(self._folder, "rev-parse", "--is-shallow-repository") == "true"
+        return is_shallow and not commit_named(self._folder, self._tracking)
 
     @property
     def _tracking(self) -> str:
@@ -157,6 +162,10 @@ class RemoteLedger:
             raise InputError(
                 f"{self} holds no {patterns[-1]}. Push the project there first, or name the ledger's branch "
                 "with --branch, or its first segment with --ledger."
+            )
+        if not segments and parent and git_answer(self._folder, "rev-parse", f"{parent}:{patterns[-1]}"):
+            raise InputError(
+                f"{patterns[-1]} is a link or a folder on {self}. Name the ledger's own file in the settings."
             )
         copy = LedgerCopy(parent, folder, segments or patterns[-1:])
         folder.mkdir()

@@ -29,7 +29,7 @@ from ledgerpress.system.work_folder import scratch_folder
 # A race is lost only to a job that then leaves it, so this many jobs can submit at the same moment.
 _MOST_TRIES = 100
 # A failure that no other job explains may be the network's, and is worth a little patience.
-_PAUSES_AFTER_FAILURE = (0.5, 2.0)
+_PAUSES_AFTER_FAILURE = (0.25, 0.5, 1.5)
 _LONGEST_PAUSE = 8
 _ROWS_SHOWN = 3
 
@@ -151,12 +151,12 @@ class Submission:
             except GitError as error:
                 if not pauses:
                     raise InputError(f"Cannot fetch {remote}. Git says: {error}") from None
-                time.sleep(pauses.pop(0))
+                time.sleep(pauses.pop(0) * random.uniform(1, 2))
                 continue
             if tip not in refused_at:
                 pauses = list(_PAUSES_AFTER_FAILURE)
             elif pauses:
-                time.sleep(pauses.pop(0))
+                time.sleep(pauses.pop(0) * random.uniform(1, 2))
             else:
                 raise InputError(f"Cannot push to {remote}. Git says: {failure}\n{self._remedy()}")
             copy = self._compared(remote, tip, results, folder)
