@@ -36,3 +36,14 @@ def test_only_steady_cells_that_still_fail_name_a_commit_in_any_order_of_lines(t
 def test_no_commit_is_blamed_where_it_also_passed_or_nothing_fails(tmp_path):
     assert ranges(figures_of(tmp_path, [row(commit="a"), row(False, commit="a")])) == []
     assert ranges(figures_of(tmp_path, [row(commit="a"), row(commit="b")])) == []
+
+
+def test_a_push_that_finishes_before_the_one_ahead_of_it_is_still_the_one_named(tmp_path):
+    finished = [(1001, True), (1003, False), (1002, True), (1004, False)]
+    rows = [
+        row(passed, run=str(run), commit=f"c{run}", ts=f"2026-03-01T10:0{minute}:00Z")
+        for minute, (run, passed) in enumerate(finished)
+    ]
+    figures = figures_of(tmp_path, rows)
+    assert ranges(figures) == [("c1002", "c1003", ["t"])]
+    assert figures["runs"]["1003"]["commits"]["before"] == "c1002"

@@ -399,6 +399,7 @@ def team(tmp_path_factory, package, pages):
         (repo / "app.py").write_text(APP.format(leaks=leaks, version=len(commits), parse=parse))
         commits.append(commit(repo))
         git(repo, "push", "origin", "main")
+        runner.numbers[tests, commits[-1]] = 2000 + len(commits)
         return partial(runner.run, tests, commit=commits[-1])
 
     def publish():
@@ -421,7 +422,7 @@ def team(tmp_path_factory, package, pages):
 
 
 def test_a_team_gets_each_result_once_and_a_site_that_verifies(team, tmp_path):
-    assert [one.code for one in team.runs] == [0, 0, 0, 1, 137], team.runs[-1].log
+    assert [one.code for one in team.runs] == [0, 0, 0, 1, 1], team.runs[-1].log
     rows = [
         json.loads(line) for line in (team.runner.live / "data" / "ledger.jsonl").read_bytes().splitlines()
     ]
@@ -446,7 +447,7 @@ def test_the_teams_site_names_the_commit_that_broke_it_and_the_crash(team):
     live, broken = team.runner.live, team.commits[3]
     runs = json.loads((live / "figures.json").read_bytes())["runs"].values()
     [regressed] = [one for one in runs if one["commits"]["after"] == broken]
-    assert regressed["commits"]["before"] in team.commits[1:3]
+    assert regressed["commits"]["before"] == team.commits[2]
     link = f"https://git.example.org/team/app/compare/{regressed['commits']['before']}...{broken}"
     for page in (read_page(live / regressed["page"]), read_page(live)):
         assert (broken[:12] in page.text, link in page.links) == (True, True)

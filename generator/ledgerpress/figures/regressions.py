@@ -7,6 +7,7 @@ thousands. A cell that had failed lately is left out, since a commit would be bl
 import numpy as np
 
 from ledgerpress.figures.standing import with_cells
+from ledgerpress.figures.study.run_commits import in_push_order
 from ledgerpress.model.published.regressions import Regression, Regressions
 from ledgerpress.scan.columns import FAILED, PASSED, Column
 from ledgerpress.scan.rows import Rows
@@ -19,13 +20,14 @@ _TASKS_LISTED = 3
 def regression_figures(rows: Rows, is_current: Column) -> Regressions:
     if not rows["commit"].any():
         return {"count": 0, "listed": []}
-    tested = with_cells(rows.with_column("is_current", is_current)).tested().in_time_order()
+    rows = with_cells(rows)
+    tested = in_push_order(rows.tested())
     latest = tested.latest_by("cell")
-    failing = latest["cell"][(latest["verdict"] == FAILED) & latest["is_current"]]
+    failing = np.intersect1d(latest["cell"][latest["verdict"] == FAILED], rows["cell"][is_current])
     tested = tested.where(np.isin(tested["cell"], failing))
-    last_passes = _steady_last_passes(tested)
-    first_failures = tested.where(last_passes[1])
-    before = tested["commit"][last_passes[0]].astype(np.int64)
+    last_passes, next_rows = _steady_last_passes(tested)
+    first_failures = tested.where(next_rows)
+    before = tested["commit"][last_passes].astype(np.int64)
     after = first_failures["commit"].astype(np.int64)
     # A cell that both passed and failed at one commit is flaky.
     is_named = (before > 0) & (after > 0) & (before != after)
@@ -41,7 +43,7 @@ def regression_figures(rows: Rows, is_current: Column) -> Regressions:
 def _steady_last_passes(tested: Rows) -> tuple[Column, Column]:
     """Returns the positions of each steady cell's last pass and next failure, in order of that failure.
 
-    `tested` is in time order, and each of its cells ends with a failure.
+    `tested` is in order of testing, and each of its cells ends with a failure.
     """
     order = np.argsort(tested["cell"], kind="stable")
     cells, is_pass = tested["cell"][order], tested["verdict"][order] == PASSED
@@ -62,6 +64,9 @@ def _regression(key: int, first_failures: Rows) -> Regression:
         "before": commits[key >> 32],
         "after": commits[key & 0xFFFFFFFF],
         "line": int(first_failures["line"][0]),
+        "agent": names.agent.key(int(first_failures["agent"][0]))
+        if first_failures.distinct("agent") == 1
+        else None,
         "cells": len(first_failures),
         "tasks": len(tasks),
         "first_tasks": [{"goal": goal, "task": task} for goal, task in tasks[:_TASKS_LISTED]],

@@ -16,6 +16,7 @@ class Regression(TypedDict):
     before: Annotated[str, "The commit of their last pass."]
     after: Annotated[str, "The commit of their first failure."]
     line: Annotated[LineNumber, "The earliest of those failures."]
+    agent: Annotated[str | None, "The agent, if the cells have only one."]
     cells: Count
     tasks: Count
     first_tasks: list[RegressedTask]
