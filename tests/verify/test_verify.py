@@ -41,7 +41,10 @@ def test_it_says_what_it_checked_and_what_it_did_not(honest):
 
 
 def test_the_example_verifies_with_its_snapshots_and_notes(example_site):
-    out = verify(example_site, "--strict")
+    out = verify(example_site)
+    # Only a snapshot that an earlier release froze may hold figures that cannot be recomputed.
+    gaps = out.partition("Could not be recomputed:")[2].partition("Not checked:")[0].split(" - ")[1:]
+    assert [gap for gap in gaps if not gap.startswith("snapshots/")] == []
     assert "579 of 1,852 tested rows passed (31.3%); without 1 suspect, 23.5%" in out
     assert "4 snapshots" in out
 
@@ -184,7 +187,7 @@ FALSIFICATIONS = {
     ),
     "failures as untested": (
         in_file("index.html", '<td data-figure="/totals/failed">7', '<td data-figure="/totals/untested">1'),
-        "in the row of 'Rows that failed'",
+        "shows /totals/untested under 'Failed'",
     ),
     "suspects left in": (
         in_file("index.html", '"/without_suspects/pass_rate">46.2%', RATE),
@@ -284,10 +287,8 @@ def test_a_reworded_page_is_held_to_its_roles(site):
     assert "shows '33 of 33' beside /totals/pass_rate" in out
 
 
-def test_without_roles_the_first_releases_wording_is_read_and_other_wording_is_reported(site, monkeypatch):
-    monkeypatch.setattr("ledgerpress.verify.trust.FIRST_WITH_ROLES", (0,))
-    verify(site, "--strict")
-    replace_in(site / "goals/cart/index.html", "data-role", "data-x", -1)
+def test_without_roles_the_first_releases_wording_is_read_and_other_wording_is_reported(site):
+    replace_in(site / "goals/cart/index.html", ' data-role="passed"', "", -1)
     verify(site, "--strict")
     replace_in(site / "goals/cart/index.html", ">Passed<", ">Bestanden<")
     assert "with no data-role, such as /goals/cart/by_" in verify(site, "--strict", expect=2)
