@@ -113,7 +113,7 @@ def plant_a_figure(site):
 
 
 SMOKE = 'data-figure="/goals/smoke/passed">20'
-SOUND_RATE = '<span data-figure="/without_suspects/pass_rate">46.2%'
+CARD = '<dl class="lp-cards"><dt data-role="without_suspects pass_rate">Without suspects</dt><dd><strong>'
 RATE = '"/totals/pass_rate">78.8%'
 CELL = '<td data-figure="/goals/cart/passed">6'
 FALSIFICATIONS = {
@@ -194,7 +194,7 @@ FALSIFICATIONS = {
         "shows /totals/pass_rate where the sentence calls for 'without_suspects pass_rate'",
     ),
     "suspects left in a card": (
-        in_file("index.html", f"<strong>{SOUND_RATE}", f"<strong><span data-figure={RATE}"),
+        in_file("index.html", "</main>", f"{CARD}<span data-figure={RATE}</span></strong></dd></dl></main>"),
         "shows /totals/pass_rate under 'Without suspects'",
     ),
     "every row passed": (
