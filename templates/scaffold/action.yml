@@ -66,6 +66,7 @@ runs:
         OPTIONS: ${{ inputs.options }}
         TOKEN: ${{ inputs.token }}
       run: |
+        : "${PROGRAM:?Ledgerpress could not be installed, so these results were not submitted}"
         arguments=(--default-agent "$AGENT")
         while IFS= read -r option; do
           [ -z "$option" ] || arguments+=("$option")
