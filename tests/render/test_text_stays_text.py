@@ -7,10 +7,11 @@ from support import read_page, row, run, run_process, site_figures, site_of, wri
 
 def goal_folders(site):
     """Each goal's folder, by the pointer that its page opens with."""
-    return {
-        next(pointer for pointer, _ in read_page(path).figures if "/goals/" in pointer): path.parent.name
-        for path in site.glob("goals/*/index.html")
-    }
+
+    def all_time_address(path):
+        return next(one for one, _ in read_page(path).figures if one.lstrip("#").startswith("/goals/"))
+
+    return {all_time_address(path): path.parent.name for path in site.glob("goals/*/index.html")}
 
 
 def test_each_name_has_a_safe_and_distinct_address(hostile_site):
