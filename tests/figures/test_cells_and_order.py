@@ -50,10 +50,11 @@ def test_the_night_that_gptme_lost_26_cells(tmp_path, real, monkeypatch):
         in run("check", cwd=tmp_path, expect=1).err
     )
     summary = (tmp_path / "summary.md").read_text("utf-8")
-    assert "Cells lost: 26" in summary
+    assert "<details open><summary>Cells lost: 26" in summary
     assert "<code>openai/gpt-4o&#64;markdown</code> on <code>hello-ask</code>" in summary
     assert "Signatures gone" not in summary
-    assert "In the latest run, 18 of 50 rows passed" in summary
+    assert "The latest run fell from the one before. Of 50 pairs of task and agent, 26 did worse" in summary
+    assert "rose" not in summary
 
 
 def test_ailangs_diff_agrees_with_its_run_comparison(tmp_path, real):

@@ -45,6 +45,10 @@ def _change(change: Change) -> str:
 
 
 def in_brief(thing: Thing, figures: FiguresDocument) -> str:
+    if thing.kind == "latest-run":
+        fall = figures["study"]["comparisons"][str(thing.key)][figures["current"]["runs"][-1]]
+        lost, cells, gained = map(count, (fall["lost"], fall["cells"], fall["gained"]))
+        return f"Of {cells} pairs of task and agent, {lost} did worse in the latest run and {gained} better."
     if thing.kind == "change":
         return _change(figures["changes"][int(thing.key)])
     if thing.kind == "finding":

@@ -10,9 +10,9 @@ MOST_THINGS = 3
 
 
 class Thing(NamedTuple):
-    kind: Literal["finding", "change", "left-out", "outage"]
+    kind: Literal["finding", "latest-run", "change", "left-out", "outage"]
     key: str | int = ""
-    """A finding's code, or a change's place in /changes."""
+    """A finding's code, a change's place in /changes, or the run that the latest one fell from."""
     fall: int | None = None
     """The place of a fall that is told with it: the one that stopped the passing, or that a rise undid."""
 
@@ -20,6 +20,7 @@ class Thing(NamedTuple):
     def address(self) -> str:
         return {
             "finding": f"/findings/{self.key}",
+            "latest-run": "/study/comparisons",
             "change": f"/changes/{self.key}",
             "left-out": "/left_out",
             "outage": "/failures/current_by_agent",
@@ -58,6 +59,16 @@ def _changes(changes: list[Change], told: int | None) -> list[Thing]:
     return [Thing("change", place, _fall_before(changes, place)) for place in chosen]
 
 
+def _fall_in_latest_run(figures: FiguresDocument) -> list[Thing]:
+    """Returns a clear fall from the run before, which is too new to be known as a lasting change."""
+    return [
+        Thing("latest-run", before)
+        for latest in figures["current"]["runs"][-1:]
+        for before, later in figures["study"]["comparisons"].items()
+        if latest in later and later[latest]["verdict"] == "fell"
+    ][-1:]
+
+
 def leaves_out_too_much(figures: FiguresDocument) -> bool:
     """Tells whether the latest runs drop most of what was tested, or enough failures to raise the rate."""
     gone, now = figures["left_out"], figures["current"]
@@ -75,9 +86,12 @@ def things_to_know(figures: FiguresDocument) -> list[Thing]:
     stopped = [thing._replace(fall=fall) for thing in alarms if thing.key == "stopped-passing"]
     alarms = [thing for thing in alarms if thing.key != "stopped-passing"]
     changes = _changes(figures["changes"], told=fall)
+    if latest := _fall_in_latest_run(figures):
+        # An earlier rise is no longer the news.
+        changes = [one for one in changes if figures["changes"][int(one.key)]["direction"] == "fell"]
     gap = [Thing("left-out")] if leaves_out_too_much(figures) else []
     outage = [Thing("outage")] if any(agent["stands_out"] for agent in agents) else []
-    things = [*stopped, *changes[:1], *gap, *alarms, *outage, *changes[1:]]
+    things = [*stopped, *latest, *changes[:1], *gap, *alarms, *outage, *changes[1:]]
     return list(dict.fromkeys(things))[:MOST_THINGS]
 
 
