@@ -14,7 +14,7 @@ import pytest
 import ledgerpress
 from audit_support import KEY_VARIABLE
 from public_interface import command_line, python_names
-from support import NO_SITES, REPO, commit, git, row, run, site_figures, tree
+from support import NO_SITES, REPO, commit, git, read_page, row, run, site_figures, tree
 
 RELEASE = REPO / "tests" / "fixtures" / "release-0.1.0"
 KEY = (RELEASE / "verifier-key.txt").read_text()
@@ -99,6 +99,25 @@ def test_the_fixture_exercises_the_findings(released):
 def test_its_site_verifies(released):
     out = run("verify", "site", "--key", KEY, *SINCE, cwd=released).out
     assert "DIFFERS" not in out
+
+
+def test_runs_out_of_order_and_a_new_flag_past_the_limit_on_pages_break_nothing(tmp_path):
+    with tarfile.open(RELEASE / "newest-first.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    assert not (tmp_path / "site/goals/small").exists()
+    assert "DIFFERS" not in run("verify", "site", cwd=tmp_path).out
+
+    run("build", "--out", "rebuilt", cwd=tmp_path)
+    assert (tmp_path / "rebuilt/goals/small").exists()
+    assert set(tree(tmp_path / "site/runs")) <= set(tree(tmp_path / "rebuilt/runs"))
+    then, now = (site_figures(tmp_path / name)["study"]["comparisons"] for name in ("site", "rebuilt"))
+    assert broken_addresses(then, now) == []
+    listed = read_page(tmp_path / "rebuilt/runs").text
+    assert "In night-4, the latest of 4 runs" in listed
+    assert "night-3 to night-4" in listed
+    assert "night-4 to night-3" not in listed
+    assert "In night-4, 5 of 11 rows passed" in read_page(tmp_path / "rebuilt/runs/night-4/to/night-3").text
+    assert "DIFFERS" not in run("verify", "rebuilt", cwd=tmp_path).out
 
 
 def test_its_site_does_not_verify_with_a_false_count(released, tmp_path):

@@ -68,6 +68,25 @@ def test_ailangs_diff_agrees_with_its_run_comparison(tmp_path, real):
         assert {(task, agent) for task, agents in tasks for agent in agents} <= cells(diff["cells"][kind])
 
 
+def test_runs_are_listed_and_compared_by_time_in_any_order_of_lines(tmp_path):
+    lines = [
+        row(task >= night % 4, task=f"t{task}", run=f"n{night}", ts=day(night))
+        for night in range(35)
+        for task in range(4)
+    ]
+    for order in (lines, lines[::-1], random.Random(1).sample(lines, len(lines))):
+        figures = figures_of(tmp_path, order)
+        assert list(figures["runs"]) == [f"n{night}" for night in range(35)]
+        compared = {
+            (before, after): (one["gained"], one["lost"])
+            for before, later in figures["study"]["comparisons"].items()
+            for after, one in later.items()
+            if "is_by_line" not in one
+        }
+        assert compared == {(f"n{n - 1}", f"n{n}"): (0, 1) if n % 4 else (3, 0) for n in range(6, 35)}
+        assert list(figures["study"]["common"]["by_run"]) == [f"n{night}" for night in range(5, 35)]
+
+
 def test_the_last_agent_in_the_file_does_not_speak_for_the_others(tmp_path):
     earlier = [row(True, agent="a"), row(False, agent="b", why="E: b")]
     diff = diff_of(tmp_path, earlier, [row(False, agent="a", why="E: a"), row(True, agent="b")])

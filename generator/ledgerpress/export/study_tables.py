@@ -9,7 +9,7 @@ from ledgerpress.export.table import Entry, Field, Record, Table, fields_of, fig
 from ledgerpress.figures.study.cells import cell_keys, cell_name
 from ledgerpress.figures.study.paired import Paired
 from ledgerpress.figures.study.run_detail import untested_rows
-from ledgerpress.figures.study.runs import latest_stretch, on_cells
+from ledgerpress.figures.study.runs import latest_stretch, on_cells, runs_in_order
 from ledgerpress.model.figures import MOST_NAMED, tally_figures
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.published.study import (
@@ -92,9 +92,11 @@ def _untested(in_runs: Rows) -> Iterator[Entry]:
         yield [in_runs.names.run.key(code)], row
 
 
-def _unfolded_tables(scan: Scan, runs: Mapping[str, Run], compared: list[tuple[str, str]]) -> Iterator[Table]:
+def _unfolded_tables(
+    scan: Scan, figures: FiguresDocument, compared: list[tuple[str, str]]
+) -> Iterator[Table]:
     """Yields the tables that are made from the rows, since figures.json lists only a part of them."""
-    in_runs = scan.rows.where(scan.rows["run"] > 0)
+    in_runs, runs = scan.rows.where(scan.rows["run"] > 0), figures["runs"]
     names = in_runs.names.run
     every = {names.key(code): own for code, own in in_runs.split("run", [names[name] for name in runs])}
     shown = {name: own for name, own in every.items() if "page" in runs[name]}
@@ -118,7 +120,7 @@ def _unfolded_tables(scan: Scan, runs: Mapping[str, Run], compared: list[tuple[s
     description = "Every cell gained, lost or left out in each comparison that has a page"
     heading = [*labels("before", "after", "change"), *_CELL, *_SIDES]
     yield Table("run_changes", description, heading, _changes(shown, compared))
-    stretch = latest_stretch(in_runs)
+    stretch = latest_stretch(in_runs, runs_in_order(in_runs, figures["study"]["ordered_by"]))
     common = (
         ([run], on_cells(every[run], stretch.cells)) for run in map(names.key, stretch.runs) if run in every
     )
@@ -129,7 +131,9 @@ def _unfolded_tables(scan: Scan, runs: Mapping[str, Run], compared: list[tuple[s
 def study_tables(figures: FiguresDocument, scan: Scan) -> Iterator[Table]:
     study = figures["study"]
     paged = {name: run for name, run in figures["runs"].items() if "page" in run}
-    comparisons = [one for later in study["comparisons"].values() for one in later.values()]
+    comparisons = [
+        one for later in study["comparisons"].values() for one in later.values() if "is_by_line" not in one
+    ]
     wholes: dict[str, StudyFigures | Run] = {"": study, **paged}
     if study["bars"]:
         bars = (([run, name], bar) for run, whole in wholes.items() for name, bar in whole["bars"].items())
@@ -153,4 +157,4 @@ def study_tables(figures: FiguresDocument, scan: Scan) -> Iterator[Table]:
         yield figure_table("run_comparison_groups", description, heading, _TEST + _SIDES, groups)
     if paged:
         compared = [(one["before_run"], one["after_run"]) for one in comparisons]
-        yield from _unfolded_tables(scan, figures["runs"], compared)
+        yield from _unfolded_tables(scan, figures, compared)

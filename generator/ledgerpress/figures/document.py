@@ -22,6 +22,7 @@ from ledgerpress.figures.trend import Trends, span_figures, time_span
 from ledgerpress.model.figures import FORMAT, tally_figures
 from ledgerpress.model.published.figures import FiguresDocument, LedgerFigures, Totals, WithoutSuspects
 from ledgerpress.model.published.rules import ChosenRules, PublishedRules
+from ledgerpress.model.published.study import RunOrder
 from ledgerpress.model.rules import Rules, Thresholds, rules_to_json
 from ledgerpress.model.tally import Tally, fraction, points_between
 from ledgerpress.model.verdicts import BUILT_IN_WORDS
@@ -102,7 +103,8 @@ def _add_measures(figures: FiguresDocument, rows: Rows, current: Current, measur
     figures["current"]["frontiers"] = frontier_figures(rows, current, measures)
 
 
-def all_figures(scan: Scan) -> FiguresDocument:
+def all_figures(scan: Scan, run_order: RunOrder = "time") -> FiguresDocument:
+    """Returns figures.json. Only `verify` asks for another order of runs, to check an earlier release."""
     rows, thresholds = scan.rows, scan.rules.thresholds
     findings = findings_of(scan)
     timeline, current = findings.audit.timeline, findings.audit.current
@@ -115,7 +117,7 @@ def all_figures(scan: Scan) -> FiguresDocument:
     slice_fields, slices = slice_figures(scan, splits, trends, measures)
     changes, searched = change_figures(rows, timeline, splits, current.rows.tallies("agent"))
     began_a_change = [change["run"] for change in changes if change["run"]]
-    runs, study = study_figures(rows, scan.rules, published, suspects, began_a_change)
+    runs, study = study_figures(rows, scan.rules, published, suspects, began_a_change, run_order)
     figures: FiguresDocument = {
         "format": FORMAT,
         "generator": {"name": "ledgerpress", "version": __version__},

@@ -172,10 +172,12 @@ def agent_figures(
     return {"agents": agents, "other_agents": rest} if rest else {"agents": agents}
 
 
-def run_figures(in_runs: Rows, named: Collection[int]) -> RunFigures:
-    """Returns /runs and any /other_runs. It lists the named runs and the latest, in order of first line."""
+def run_figures(in_runs: Rows, order: Column, named: Collection[int]) -> RunFigures:
+    """Returns /runs and any /other_runs. It lists the named runs and the latest, in the given order."""
     counts = in_runs.counts_by_code("run")
-    listed = sorted({*np.flatnonzero(sizes_of(counts))[-MOST_NAMED:].tolist(), *named})
+    is_listed = np.isin(order, list(named))
+    is_listed[-MOST_NAMED:] = True
+    listed = order[is_listed].tolist()
     runs: dict[str, Run] = {
         run.name: {
             **run.tally,

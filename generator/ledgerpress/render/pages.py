@@ -1,7 +1,8 @@
 """Which pages a site has, and the rendering of them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from ledgerpress.history.documents import NEWEST_IN_FULL, History
@@ -48,12 +49,12 @@ def _has_page(group: Figure) -> bool:
     return has_page(group.value)
 
 
-def _run_pages(f: Figure) -> Iterator[Page]:
+def _run_pages(f: Figure, by_first_line: Iterable[str]) -> Iterator[Page]:
     """Yields the Runs page, and the pages of runs and of comparisons between them."""
     runs = [run for run in f["runs"] if "page" in run]
     order = {run.key: position for position, run in enumerate(runs)}
     comparisons = sorted(
-        (comparison for later in f["study"]["comparisons"] for comparison in later),
+        (one for later in f["study"]["comparisons"] for one in later if "is_by_line" not in one),
         key=lambda one: (order[one["after_run"].value], order[one["before_run"].value]),
     )
     latest = [run for run in runs if "is_earlier" not in run]
@@ -67,6 +68,22 @@ def _run_pages(f: Figure) -> Iterator[Page]:
         if "page" not in run:
             # There may be thousands, so these are plain HTML that MkDocs only has to copy.
             yield Page(f"runs/{slug(str(run.key))}/index.html", "pages/runs/earlier_run.html", {"run": run})
+    yield from _earlier_comparison_pages(f["runs"], by_first_line, {one["page"].value for one in comparisons})
+
+
+def _earlier_comparison_pages(
+    runs: Figure, by_first_line: Iterable[str], in_full: set[str]
+) -> Iterator[Page]:
+    """Yields a short page for each pair of runs that once had a comparison, so that its address still works.
+
+    Those are the neighbours in time and, as in 0.1.0, the neighbours by first line.
+    """
+    tested = {name: run["tested"] for name, run in runs.value.items()}
+    chains = (filter(tested.get, order) for order in (tested, by_first_line))
+    for before, after in dict.fromkeys(pair for chain in chains for pair in pairwise(chain)):
+        if (folder := f"runs/{slug(before)}/to/{slug(after)}") not in in_full:
+            context = PageContext(runs=[runs[before], runs[after]])
+            yield Page(f"{folder}/index.html", "pages/runs/earlier_comparison.html", context)
 
 
 def _history_pages(history: History, index: Figure) -> Iterator[Page]:
@@ -102,7 +119,7 @@ def _pages(content: SiteContent) -> list[Page]:
         _page("rows", "rows", {}),
         *(Page(note.page.site_path, "pages/note.md", {"writeup": note}) for note in content.notes),
         *_history_pages(content.history, published_figure(content.index, INDEX_FILE)),
-        *(_run_pages(f) if f["runs"] else ()),
+        *(_run_pages(f, content.history.timeline.today.scan.rows.names.run.in_order()) if f["runs"] else ()),
         *_group_pages(f),
     ]
     return list({page.path: page for page in pages}.values())

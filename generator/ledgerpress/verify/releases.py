@@ -76,6 +76,9 @@ RELEASES = (
 FIRST_WITH_ROLES = (0, 2, 0)
 """From this release on, pages say in a `data-role` attribute what their figures stand for."""
 
+FIRST_WITH_RUNS_BY_TIME = (0, 2, 0)
+"""Earlier releases put runs in the order of their first lines, and their figures are recomputed that way."""
+
 CLASSIFICATION = (
     "/failures/fix_first|blame|checker_or_environment|causes|*signatures|*first_lines|*by_agent",
     "/rules/causes",

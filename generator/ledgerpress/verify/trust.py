@@ -24,12 +24,14 @@ from typing import Any
 from ledgerpress.model.display import shortened
 from ledgerpress.model.figures import Json
 from ledgerpress.model.pointer import child_pointer
+from ledgerpress.model.published.study import RunOrder
 from ledgerpress.model.site import FIGURES_FILE
 from ledgerpress.model.verdicts import BUILT_IN_WORDS
 from ledgerpress.verify.releases import (
     CLASSIFICATION,
     FIRST_VERDICT_WORDS,
     FIRST_WITH_ROLES,
+    FIRST_WITH_RUNS_BY_TIME,
     RELEASES,
     Release,
 )
@@ -127,6 +129,11 @@ class Allowance:
     @property
     def has_roles(self) -> bool:
         return (_numbered(self.version) or FIRST_WITH_ROLES) >= FIRST_WITH_ROLES
+
+    @property
+    def run_order(self) -> RunOrder:
+        number = _numbered(self.version)
+        return "line" if number and number < FIRST_WITH_RUNS_BY_TIME else "time"
 
     @property
     def reason(self) -> str:

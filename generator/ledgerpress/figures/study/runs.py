@@ -26,6 +26,7 @@ from ledgerpress.model.published.study import (
     CommonTrend,
     PooledCells,
     RunComparison,
+    RunOrder,
     StudyFigures,
 )
 from ledgerpress.model.rules import Rules
@@ -51,21 +52,41 @@ def _comparisons(
     return comparisons
 
 
+def runs_in_order(in_runs: Rows, by: RunOrder) -> Column:
+    """Returns the runs' codes, the latest last. A run is as late as its last row. Ties go by first line."""
+    codes = distinct_values(in_runs["run"])
+    if by == "line":
+        return codes
+    ends = np.zeros(in_runs.names.size("run"), in_runs["time"].dtype)
+    np.maximum.at(ends, in_runs["run"], in_runs["time"])
+    return codes[np.argsort(ends[codes], kind="stable")]
+
+
 def study_figures(
-    rows: Rows, rules: Rules, published: Column, suspects: Collection[int], began_a_change: list[str]
+    rows: Rows,
+    rules: Rules,
+    published: Column,
+    suspects: Collection[int],
+    began_a_change: list[str],
+    ordered_by: RunOrder,
 ) -> tuple[RunFigures, StudyFigures]:
     columns, names, in_runs = Columns(rows.names, rules.study), rows.names, rows.where(rows["run"] > 0)
     # Codes go by first line, so any prefix of a ledger has just the first so many runs.
     count = int(in_runs["run"].max(initial=0))
     named = [pair for pair in rules.study.pairs if all(0 < names.run.get(name, 0) <= count for name in pair)]
     named_codes = {names.run[name] for pair in named for name in pair}
-    figures = run_figures(in_runs, named_codes | {names.run[name] for name in began_a_change})
+    order = runs_in_order(in_runs, ordered_by)
+    # 0.1.0 took the last runs in the file for the latest. Their figures keep the addresses that it gave them.
+    last_in_file = list(map(names.run.key, np.sort(order)[-_LATEST_RUNS:].tolist()))
+    also_paged = {names.run[name] for name in (*began_a_change, *last_in_file)}
+    figures = run_figures(in_runs, order, named_codes | also_paged)
     runs = figures["runs"]
     latest = list(runs)[-_LATEST_RUNS:]
-    codes = sorted({names.run[name] for name in latest} | named_codes)
+    codes = order[np.isin(order, [*(names.run[name] for name in latest), *named_codes])].tolist()
     own_rows = {names.run.key(code): own for code, own in in_runs.split("run", codes)}
-    kept = {names.run[name] for name in began_a_change if name not in own_rows}
-    kept_rows = {names.run.key(code): own for code, own in in_runs.split("run", sorted(kept))}
+    kept_rows = {
+        names.run.key(code): own for code, own in in_runs.split("run", sorted(also_paged - {*codes}))
+    }
     for name in kept_rows:
         runs[name]["is_earlier"] = True
     commits = CommitFinder(in_runs)
@@ -76,17 +97,23 @@ def study_figures(
         runs[name].update(run_detail(own, columns, published, suspects))
     earlier = in_runs.tally() - total(own.tally() for own in own_rows.values())
     # A run that tested nothing would otherwise cut the chain, and hide the change across it.
-    chain = [name for name in latest if runs[name]["tested"]]
+    in_time, in_file = (
+        list(pairwise(name for name in chain if runs[name]["tested"])) for chain in (latest, last_in_file)
+    )
+    comparisons = _comparisons([*in_time, *named, *in_file], own_rows | kept_rows, columns)
+    for before, after in set(in_file) - {*in_time, *named}:
+        comparisons[before][after]["is_by_line"] = True
     study: StudyFigures = {
         "runs": count,
+        "ordered_by": ordered_by,
         "earlier_runs": {**tally_figures(earlier), "count": count - len(own_rows)} if earlier.rows else None,
         "without_run": tally_figures(rows.tally() - in_runs.tally()),
         "bars": bar_figures(rows, columns),
         "never_tested": columns.never_tested(rows),
         "repeats": repeat_figures(rows, suspects, _AGENTS_WITH_REPEATS),
         "self_report": self_report_figures(in_runs),
-        **_common_trend(in_runs, own_rows),
-        "comparisons": _comparisons([*pairwise(chain), *named], own_rows, columns),
+        **_common_trend(in_runs, order, own_rows),
+        "comparisons": comparisons,
         "pairs_not_run": [list(pair) for pair in rules.study.pairs if pair not in named],
         "limits": {
             "runs": _LATEST_RUNS,
@@ -106,13 +133,14 @@ class Stretch(NamedTuple):
     is_every_run: bool
 
 
-def latest_stretch(in_runs: Rows) -> Stretch:
+def latest_stretch(in_runs: Rows, order: Column) -> Stretch:
     """Returns the longest series of latest runs that share a cell, passing over any that tested nothing."""
     tested = in_runs.tested()
-    codes = distinct_values(tested["run"])
+    codes = order[np.isin(order, distinct_values(tested["run"]))]
     cells, cell = np.unique(cell_keys(tested), return_inverse=True)
-    ages = len(codes) - 1 - np.searchsorted(codes, tested["run"])
-    pairs = distinct_values(cell.astype(np.int64) << 32 | ages)
+    ages = np.zeros(in_runs.names.size("run"), np.int64)
+    ages[codes[::-1]] = np.arange(len(codes))
+    pairs = distinct_values(cell.astype(np.int64) << 32 | ages[tested["run"]])
     # In order of age, a cell's runs are unbroken for as long as each one's age is its place among them.
     places = np.arange(len(pairs)) - np.searchsorted(pairs, pairs >> 32 << 32)
     unbroken = np.bincount(pairs[pairs & 0xFFFFFFFF == places] >> 32, minlength=len(cells))
@@ -125,12 +153,12 @@ def on_cells(rows: Rows, cells: Column) -> PooledCells:
     return pooled_figures(counts[np.isin(keys, cells)])
 
 
-def _common_trend(in_runs: Rows, own_rows: Mapping[str, Rows]) -> CommonTrend:
+def _common_trend(in_runs: Rows, order: Column, own_rows: Mapping[str, Rows]) -> CommonTrend:
     """Returns the trend on the cells that every run tested, which a changing mix of cells cannot move.
 
     One small run can leave no cell common to all. The latest runs then stand in, under their own key.
     """
-    stretch = latest_stretch(in_runs)
+    stretch = latest_stretch(in_runs, order)
     runs = set(stretch.runs)
     figures: CommonCells = {
         "cells": len(stretch.cells),

@@ -18,6 +18,7 @@ _Value = TypeVar("_Value")
 ByCell = dict[str, dict[str, dict[str, _Value]]]
 """By goal, then task, then agent."""
 
+RunOrder = Literal["time", "line"]
 Direction = Literal["rose", "fell", "no clear change"]
 PairedVerdict = Literal["rose", "fell", "no clear change", "uneven repeats", "no shared cells"]
 
@@ -105,7 +106,9 @@ class RunDetail(RateByTask, Breakdowns, total=False):
     """What only a run with a page has."""
 
     page: str
-    is_earlier: Annotated[bool, "It has a page for having begun a change, and is in /study/earlier_runs."]
+    is_earlier: Annotated[
+        bool, "It has a page though it is in /study/earlier_runs, as one that began a change does."
+    ]
     commits: RunCommits
     without_suspects: TallyFigures
     bars: dict[str, TallyFigures]
@@ -201,6 +204,9 @@ class RunComparison(PairedTest, LeftOut):
     lost_cells: ByCell[CellChange]
     left_out_cells: ByCell[CellChange]
     page: NotRequired[str]
+    is_by_line: NotRequired[
+        Annotated[bool, "The runs are neighbours in the file and not in time, so no page lists this."]
+    ]
     runs: NotRequired[Annotated[dict[str, TallyFigures], "Both runs in whole. Only `compare` gives them."]]
 
 
@@ -217,6 +223,7 @@ class CommonTrend(TypedDict):
 
 class StudyFigures(CommonTrend):
     runs: Count
+    ordered_by: Annotated[RunOrder, "What puts the runs in order. 0.1.0 went by line.", Since("0.2.0")]
     earlier_runs: OtherGroups | None
     without_run: TallyFigures
     bars: dict[str, TallyFigures]
