@@ -356,3 +356,85 @@ def test_jest_files_of_one_name_stay_apart(tmp_path):
     ]
     read = Imported(tmp_path, save(tmp_path, "r.json", {"numTotalTests": 3, "testResults": files}))
     assert read.values("goal") == ["a/x.js", "b/x.js", "y.js"]
+
+
+@pytest.mark.parametrize(
+    ("mean", "remark"),
+    [(0.5, None), (1 / 3, "count a trial without a reward as 0"), (0.9, "is 90.0%, and 1 of its 2 tested")],
+)
+def test_a_harbor_job_is_reconciled_with_its_mean(tmp_path, mean, remark):
+    trials = [harbor_trial("a", 1), harbor_trial("b", 0), harbor_trial("c", 0, verifier_result=None)]
+    job = {"n_total_trials": 3, "stats": {"evals": {"coder__m__adhoc": {"metrics": [{"mean": mean}]}}}}
+    for trial in trials:
+        save(tmp_path, f"job/{trial['id']}/result.json", trial)
+    save(tmp_path, "job/result.json", job)
+    save(tmp_path, "whole.json", job | {"trial_results": trials})
+    for name in ("job", "whole.json"):
+        read = Imported(tmp_path, name)
+        assert read.counts == (1, 1, 1)
+        assert remark in read.warnings if remark else "mean reward" not in read.warnings
+
+
+def test_a_dart_test_that_passes_on_its_retry(tmp_path):
+    events = (
+        {"type": "start", "protocolVersion": "0.1.1"},
+        {"type": "testStart", "test": {"id": 1, "name": "adds"}},
+        {"type": "error", "testID": 1, "error": "too slow"},
+        {"type": "print", "testID": 1, "message": "Retry: adds"},
+        {"type": "testDone", "testID": 1, "result": "success"},
+        {"type": "done", "success": True},
+    )
+    [row] = Imported(tmp_path, save(tmp_path, "r.json", events)).rows
+    assert (row["passed"], row["other_attempts"]) == (True, [{"passed": False, "why": "too slow"}])
+
+
+def test_bfcl_failures_that_are_numbered_by_position(tmp_path):
+    failure = {"id": 2, "valid": False, "prompt": {"id": "simple_1"}}
+    header = {"accuracy": 0.5, "correct_count": 1, "total_count": 2}
+    save(tmp_path, "score/m/BFCL_v3_simple_score.json", (header, failure))
+    save(tmp_path, "result/m/BFCL_v3_simple_result.json", ({"id": "simple_0"}, {"id": "simple_1"}))
+    assert Imported(tmp_path, "score").values("passed") == [True, False]
+
+
+def test_totals_named_like_bfcls_do_not_make_a_file_bfcls(tmp_path):
+    header = {"accuracy": 0.5, "correct_count": 1, "total_count": 2}
+    results = [{"id": "a", "correct": True}, {"id": "b", "correct": False}]
+    for content in (header | {"details": results}, (header, *results)):
+        assert Imported(tmp_path, save(tmp_path, "r.json", content)).counts == (1, 1, 0)
+
+
+def test_an_nunit_suite_that_fails_outside_its_tests(tmp_path):
+    report = """<test-run total="1" passed="1" failed="0"><test-suite name="all" result="Failed">
+        <test-suite fullname="Shop.Cart" result="Failed" site="TearDown">
+          <failure><message>TearDown: the port is in use</message></failure>
+          <test-case name="Adds" fullname="Shop.Cart.Adds" result="Passed"/>
+        </test-suite></test-suite></test-run>"""
+    read = Imported(tmp_path, save(tmp_path, "r.xml", report))
+    assert read.counts == (1, 1, 0)
+    assert [read.row("(suite)")[name] for name in ("goal", "why")] == [
+        "Shop.Cart",
+        "TearDown: the port is in use",
+    ]
+
+
+def test_nunit_before_it_wrote_results(tmp_path):
+    cases = '<test-case name="a" success="True"/><test-case name="b" success="False"/><test-case name="c"/>'
+    report = f'<test-results><test-suite name="s" success="False">{cases}</test-suite></test-results>'
+    assert Imported(tmp_path, save(tmp_path, "r.xml", report)).counts == (1, 1, 1)
+
+
+def test_an_aborted_trx_run_is_warned_of_even_if_a_test_failed(tmp_path):
+    report = """<TestRun><Results><UnitTestResult testName="a" outcome="Failed"/></Results>
+        <ResultSummary outcome="Aborted"/></TestRun>"""
+    assert "some tests may be missing" in Imported(tmp_path, save(tmp_path, "r.trx", report)).warnings
+
+
+def test_cucumbers_examples_stay_apart_and_its_retries_count_once(tmp_path):
+    scenarios = [
+        {"name": "pays", "line": line, "steps": [{"result": {"status": status}}]}
+        for line, status in ((8, "failed"), (8, "passed"), (9, "failed"))
+    ]
+    features = [{"keyword": "Feature", "name": "empty"}, {"keyword": "Feature", "elements": scenarios}]
+    read = Imported(tmp_path, save(tmp_path, "r.json", features))
+    assert read.values("task") == ["pays (example 1)", "pays (example 2)"]
+    assert read.values("passed") == [True, False]

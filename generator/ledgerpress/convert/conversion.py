@@ -248,7 +248,7 @@ class _Conversion:
             if contents.summaries:
                 tasks.add((row["goal"], row["task"]))
             self._sink(account, line, verdict, digest)
-        reconcile(reading, contents.summaries, verdicts, len(tasks))
+        reconcile(reading, contents.summaries, verdicts, len(tasks), is_verdict_vague=maker.is_verdict_vague)
         if not contents.tool and (warning := one_sided_name(file.path.name, verdicts)):
             reading.warnings.append(warning)
         account.close(verdicts, maker, reading, self._clean)

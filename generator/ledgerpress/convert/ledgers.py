@@ -1,6 +1,6 @@
 """Opens whatever a command is given to read as JSON Lines with a mapping, converting it if necessary."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
@@ -10,6 +10,7 @@ from ledgerpress.convert.detect import kind_of
 from ledgerpress.convert.inference import LINES_SEARCHED, OWN_INTENT, OWN_SHAPE, effective_mapping
 from ledgerpress.convert.inputs import InputFile, Scratch, find_inputs
 from ledgerpress.convert.reading import Kind, Reading
+from ledgerpress.convert.records import Record
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.decode import decode_line
 from ledgerpress.ledger.segments import find_segments, read_lines
@@ -75,25 +76,40 @@ def named_ledger(
             and (is_own or _reads_as_ledger(file.path, mapping))
             for file in files
         ):
-            return _as_it_is(_Segments((file.path for file in files), scratch), mapping)
+            ledger = _as_it_is(_Segments((file.path for file in files), scratch), mapping)
+            return ledger if is_own else replace(ledger, warnings=_warnings_of(files[0], ledger.mapping))
     return _converted(files, scratch, asked, settings)
+
+
+def _first_records(path: Path) -> Iterator[Record]:
+    values = (decode_line(line) for line in islice(read_lines(path), LINES_SEARCHED))
+    return (value for value in values if isinstance(value, dict))
+
+
+def _warnings_of(file: InputFile, mapping: FieldMapping) -> list[str]:
+    """Returns the warnings about someone's own JSON Lines that converting them would have given."""
+    if next(_first_records(file.path), {}).keys() >= OWN_SHAPE and "run" not in mapping.fields:
+        return []
+    from ledgerpress.convert.misreadings import short_values, trials_as_runs
+
+    warning = trials_as_runs(list(map(short_values, _first_records(file.path))), mapping.fields)
+    return [one_line(f"{file.label}: {warning}")] if warning else []
 
 
 def _reads_as_ledger(path: Path, mapping: FieldMapping) -> bool:
     """Whether the first lines show no sign that a line-by-line count would be wrong.
 
-    The signs are a tool's format, a line of totals, a stream of events, and scores or counts for verdicts.
+    The signs are a tool's format, a line of totals, a stream of events, and a doubtful field for verdicts.
     """
-    values = (decode_line(line) for line in islice(read_lines(path), LINES_SEARCHED))
-    records = (value for value in values if isinstance(value, dict))
+    records = _first_records(path)
     first = next(records, {})
     if first.keys() >= OWN_SHAPE or first.keys() >= OWN_INTENT:
         return True
     # The readers take time to load, and most ledgers need none.
     from ledgerpress.convert.formats import tool_of
     from ledgerpress.convert.json_lines import last_object
-    from ledgerpress.convert.rows import short_values
-    from ledgerpress.convert.totals import event_field, is_line_of_totals, misread_number
+    from ledgerpress.convert.misreadings import doubt_about, event_field, misread_number, short_values
+    from ledgerpress.convert.totals import is_line_of_totals
     from ledgerpress.convert.verdicts import holds_scores
 
     if tool_of(Reading(path, Kind.JSON_LINES, mapping)):
@@ -106,7 +122,9 @@ def _reads_as_ledger(path: Path, mapping: FieldMapping) -> bool:
         sample.append(short_values(record))
         verdicts.append(getter(verdict)(record))
         summaries.append(is_line_of_totals(record))
-    if "passed" not in mapping.fields and any(misread_number(record, verdict) for record in sample):
+    if "passed" not in mapping.fields and (
+        doubt_about(verdict, sample) or any(misread_number(record, verdict) for record in sample)
+    ):
         return False
     has_totals = not any(summaries[1:-1]) and (summaries[0] or is_line_of_totals(last_object(path)))
     return not (

@@ -13,11 +13,19 @@ from ledgerpress.convert.inference import (
     verdict_candidates,
     verdict_path,
 )
+from ledgerpress.convert.misreadings import (
+    doubt_about,
+    event_field,
+    events_error,
+    may_mean_ran,
+    misread_number,
+    short_values,
+    trials_as_runs,
+)
 from ledgerpress.convert.naming import field_getter
 from ledgerpress.convert.reading import Contents, Kind, NoResults, Reading, verdict_options
 from ledgerpress.convert.records import Record
 from ledgerpress.convert.times import Times
-from ledgerpress.convert.totals import event_field, events_error, misread_number
 from ledgerpress.convert.verdicts import CELL_WORDS, Verdicts
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.fields import output_text
@@ -33,7 +41,6 @@ _ORDER = tuple(dict.fromkeys(("ts", "goal", "task", "agent", "passed", "why", *F
 _ALWAYS_WRITTEN = ("goal", "task", "passed", "why")
 _RESERVED = frozenset((*FIELD_NAMES, "source"))
 _LAYOUTS_KEPT = 256
-_SAMPLED = 200
 
 
 class NoVerdicts(NoResults):
@@ -86,6 +93,7 @@ class RowMaker:
         self._is_guessed = not (contents.tool or is_chosen)
         self._layouts: dict[Any, _Layout] = {}
         self.verdict = "passed"
+        self.is_verdict_vague = False
         self.verdicts = Verdicts(reading)
         self.times = Times(reading, self._every_time, order, must_settle=must_date)
         self.paths: dict[str, dict[str, None]] = {}
@@ -95,13 +103,19 @@ class RowMaker:
         """Yields each record's place, the record, and its row."""
         if not self._contents.tool:
             with self._reading.unnoted():
-                self.verdict = self._find_verdict(fallback_verdict)
+                self.verdict, sample = self._find_verdict(fallback_verdict)
+            if self._is_guessed and (doubt := doubt_about(self.verdict, sample)):
+                raise InputError(f"{self._reading.path}: {doubt}")
+            self.is_verdict_vague = self._is_guessed and may_mean_ran(self.verdict, sample)
+            if "run" not in self._names and (warning := trials_as_runs(sample, self._given)):
+                self._reading.warnings.append(warning)
         for place, record in self._contents.records():
             if (row := self._row(place, record | self._added if self._added else record)) is not None:
                 yield place, record, row
         self.verdicts.refuse_unknown(self.verdict)
 
-    def _find_verdict(self, fallback: str | None) -> str:
+    def _find_verdict(self, fallback: str | None) -> tuple[str, list[Record]]:
+        """Returns the path of the verdict, and the first records."""
         mapping = FieldMapping(self._given, {**CELL_WORDS, **self._reading.mapping.verdicts})
         # Only short values are held, since a thousand whole records may not fit in memory.
         sample: list[Record] = []
@@ -109,13 +123,11 @@ class RowMaker:
         for place, record in islice(self._contents.records(), LINES_SEARCHED):
             path = path or verdict_path(record, mapping, f"{self._reading.path}{place}")
             sample.append(short_values(record))
-            if path and len(sample) >= _SAMPLED:
-                break
         if key := event_field(sample, self._given):
             raise events_error(self._reading, key)
         keys = dict.fromkeys(key for record in sample for key in record)
         if path or fallback or not keys or keys.keys() >= OWN_INTENT:
-            return path or fallback or "passed"
+            return path or fallback or "passed", sample
         wanted, words = self._given.get("passed"), verdict_table(mapping.verdicts)
         values = {
             key: {verdict_word(each[key]) for each in sample if each.get(key) is not None} for key in keys
@@ -217,14 +229,6 @@ class RowMaker:
                     *(path.partition(".")[0] for path in layout.paths.values()),
                 }
         return {path.partition(".")[0] for paths in self.paths.values() for path in paths}
-
-
-def short_values(record: Record) -> Record:
-    """Returns the record with its long texts cut, and None for its lists and objects."""
-    return {
-        key: value[:200] if isinstance(value, str) else None if isinstance(value, list | dict) else value
-        for key, value in record.items()
-    }
 
 
 def _other_fields(record: Record, used: set[str]) -> Record:

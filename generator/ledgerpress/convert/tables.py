@@ -12,6 +12,7 @@ from ledgerpress.convert.reading import Contents, NoResults, Reading
 from ledgerpress.convert.records import Record, Records
 from ledgerpress.convert.records import number as as_number
 from ledgerpress.convert.text import conflict_error, text_lines
+from ledgerpress.convert.totals import names_a_summary
 from ledgerpress.convert.verdicts import CELL_WORDS
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.decode import MAX_LINE_BYTES, MERGE_MARKER
@@ -25,7 +26,8 @@ _LINES_ABOVE_HEADER = 50
 _USUAL = {name for names in USUAL_NAMES.values() for name in names}
 _WORDS = verdict_table({})
 _ANSWERS = {"true", "false", "yes", "no", "y", "n", "1", "0", *CELL_WORDS} - {"-"}
-_TOTAL = re.compile(r"(grand )?totals?:?", re.IGNORECASE)
+# A task that is named after a function may be called this.
+_ALSO_TASKS = ("summary", "average", "avg", "mean")
 _RULE = re.compile(r":?-{3,}:?|```[a-z]*")
 
 
@@ -163,6 +165,7 @@ def _records(header: Header, reading: Reading, summaries: list[Record]) -> Recor
         for number, cells in _rows(header, reading, has_quotes=_uses_quotes(header, reading))
         if cells != header.cells and not all(_RULE.fullmatch(cell) for cell in cells if cell)
     )
+    listed = 0
     for (number, cells), (following, _) in pairwise(chain(rows, [(0, list[str]())])):
         filled = [cell for cell in cells if cell]
         if len(filled) == 1 and MERGE_MARKER.match(filled[0]):
@@ -176,32 +179,35 @@ def _records(header: Header, reading: Reading, summaries: list[Record]) -> Recor
             reading.note("a line with no columns is taken for a remark, and left out", f":{number}")
         elif not following and _is_total(dict(zip(names, cells, strict=False)), reading):
             reading.note("the row of totals is left out", f":{number}")
-            summaries[:] = _stated_in(dict(zip(names, cells, strict=False)), reading)
+            summaries[:] = _stated_in(dict(zip(names, cells, strict=False)), reading, listed)
         else:
+            listed += 1
             columns = zip(names, header.cells, chain(cells, repeat("")), strict=False)
             yield f":{number}", {name: cell for name, title, cell in columns if title or cell}
 
 
 def _is_total(cells: dict[str, str], reading: Reading) -> bool:
-    """Whether a row is named Total, and has either no other word or a count where its verdict belongs."""
-    others = [cell for cell in cells.values() if not _TOTAL.fullmatch(cell)]
-    has_count = any((each.get("total") or 0) > 1 for each in _stated_in(cells, reading))
-    return len(others) < len(cells) and (has_count or not re.search("[A-Za-z]", "".join(others)))
+    """Whether a row has a name such as Total, and no other word or else a count where its verdict belongs."""
+    labels = [cell for cell in cells.values() if names_a_summary(cell)]
+    others = [cell for cell in cells.values() if cell not in labels]
+    stated = _stated_in(cells, reading)
+    if stated[:1] in ([{"passed": 0}], [{"passed": 1}]) and all(label in _ALSO_TASKS for label in labels):
+        return False
+    has_count = any((each.get("total") or each.get("passed") or 0) > 1 for each in stated)
+    return bool(labels) and (has_count or not re.search("[A-Za-z]", "".join(others)))
 
 
-def _stated_in(totals: dict[str, str], reading: Reading) -> list[Record]:
+def _stated_in(totals: dict[str, str], reading: Reading, rows: int = -1) -> list[Record]:
     """Reads the verdict's column in a row of totals, as `8`, `8/10` or `80%`."""
     wanted = reading.mapping.fields.get("passed")
     cells = [cell for name, cell in totals.items() if (name == wanted if wanted else may_name_verdict(name))]
     if len(cells) != 1:
         return []
     if match := re.fullmatch(r"([0-9]{1,9})(?: ?/ ?([0-9]{1,9}))?", cells[0]):
+        if match[2]:
+            return [{"passed": int(match[1]), "total": int(match[2])}]
         # A bare number may count the passes or the rows.
-        return (
-            [{"passed": int(match[1]), "total": int(match[2])}]
-            if match[2]
-            else [{"passed": int(match[1])}, {"total": int(match[1])}]
-        )
+        return [{"total" if int(match[1]) == rows else "passed": int(match[1])}]
     return [{"accuracy": as_number(cells[0].rstrip("% ").replace(",", "."))}]
 
 

@@ -1,9 +1,9 @@
-"""Checks a reading of someone's own file against the totals that the file states, and against its shape."""
+"""Checks a reading of someone's own file against the totals or the score that the file states."""
 
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ledgerpress.convert.inference import other_paths
@@ -11,10 +11,10 @@ from ledgerpress.convert.reading import Reading
 from ledgerpress.convert.records import Record, Records, number
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.usual_names import may_name_verdict, spoken
-from ledgerpress.model.display import one_line
-from ledgerpress.model.field_paths import as_name, getter
 
 _COUNTING = {"n", "num", "number", "of", "count", "total", "overall"}
+_PERCENT = {"pct", "percent", "percentage"}
+_AVERAGING = {"mean", "avg", "average", "final"}
 _THINGS = {
     word + ending
     for word in ("test", "case", "task", "sample", "instance", "problem", "question", "example", "trial")
@@ -25,7 +25,10 @@ _MEANINGS = {
     for meaning, names in {
         "passed": "passed|pass|passes|passing|successes|success|succeeded|successful|resolved|solved|correct",
         "failed": "failed|fail|failures|failing|unresolved|incorrect",
-        "rate": "accuracy|acc|pass rate|success rate|resolve rate|resolved rate|resolution rate|pass at 1",
+        "rate": "accuracy|acc|pass rate|success rate|resolve rate|resolved rate|resolution rate|pass at 1"
+        "|pass 1|solve rate|solved rate|passed rate|passing rate|pass ratio|exact match",
+        "errors": "errors|errored",
+        "score": "score|reward",
     }.items()
     for name in names.split("|")
 }
@@ -41,10 +44,9 @@ _SUMMARY_KEYS = {
     "counts",
 }
 _SUMMARY_KEYS |= {"meta", "metadata"}
-_FULL_MARKS = ("max score", "score max", "max points", "max reward", "max", "out of", "maximum")
-_BARE_COUNTS = ("passed", "pass", "correct", "failed", "fail", "total")
-_EVENT_KEYS = {"event", "event type", "action", "type", "kind", "phase", "state", "status"}
-_STARTS = re.compile(r"(\w+ )?(start|started|starting|begin|run|running|queued|in progress)")
+_SUMMARY_NAME = re.compile(r"[\W_]*((grand )?totals?|overall|summary|average|avg|mean)[\W_]*", re.IGNORECASE)
+_PERCENTAGE = re.compile(r"([0-9]{1,3}(?:\.[0-9]{1,20})?) ?%")
+_FRACTION = re.compile(r"([0-9]{1,9}) ?/ ?([0-9]{1,9})(?: \(.*)?")
 
 
 @dataclass(frozen=True)
@@ -55,29 +57,55 @@ class Totals:
     passed: int | None = None
     failed: int | None = None
     rate: float | None = None
+    errors: int | None = None
+    score: float | None = None
+    """A mean score, which is the pass rate only if no result has partial credit."""
 
     @property
     def text(self) -> str:
-        counts = ((self.tests, "results"), (self.passed, "passed"), (self.failed, "failed"))
-        parts = [f"{count:,} {what}" for count, what in counts if count is not None]
-        return ", ".join(parts + ([] if self.rate is None else [f"a rate of {self.rate:g}"]))
+        counts = {"results": self.tests, "passed": self.passed, "failed": self.failed, "errors": self.errors}
+        rates = {"rate": self.rate, "score": self.score}
+        return ", ".join(
+            [f"{count:,} {what}" for what, count in counts.items() if count is not None]
+            + [f"a {what} of {rate:g}" for what, rate in rates.items() if rate is not None]
+        )
+
+    @property
+    def tells_passes(self) -> bool:
+        return self.passed is not None or self.rate is not None
 
     def agree_with(self, counted: Counter[Any]) -> bool:
         """Writers differ on whether the total has skips and the failures have errors, so either will do."""
-        tested = counted[True] + counted[False]
-        sizes = (tested + counted[None], tested)
-        if self.tests is not None and self.tests not in sizes:
+        if self.tests is not None and self.tests not in _sizes(counted):
+            return False
+        if (self.failed or 0) > counted[False] + counted[None]:
             return False
         if self.passed is not None:
-            return self.passed == counted[True] and (self.failed or 0) <= counted[False] + counted[None]
-        if self.rate is not None:
-            return any(self._is_rate(counted[True] / size) for size in sizes if size)
-        return (self.failed or 0) <= counted[False] + counted[None]
+            return self.passed == counted[True]
+        return self.rate is None or _is_pass_rate(self.rate, counted)
 
-    def _is_rate(self, rate: float) -> bool:
-        decimals = len(f"{self.rate:.4f}".rstrip("0").partition(".")[2])
-        stated = self.rate or 0
-        return abs(stated - rate) < 0.1 ** max(decimals, 2) or abs(stated - 100 * rate) < 0.1**decimals
+    def leave_doubt(self, counted: Counter[Any]) -> bool:
+        """Whether a rate or a count of errors differs from the records, though the other counts may agree."""
+        has_other_rate = self.rate is not None and not _is_pass_rate(self.rate, counted)
+        return has_other_rate or (self.errors or 0) > counted[False] + counted[None]
+
+
+def _sizes(counted: Counter[Any]) -> tuple[int, int]:
+    tested = counted[True] + counted[False]
+    return tested + counted[None], tested
+
+
+def _is_pass_rate(stated: float, counted: Counter[Any]) -> bool:
+    """Whether this is the records' rate, as a fraction or a percentage, rounded or cut short."""
+    decimals = len(f"{stated:.4f}".rstrip("0").partition(".")[2])
+    # Up to 1, a round number is a fraction, and must not pass for a rounded percentage.
+    slack = 0.1 ** (decimals if stated > 1 else max(decimals, 2))
+    return any(
+        abs(stated - counted[True] / size) < 0.1 ** max(decimals, 2)
+        or abs(stated - 100 * counted[True] / size) < slack
+        for size in _sizes(counted)
+        if size
+    )
 
 
 def totals_in(value: Record) -> Totals | None:
@@ -85,19 +113,39 @@ def totals_in(value: Record) -> Totals | None:
     found: dict[str, Any] = {}
     is_size_certain = False
     for key, member in value.items():
-        if type(member) not in (int, float):
+        if type(member) not in (int, float, str):
             continue
         words = spoken(key).split()
-        rest = " ".join(word for word in words if word not in _COUNTING | _THINGS)
+        rest = " ".join(word for word in words if word not in _COUNTING | _THINGS | _PERCENT | _AVERAGING)
         is_size = not rest and bool(_COUNTING.intersection(words) or spoken(key) == "tests")
         meaning = "tests" if is_size else _MEANINGS.get(rest)
+        if isinstance(member, str):
+            found = (_spelled_out(member) if meaning in ("passed", "rate", "score") else {}) | found
+            continue
+        if (_PERCENT | _AVERAGING).intersection(words) and meaning not in ("rate", "score"):
+            meaning = "rate" if meaning == "passed" and _PERCENT.intersection(words) else None
         # `trials: 3` and `n_samples: 5` as often say how many times each task was tried.
         if is_size and {"trials", "samples"} & set(words) and "total" not in words:
             continue
-        if number(member) is not None and (meaning == "rate" or (meaning and type(member) is int)):
-            found.setdefault(meaning, member)
-            is_size_certain |= is_size and ("total" in words or len(words) > 1)
-    return Totals(**found) if found.keys() - {"tests"} or is_size_certain else None
+        if number(member) is not None and (meaning in ("rate", "score") or (meaning and type(member) is int)):
+            found.setdefault(str(meaning), member)
+            is_size_certain |= meaning == "tests" and ("total" in words or len(words) > 1)
+    if not (is_size_certain or found.keys() & {"passed", "failed", "rate"}):
+        found.pop("tests", None)
+    return Totals(**found) if found else None
+
+
+def _spelled_out(text: str) -> dict[str, Any]:
+    """Reads `41.6%` as a rate, and `5/12` as passes out of a total."""
+    if match := _PERCENTAGE.fullmatch(text):
+        return {"rate": float(match[1])}
+    match = _FRACTION.fullmatch(text)
+    return {"passed": int(match[1]), "tests": int(match[2])} if match else {}
+
+
+def names_a_summary(text: Any) -> bool:
+    """Whether this is a name such as Total or Average, which a row of totals has in place of a task."""
+    return isinstance(text, str) and bool(_SUMMARY_NAME.fullmatch(text[:40]))
 
 
 def stated_totals(summaries: Iterable[Record]) -> list[Totals]:
@@ -114,14 +162,29 @@ def stated_totals(summaries: Iterable[Record]) -> list[Totals]:
 
 def is_line_of_totals(record: Record) -> bool:
     """Whether a line of JSON Lines is a summary, which states counts or a rate and names no task."""
-    if "task" in record or any(
-        type(value) is bool and may_name_verdict(key) for key, value in record.items()
-    ):
+    is_labelled = any(names_a_summary(record.get(key)) for key in ("type", "kind", "event", "id", "name"))
+    has_verdict = any(type(value) is bool and may_name_verdict(key) for key, value in record.items())
+    if "task" in record or (has_verdict and not is_labelled):
         return False
-    is_summary = any(
-        sum(part is not None for part in vars(totals).values()) > 1 for totals in stated_totals([record])
-    )
-    return is_summary and "task" not in other_paths(record, {})
+    stated = [replace(totals, errors=None, score=None) for totals in stated_totals([record])]
+    parts = max((sum(part is not None for part in vars(totals).values()) for totals in stated), default=0)
+    if is_labelled and "passed" not in record and not has_verdict and parts:
+        return True
+    return parts > 1 and (is_labelled or "task" not in other_paths(record, {}))
+
+
+def summing_totals(groups: Records, summaries: list[Record]) -> Records:
+    """Yields groups of records, such as suites. If each counts its own passes, the sum joins `summaries`."""
+    counts: list[Totals | None] = []
+    for place, group in groups:
+        counts.append(next((each for each in stated_totals([group]) if each.passed is not None), None))
+        yield place, group
+    stated = list(filter(None, counts))
+    if stated and len(stated) == len(counts):
+        whole = {"passed": sum(each.passed or 0 for each in stated)}
+        if all(each.tests is not None for each in stated):
+            whole["total"] = sum(each.tests or 0 for each in stated)
+        summaries += [whole] * (whole not in summaries)
 
 
 def without_totals(records: Records, summaries: list[Record]) -> Records:
@@ -144,22 +207,28 @@ def without_totals(records: Records, summaries: list[Record]) -> Records:
         yield from held
 
 
-def misread_number(record: Record, verdict: str) -> str | None:
-    """Says why the number under `verdict` is no pass, if the record's other fields show that it is none."""
-    value = number(record.get(verdict))
-    if not value:
-        return None
-    numbers = {key: number(member) for key, member in record.items()}
-    most = next((numbers[key] for key in record if spoken(key) in _FULL_MARKS), None)
-    if most and most > 1 and spoken(verdict) in ("score", "reward", "result"):
-        return f"is a score out of {most:g}. Give the least that passes, as in --pass-at {most:g}"
-    # Beside a verdict of 1, a field such as `num_tests` may only say how big the task was.
-    counts = totals_in({key: numbers[key] for key in record if value > 1 or spoken(key) in _BARE_COUNTS})
-    if counts and counts.passed == value and (counts.failed or (counts.tests or 0) > 1):
-        return (
-            f"counts results ({counts.text}), and is not the verdict of one. Name a file with a record for "
-            "each result, or name the field that is a verdict with --field passed=KEY"
-        )
+def _contradicting(stated: Sequence[Totals], counted: Counter[Any]) -> Totals | None:
+    """Returns totals that the records contradict. That a size agrees does not excuse a count of passes."""
+    on_passes = [totals for totals in stated if totals.tells_passes]
+    on_size = [totals for totals in stated if totals.tests is not None]
+    on_failures = [totals for totals in stated if totals.failed is not None]
+    # Of several statements of one kind, some may be about a larger whole, so one that agrees is enough.
+    for kind in (on_passes, on_size, on_failures):
+        if kind and not any(totals.agree_with(counted) for totals in kind):
+            return kind[0]
+    return None
+
+
+def _doubtful(stated: Sequence[Totals], counted: Counter[Any]) -> Totals | None:
+    """Returns a statement that differs from the records, but may be about something other than passes."""
+    agreeing = [totals for totals in stated if totals.tells_passes and totals.agree_with(counted)]
+    if agreeing:
+        return agreeing[0] if all(totals.leave_doubt(counted) for totals in agreeing) else None
+    for totals in stated:
+        score = totals.score
+        is_other_score = score is not None and score != counted[True] and not _is_pass_rate(score, counted)
+        if is_other_score or totals.leave_doubt(counted):
+            return totals
     return None
 
 
@@ -170,15 +239,26 @@ def reconcile(
     tasks: int,
     *,
     is_beside: bool = False,
+    is_verdict_vague: bool = False,
 ) -> None:
     """Refuses a guessed reading that the file's own totals contradict, and warns of a chosen one.
 
     With `is_beside`, the totals are a file of their own, which may be about other files than those counted.
+    With `is_verdict_vague`, the verdict is a field such as `success`, and any other score contradicts it.
     """
     stated = stated_totals(summaries)
-    if not stated or any(totals.agree_with(counted) for totals in stated):
+    rows = counted[True] + counted[False] + counted[None]
+    doubtful = _doubtful(stated, counted)
+    is_about_passes = doubtful and not replace(doubtful, rate=None).leave_doubt(counted)
+    totals = _contradicting(stated, counted) or (doubtful if is_verdict_vague and is_about_passes else None)
+    if totals is None:
+        if doubtful:
+            reading.warnings.append(
+                f"it states {doubtful.text}, which does not follow from the {counted[True]:,} passed and "
+                f"{counted[False]:,} failed records that are counted. It may count partial credit, another "
+                "field, or results that are not listed."
+            )
         return
-    totals, rows = stated[0], counted[True] + counted[False] + counted[None]
     size = totals.tests or (totals.passed or 0) + (totals.failed or 0)
     for verdict, others in ((True, totals.failed), (False, totals.passed)):
         if 0 < counted[verdict] == rows < size and others != 0 and totals.rate != verdict:
@@ -208,29 +288,3 @@ def one_sided_name(name: str, counted: Counter[Any]) -> str | None:
         if meaning in meanings and counted[verdict] == counted.total() > 1:
             return f"all its rows {meaning}, as its name says. Its rate is right only together with the rest."
     return None
-
-
-def event_field(records: Sequence[Record], fields: dict[str, str]) -> str | None:
-    """Returns the field that marks these records as events: most tasks have one for their start too."""
-    keys = {key for record in records[:50] for key in record if spoken(key) in _EVENT_KEYS}
-    keys |= {fields["passed"]} if "passed" in fields else set()
-    for key in sorted(keys):
-        find = getter(key)
-        is_start = [bool(_STARTS.fullmatch(spoken(str(find(record))[:40]))) for record in records]
-        started = [record for record, starts in zip(records, is_start, strict=True) if starts]
-        paths = (fields.get("task") or other_paths(each, fields).get("task") for each in started[:20])
-        find_task = getter(next(filter(None, paths), "task"))
-        opened = {as_name(find_task(record)) for record in started} - {None}
-        others = (record for record, starts in zip(records, is_start, strict=True) if not starts)
-        ended = {as_name(find_task(record)) for record in others} - {None}
-        if 2 * len(opened & ended) > len(ended):
-            return key
-    return None
-
-
-def events_error(reading: Reading, key: str) -> InputError:
-    return InputError(
-        f"{reading.path} is a stream of events: by its '{one_line(key)}', a test has one record when it "
-        "starts and others later, so they cannot each count as a result. Keep only the record that ends "
-        "each test, or have the test runner write JUnit XML."
-    )

@@ -1,6 +1,7 @@
 """The JSON reports of the behaviour-driven runners: RSpec, and Cucumber with its relatives such as behave."""
 
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
 
 from ledgerpress.convert.reading import Format, Reading
@@ -12,6 +13,7 @@ from ledgerpress.convert.records import (
     listed,
     number,
     objects_in,
+    present,
     result,
     total,
 )
@@ -53,30 +55,57 @@ def _rspec(reading: Reading) -> Records:
 
 def _cucumber(reading: Reading) -> Records:
     for place, feature in reading.document.records():
-        background: list[Record] = []
-        for scenario in objects_in(feature.get("elements")):
-            steps = [step for key in ("before", "steps", "after") for step in objects_in(scenario.get(key))]
-            if scenario.get("type") == "background":
-                # It is written before the scenario that it ran for.
-                background = steps
-                continue
-            outcomes, background = objects_in([step.get("result") for step in background + steps]), []
-            statuses = {str(outcome.get("status")) for outcome in outcomes}
-            has_failed = scenario.get("status") in _STEP_FAILURES or not statuses.isdisjoint(_STEP_FAILURES)
-            # behave gives each scenario a status, and times in seconds. Cucumber's are in nanoseconds.
-            duration = total(outcome.get("duration") for outcome in outcomes)
-            yield (
-                place,
-                result(
-                    False if has_failed else True if statuses == {"passed"} else None,
-                    goal=feature.get("name"),
-                    task=scenario.get("name"),
-                    why=joined(*(output_text(outcome.get("error_message")) for outcome in outcomes)),
-                    original=scenario,
-                    ts=scenario.get("start_timestamp"),
-                    duration=duration and (duration if "status" in scenario else duration / 1e9),
-                ),
+        attempts: dict[object, list[Record]] = {}
+        for index, (scenario, steps) in enumerate(_scenarios(feature)):
+            # A retried scenario is written again, with the same line.
+            key = (
+                ascii([scenario.get(name) for name in ("line", "id", "name")])
+                if "line" in scenario
+                else index
             )
+            attempts.setdefault(key, []).append(_scenario(feature, scenario, steps))
+        names = Counter(str(records[-1]["task"]) for records in attempts.values())
+        seen: Counter[str] = Counter()
+        for *earlier, record in attempts.values():
+            name = str(record["task"])
+            seen[name] += 1
+            # The examples of a scenario outline share its name.
+            task = f"{name} (example {seen[name]})" if names[name] > 1 else record["task"]
+            others = [{"passed": each["passed"], "why": each["why"]} for each in earlier]
+            yield place, record | present(task=task, other_attempts=others)
+
+
+def _scenarios(feature: Record) -> Iterator[tuple[Record, list[Record]]]:
+    """Yields each scenario with its hooks and steps, after those of the background written before it."""
+    background: list[Record] = []
+    for scenario in objects_in(feature.get("elements")):
+        steps = [step for key in ("before", "steps", "after") for step in objects_in(scenario.get(key))]
+        if scenario.get("type") == "background":
+            background = steps
+        else:
+            yield scenario, background + steps
+            background = []
+
+
+def _scenario(feature: Record, scenario: Record, steps: list[Record]) -> Record:
+    outcomes = objects_in([step.get("result") for step in steps])
+    statuses = {str(each["status"]) for each in (scenario, *outcomes) if "status" in each}
+    # behave gives each scenario a status, and times in seconds. Cucumber's are in nanoseconds.
+    duration = total(outcome.get("duration") for outcome in outcomes)
+    return result(
+        False if statuses.intersection(_STEP_FAILURES) else True if statuses == {"passed"} else None,
+        goal=feature.get("name"),
+        task=scenario.get("name"),
+        why=joined(*(output_text(outcome.get("error_message")) for outcome in outcomes)),
+        original=scenario,
+        ts=scenario.get("start_timestamp"),
+        duration=duration and (duration if "status" in scenario else duration / 1e9),
+    )
+
+
+def _is_cucumber(reading: Reading) -> bool:
+    """A feature that has no scenarios may have no `elements` either."""
+    return any(each.keys() >= {"keyword", "elements"} for each in objects_in(reading.document.outline))
 
 
 RSPEC = Format(
@@ -87,6 +116,4 @@ RSPEC = Format(
     ),
     _rspec,
 )
-CUCUMBER = Format(
-    "Cucumber", lambda reading: reading.document.first().keys() >= {"keyword", "elements"}, _cucumber
-)
+CUCUMBER = Format("Cucumber", _is_cucumber, _cucumber)

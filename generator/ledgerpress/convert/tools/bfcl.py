@@ -10,7 +10,7 @@ from typing import Any
 
 from ledgerpress.convert.json_lines import read_json_lines
 from ledgerpress.convert.reading import Format, Kind, Peers, Reading
-from ledgerpress.convert.records import Records, dig, joined, listed, result, total
+from ledgerpress.convert.records import Records, dig, joined, listed, objects_in, result, total
 from ledgerpress.errors import InputError
 
 
@@ -36,7 +36,9 @@ def _records(reading: Reading) -> Records:
             "result folders side by side, as it wrote them, and name the score folder: the result folder "
             "names the tasks that passed."
         )
-    failures = {str(entry["id"]): entry for _, entry in read_json_lines(reading) if "id" in entry}
+    # In older versions, a failure's `id` is only its position, and its `prompt` has the task's id.
+    entries = (entry for _, entry in read_json_lines(reading) if "id" in entry)
+    failures = {str(dig(entry, "prompt", "id") or entry["id"]): entry for entry in entries}
     top = next(folder for folder in twin.parents if folder.name == "result")
     counted: Counter[bool] = Counter()
     for _, entry in read_json_lines(Reading(twin, Kind.JSON_LINES, reading.mapping)):
@@ -47,7 +49,7 @@ def _records(reading: Reading) -> Records:
             f", {name}",
             result(
                 name not in failures,
-                goal=name.rpartition("_")[0],
+                goal=name.partition(":")[0].rpartition("_")[0],
                 task=name,
                 why=joined(*listed(error)) or joined(dig(error, "error_message") or error),
                 agent=twin.relative_to(top).parts[0],
@@ -76,12 +78,16 @@ def _is_side_file(path: Path, peers: Peers) -> bool:
     return is_leaderboard or _twin(path, "result", "score") is not None
 
 
+def _recognises(reading: Reading) -> bool:
+    """Other people's files have these totals too, above records of their own."""
+    has_totals = reading.first_line.keys() >= {"accuracy", "correct_count", "total_count"}
+    is_marked = reading.path.name.endswith("_score.json") or '"valid": false' in reading.head
+    return has_totals and is_marked and not any(map(objects_in, reading.first_line.values()))
+
+
 FORMAT = Format(
     "BFCL",
-    lambda reading: (
-        reading.first_line.keys() >= {"accuracy", "correct_count", "total_count"}
-        and reading.first_line.keys().isdisjoint(("results", "tests", "id", "task"))
-    ),
+    _recognises,
     _records,
     (Kind.JSON_LINES, Kind.JSON),
     is_side_file=_is_side_file,

@@ -27,15 +27,27 @@ def _records(reading: Reading) -> Records:
         elif kind == "suite":
             suites[str(dig(event, "suite", "id"))] = event
         elif kind == "testStart":
-            tests[str(dig(event, "test", "id"))] = {"place": place, "start": event, "errors": []}
+            tests[str(dig(event, "test", "id"))] = {
+                "place": place,
+                "start": event,
+                "errors": [],
+                "attempts": [],
+            }
         elif kind == "error" and test:
             test["errors"].append(joined(event.get("error"), event.get("stackTrace")))
+        elif kind == "print" and test and event.get("message") == f"Retry: {_name(test)}":
+            test["attempts"].append({"passed": False, "why": "\n".join(test["errors"])})
+            test["errors"] = []
         elif kind == "testDone" and test:
             test["done"] = event
         has_ended = kind == "done" or (has_ended and kind != "start")
     yield from _rows(tests, suites)
     if not has_ended:
         reading.warnings.append("the events stop before the run ends, so some tests may be missing.")
+
+
+def _name(test: Record) -> object:
+    return dig(test, "start", "test", "name")
 
 
 def _rows(tests: dict[str, Record], suites: dict[str, Record]) -> Records:
@@ -53,10 +65,11 @@ def _rows(tests: dict[str, Record], suites: dict[str, Record]) -> Records:
             result(
                 False if has_failed else None if not done or done.get("skipped") else True,
                 goal=names.get(str(dig(suite, "suite", "path"))),
-                task=dig(start, "test", "name"),
+                task=_name(test),
                 why="\n".join(test["errors"]),
                 agent=dig(suite, "suite", "platform"),
                 duration=None if began is None or ended is None else from_milliseconds(ended - began),
+                other_attempts=test["attempts"],
             ),
         )
 

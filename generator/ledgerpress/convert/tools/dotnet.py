@@ -39,6 +39,8 @@ def _trx(reading: Reading) -> Records:
     if _VERDICTS.get(outcome) is False and not any(record["passed"] is False for _, _, record in found):
         reading.note("a run that failed outside its tests is one more failure, named (suite)", "")
         yield "", result(False, goal="dotnet test", task="(suite)", why=joined(*errors))
+    elif outcome in ("Aborted", "Timeout") or any("run was aborted" in error for error in errors):
+        reading.warnings.append("the run was aborted, so some tests may be missing.")
     for line, test, record in found:
         goal = classes.get(test) or "dotnet test"
         yield f":{line}", record | {"goal": goal, "task": record["task"].removeprefix(f"{goal}.")}
@@ -76,14 +78,36 @@ def _nunit(reading: Reading) -> Records:
     above: list[Element] = []
     header: dict[str, str] = {}
     counted: Counter[bool | str | None] = Counter()
-    for kind, element, line in events(reading.path, lambda tag, _: tag == "test-case"):
+    failed_before: list[int] = []
+    outside, fault = 0, ""
+    for kind, element, line in events(reading.path, lambda tag, _: tag in ("test-case", "failure")):
         header = header or element.attrib
         if kind == "start":
             above.append(element)
+            failed_before.append(counted[False] + outside)
+            fault = "" if element.tag == "test-suite" else fault
         elif kind == "end":
             above.pop()
+            is_unexplained = failed_before.pop() == counted[False] + outside
+            if is_unexplained and element.tag == "test-suite" and _VERDICTS.get(_outcome(element)) is False:
+                outside += 1
+                reading.note(
+                    "a suite that failed outside its tests is one more failure, named (suite)", f":{line}"
+                )
+                yield (
+                    f":{line}",
+                    result(
+                        False,
+                        goal=element.get("fullname") or element.get("name"),
+                        task="(suite)",
+                        why=fault,
+                        ts=_started(element, header),
+                    ),
+                )
+        elif element.tag == "failure":
+            fault = joined(element.findtext("message"), element.findtext("stack-trace"))
         else:
-            name, outcome = element.get("name", ""), element.get("result", "Skipped")
+            name, outcome = element.get("name", ""), _outcome(element)
             suite = next((each.get("name") for each in reversed(above) if each.tag == "test-suite"), None)
             counted[_VERDICTS.get(outcome, outcome)] += 1
             yield (
@@ -95,15 +119,25 @@ def _nunit(reading: Reading) -> Records:
                     why=joined(
                         *map(element.findtext, ("failure/message", "failure/stack-trace", "reason/message"))
                     ),
-                    ts=element.get("start-time")
-                    or header.get("run-date")
-                    or header.get("start-time")
-                    or header.get("date"),
+                    ts=_started(element, header),
                     duration=number(element.get("duration") or element.get("time")),
                 ),
             )
     tests = header.get("total") if reading.root_tag == "test-run" else None
     reading.compare_totals(counted, tests=tests, passed=header.get("passed"), failed=header.get("failed"))
+
+
+def _outcome(element: Element) -> str:
+    """Before version 2.5, NUnit wrote only whether a test succeeded."""
+    return element.get("result") or {"True": "Success", "False": "Failure"}.get(
+        element.get("success", ""), "Skipped"
+    )
+
+
+def _started(element: Element, header: dict[str, str]) -> str | None:
+    return (
+        element.get("start-time") or header.get("run-date") or header.get("start-time") or header.get("date")
+    )
 
 
 TRX = Format("TRX", lambda reading: reading.root_tag == "TestRun", _trx, (Kind.XML,))

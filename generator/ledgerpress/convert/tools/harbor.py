@@ -1,5 +1,7 @@
 """Harbor's jobs. A job's folder holds a folder for each trial, whose `result.json` is one result."""
 
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,6 +13,7 @@ from ledgerpress.convert.records import (
     Records,
     dig,
     joined,
+    number,
     objects_in,
     result,
     seconds_between,
@@ -28,9 +31,11 @@ def _records(reading: Reading) -> Records:
     document = reading.document
     if document.has(*_TRIAL):
         yield "", _trial(document.whole(), reading)
-        reading.warnings += reading.peers.once(
-            _job_remarks, reading.path.resolve().parent.parent, reading.peers
-        )
+        job = reading.path.resolve().parent.parent
+        remarks = reading.peers.once(_remarks_by_job)
+        if job not in remarks:
+            remarks[job] = _job_remarks(job, reading)
+        reading.warnings += remarks[job]
         return
     trials = 0
     for place, trial in document.records("trial_results"):
@@ -42,6 +47,8 @@ def _records(reading: Reading) -> Records:
             "result.json for each trial."
         )
     reading.compare_header("trials", document.outline["n_total_trials"], trials)
+    listed = (trial for _, trial in document.records("trial_results"))
+    reading.warnings += _differing_means(document.outline, listed, reading)
 
 
 def _trial(trial: Record, reading: Reading) -> Record:
@@ -52,11 +59,11 @@ def _trial(trial: Record, reading: Reading) -> Record:
     usage = objects_in([trial.get("agent_result")]) or objects_in(
         [step.get("agent_result") for step in steps]
     )
-    is_valid = bool(rewards) and trial.get("reward_valid") is not False
-    if not is_valid:
+    passed = _verdict(trial, reading)
+    if passed is None:
         reading.note("a trial without a valid reward is untested", "")
     return result(
-        reading.verdict_of_score(_reward(rewards, reading)) if is_valid else None,
+        passed,
         goal=trial.get("task_name"),
         task=trial.get("task_name"),
         why="\n".join(
@@ -75,6 +82,12 @@ def _trial(trial: Record, reading: Reading) -> Record:
         rewards=rewards,
         trial_id=trial.get("id"),
     )
+
+
+def _verdict(trial: Record, reading: Reading) -> Any:
+    rewards = dig(trial, "verifier_result", "rewards")
+    is_valid = isinstance(rewards, dict) and rewards and trial.get("reward_valid") is not False
+    return reading.verdict_of_score(_reward(rewards, reading)) if is_valid else None
 
 
 def _reward(rewards: Record, reading: Reading) -> Any:
@@ -97,13 +110,44 @@ def _result_in(folder: Path, keys: tuple[str, ...]) -> Record | None:
     return None
 
 
-def _job_remarks(job: Path, peers: Peers) -> list[str]:
-    """Reconciles the trials that are being read with the job's own count of them."""
-    planned = dig(_result_in(job, _JOB), "n_total_trials")
-    if not isinstance(planned, int):
+def _remarks_by_job() -> dict[Path, list[str]]:
+    """Returns an empty store, which all the trials of one command share."""
+    return {}
+
+
+def _job_remarks(job: Path, reading: Reading) -> list[str]:
+    """Reconciles the trials that are being read with the job's own count of them, and with its means."""
+    summary = _result_in(job, _JOB)
+    if summary is None or not isinstance(planned := summary["n_total_trials"], int):
         return []
-    found = sum(path.name in _RESULT_NAMES and path.resolve().parent.parent == job for path in peers.paths)
-    return [f"its job has {planned:,} trials, and the results of {found:,} are here."] * (found != planned)
+    paths = [
+        path
+        for path in reading.peers.paths
+        if path.name in _RESULT_NAMES and path.resolve().parent.parent == job
+    ]
+    if len(paths) != planned:
+        return [f"its job has {planned:,} trials, and the results of {len(paths):,} are here."]
+    trials = filter(None, (_result_in(path.parent, _TRIAL) for path in paths))
+    return _differing_means(summary, trials, reading)
+
+
+def _differing_means(job: Record, trials: Iterable[Record], reading: Reading) -> list[str]:
+    """Returns a warning for each agent, model and dataset whose mean reward is not its pass rate."""
+    reading = Reading(reading.path, reading.kind, reading.mapping, pass_at=reading.pass_at)
+    counted: defaultdict[str, Counter[Any]] = defaultdict(Counter)
+    for trial in trials:
+        names = (dig(trial, "agent_info", "name"), dig(trial, "agent_info", "model_info", "name"))
+        key = "__".join(map(str, filter(None, (*names, trial.get("source") or "adhoc"))))
+        passed = _verdict(trial, reading)
+        counted[key][passed if isinstance(passed, bool) else None] += 1
+    chosen = reading.mapping.fields.get("passed", "").removeprefix("rewards.") or "reward"
+    for key, verdicts in counted.items():
+        metrics = next(iter(objects_in(dig(job, "stats", "evals", key, "metrics"))), {})
+        mean = number(metrics.get("mean", metrics.get(chosen)))
+        is_over_all = mean is not None and abs(mean - verdicts[True] / verdicts.total()) < 1e-6
+        reason = "Older versions of Harbor count a trial without a reward as 0, and here it is untested."
+        reading.compare_score(f"mean reward for {key}", mean, verdicts, reason if is_over_all else "")
+    return reading.warnings
 
 
 def _is_trial_folder(folder: Path) -> bool:

@@ -1,0 +1,159 @@
+"""People's own files whose obvious reading is wrong, and what shows it."""
+
+import pytest
+
+from results import Imported, advice, refusal, save
+from support import run
+
+RAN = [{"id": f"t{n}", "success": n < 3} for n in range(4)]
+PASSED = [{"id": f"t{n}", "passed": n < 3} for n in range(4)]
+
+
+@pytest.mark.parametrize(
+    "totals",
+    [
+        {"summary": {"pass_rate": "25.0%"}},
+        {"summary": {"passed": "1/4"}},
+        {"pass@1": 0.25},
+        {"accuracy_pct": 25},
+        {"percent_correct": 25.0},
+        {"total": 4, "metrics": {"accuracy": 0.25}},
+        {"metadata": {"total_tasks": 4}, "summary": {"passed": 1, "failed": 3}},
+        {"total": 9, "summary": {"passed": 3}},
+        {"total": 4, "successful": 3, "accuracy": 0.25},
+        {"avg_score": 0.25},
+    ],
+)
+def test_totals_in_any_spelling_contradict_a_guess_whatever_else_agrees(tmp_path, totals):
+    message = refusal(tmp_path, save(tmp_path, "r.json", totals | {"results": RAN}))
+    assert "its records give 4 results, 3 passed, 1 failed" in message
+
+
+@pytest.mark.parametrize(
+    "totals",
+    [
+        {"pass_rate": "75%", "passed": "3/4 (75%)"},
+        {"score": 3},
+        {"mean_reward": 0.75},
+        {"success_rate": 0.75, "avg_score": 0.4, "avg_tests": 9, "errors": 1},
+        {"metadata": {"total_tasks": 500}, "summary": {"total": 4, "passed": 3}},
+    ],
+)
+def test_totals_that_fit_raise_no_doubt(tmp_path, totals):
+    read = Imported(tmp_path, save(tmp_path, "r.json", totals | {"results": RAN}), "--set", "ts=2026-01-01")
+    assert (read.counts, read.warnings) == ((3, 1, 0), "")
+
+
+@pytest.mark.parametrize(
+    "totals", [{"avg_score": 0.9}, {"passed": 3, "accuracy": 0.3}, {"passed": 3, "failed": 1, "errors": 5}]
+)
+def test_a_figure_that_may_be_about_something_else_is_a_warning(tmp_path, totals):
+    read = Imported(tmp_path, save(tmp_path, "r.json", totals | {"results": PASSED}))
+    assert read.counts == (3, 1, 0)
+    assert "does not follow from the 3 passed and 1 failed" in read.warnings
+
+
+def test_a_rate_of_one_is_no_rounded_percentage(tmp_path):
+    results = [{"id": n, "passed": n == 0} for n in range(200)]
+    assert "a rate of 1," in refusal(
+        tmp_path, save(tmp_path, "r.json", {"accuracy": 1.0, "results": results})
+    )
+
+
+def test_the_totals_of_groups_are_added_up(tmp_path):
+    groups = [{"model": name, "passed": 3, "total": 4, "results": RAN} for name in "ab"]
+    assert Imported(tmp_path, save(tmp_path, "r.json", groups)).counts == (6, 2, 0)
+    groups[1]["passed"] = 0
+    assert "its own totals are 8 results, 3 passed" in refusal(tmp_path, save(tmp_path, "r.json", groups))
+
+
+@pytest.mark.parametrize("summary", [{"accuracy": 0.25}, {"total": 4, "correct": 1, "accuracy": 0.25}])
+def test_a_summary_beside_the_results_is_no_result_and_is_compared(tmp_path, summary):
+    save(tmp_path, "out/results.jsonl", tuple(RAN))
+    save(tmp_path, "out/metrics.json", summary)
+    read = Imported(tmp_path, "out")
+    assert read.counts == (3, 1, 0)
+    assert "a rate of 0.25, and the files beside it give 4 results" in read.warnings
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "counts"),
+    [
+        ("r.csv", "task,passed\na,1\nb,0\nOVERALL,1\n", (1, 1, 0)),
+        ("r.csv", "task,passed\na,1\nb,0\nAverage,0.5\n", (1, 1, 0)),
+        ("r.csv", "task,passed\na,1\nb,0\nTotal,2\n", (1, 1, 0)),
+        ("r.csv", "task,passed\nsum,1\nmean,0\n", (1, 1, 0)),
+        ("r.jsonl", (*PASSED, {"id": "summary", "passed": 3, "total": 4}), (3, 1, 0)),
+        ("r.jsonl", (*PASSED, {"type": "summary", "passed": False, "total": 4, "pass_count": 3}), (3, 1, 0)),
+        ("r.jsonl", (*PASSED, {"type": "summary", "accuracy": 0.75}), (3, 1, 0)),
+        ("r.jsonl", (*PASSED, {"id": "summary", "passed": False}), (3, 2, 0)),
+    ],
+)
+def test_a_last_row_that_sums_up_is_no_result(tmp_path, name, content, counts):
+    assert Imported(tmp_path, save(tmp_path, name, content)).counts == counts
+
+
+@pytest.mark.parametrize("shape", [tuple, list])
+@pytest.mark.parametrize(
+    "fields",
+    [
+        lambda right: {"success": True, "execution": {"passed": right}},
+        lambda right: {"status": "success", "exact_match": right},
+        lambda right: {"success": True, "score": float(right)},
+        lambda right: {"parse_ok": True, "match": right},
+    ],
+)
+def test_that_a_run_ended_is_not_taken_for_a_pass(tmp_path, fields, shape):
+    save(tmp_path, "r.json", shape({"id": n} | fields(n < 1) for n in range(4)))
+    choices = advice(refusal(tmp_path, "r.json"))
+    assert [Imported(tmp_path, "r.json", *each).counts for each in choices] == [(1, 3, 0), (4, 0, 0)]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,success,score\na,true,1\nb,false,0\n",
+        "id,success,score\na,true,0\nb,false,0.8\n",
+        "id,status,score\na,passed,0\nb,failed,0\n",
+    ],
+)
+def test_a_grade_that_is_no_stricter_raises_no_doubt(tmp_path, content):
+    assert Imported(tmp_path, save(tmp_path, "r.csv", content)).counts == (1, 1, 0)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("id,should_pass,grade\na,true,F\nb,false,F\n", "an expectation"),
+        ("id,not_ok\na,true\nb,false\n", "the opposite of a pass"),
+        ("id,result,expected\na,yes,no\nb,no,yes\n", "may be an answer"),
+    ],
+)
+def test_expectations_and_answers_are_not_verdicts(tmp_path, content, message):
+    said = refusal(tmp_path, save(tmp_path, "r.csv", content))
+    assert message in said
+    assert Imported(tmp_path, "r.csv", *advice(said)[0]).counts == (1, 1, 0)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"gpt-4.1": RAN, "small": RAN[3:]},
+        {"models": {"gpt-4.1": {"results": RAN}, "small": {"results": RAN[3:]}}, "config": {"seed": 1}},
+    ],
+)
+def test_results_under_each_agents_name_stay_apart(tmp_path, content):
+    options = advice(refusal(tmp_path, save(tmp_path, "r.json", content)))[-1]
+    read = Imported(tmp_path, "r.json", *options)
+    assert (read.counts, read.values("agent")) == ((3, 2, 0), ["gpt-4.1"] * 4 + ["small"])
+
+
+@pytest.mark.parametrize("shape", [tuple, list])
+def test_trials_that_are_numbered_as_runs_are_warned_of(tmp_path, shape):
+    rows = [{"task": task, "run": run, "passed": run == 1} for task in "ab" for run in (1, 2, 3)]
+    save(tmp_path, "r.json", shape(rows))
+    assert "there is no pass@k" in run("report", "r.json", cwd=tmp_path).err
+    [options] = advice(Imported(tmp_path, "r.json", "--set", "ts=2026-01-01").warnings)
+    read = Imported(tmp_path, "r.json", *options)
+    assert "pass@k" not in read.warnings
+    assert read.figures["runs"]["trials"]["repeats"]["by_k"]["3"]["pass_rate_any"] == 1
