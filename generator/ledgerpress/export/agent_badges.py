@@ -8,6 +8,7 @@ from ledgerpress.model.published.current import CurrentAgent
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.site import badge_file
 from ledgerpress.model.snapshot import stored_bytes
+from ledgerpress.model.story import lenient_rules
 
 _NAME_CHARACTERS = 50
 
@@ -36,6 +37,8 @@ def agent_badges(figures: FiguresDocument) -> dict[str, bytes]:
             parts = list(_message(agent, current["leaderboard"]["ranked"]))
             parts += ["most passes are in suspect goals"] if whole["mostly_suspect"] else []
             is_doubtful = whole["mostly_suspect"] or agent["why_unranked"] == "stopped passing"
+            if lenient_rules(figures):
+                parts, is_doubtful = [*parts, "lenient rules"], True
             label = shortened(one_line(name), _NAME_CHARACTERS)
             badge = {
                 "schemaVersion": 1,

@@ -1,9 +1,15 @@
 """The things to know, worded for the files that programs read. They hold no text from the ledger."""
 
+from typing import Literal
+
 from ledgerpress.model.display import count, day, percent
+from ledgerpress.model.findings import LENIENT_RULES
 from ledgerpress.model.published.changes import Change
 from ledgerpress.model.published.figures import FiguresDocument
-from ledgerpress.model.story import Thing
+from ledgerpress.model.published.findings import Finding
+from ledgerpress.model.story import Thing, lenient_rules
+
+_OTHER_GROUP = {"totals": " over all time", "current": " now"}
 
 
 def counted(number: int, noun: str) -> str:
@@ -16,7 +22,35 @@ def _left_out(figures: FiguresDocument) -> str:
     return f"The latest results leave out {counted(gone['tasks'], 'task')}, where {rate}."
 
 
+def by_default(finding: Finding, *groups: Literal["totals", "current"]) -> str:
+    """Says in a few words what the default rules give for the first of these groups that is flattered."""
+    for group in groups:
+        if group in finding["flatters"]:
+            usual = finding["by_default"][group]
+            rate = f"{count(usual['passed'])} of {count(usual['tested'])} ({percent(usual['pass_rate'])})"
+            rate += f" with {count(usual['untested'])} untested" if usual["untested"] else ""
+            return f"lenient rules, by default {rate}{'' if group == groups[0] else _OTHER_GROUP[group]}"
+    hidden = sum(kind["by_default"] - kind["shown"] for kind in finding["hidden_findings"].values())
+    return f"lenient rules hide {counted(hidden, 'finding') if hidden else 'a fall'}"
+
+
+def lenient_sentence(finding: Finding) -> str:
+    """Says all that the default rules give otherwise."""
+    parts: list[str] = []
+    for group, label in (("totals", "rows passed"), ("current", "current rows passed")):
+        usual = finding["by_default"]["totals" if group == "totals" else "current"]
+        if group in finding["flatters"] and not (parts and usual == finding["by_default"]["totals"]):
+            rate = f"{count(usual['passed'])} of {count(usual['tested'])} {label}"
+            rate += f" ({percent(usual['pass_rate'])})"
+            parts.append(rate + (f" and {count(usual['untested'])} untested" if usual["untested"] else ""))
+    parts += ["a fall in the pass rate"] * ("falls" in finding["flatters"])
+    parts += [f"more findings: {', '.join(finding['hidden_findings'])}"] * bool(finding["hidden_findings"])
+    return f"The settings are lenient. The default rules give {'; '.join(parts)}."
+
+
 def _finding(code: str, figures: FiguresDocument) -> str:
+    if code == LENIENT_RULES and (lenient := lenient_rules(figures)):
+        return lenient_sentence(lenient)
     summary = figures["finding_kinds"][code]
     rows, goals = counted(summary["affected_rows"], "row"), counted(summary["findings"], "goal")
     return {

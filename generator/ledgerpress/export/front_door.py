@@ -3,7 +3,7 @@
 from html import escape
 from typing import Any, Final
 
-from ledgerpress.export.briefing import counted, in_brief
+from ledgerpress.export.briefing import by_default, counted, in_brief
 from ledgerpress.model.display import count, percent, shortened
 from ledgerpress.model.figures import FORMAT
 from ledgerpress.model.published.figures import FiguresDocument
@@ -11,7 +11,7 @@ from ledgerpress.model.published.history import SnapshotIndex
 from ledgerpress.model.published.tallies import TallyFigures
 from ledgerpress.model.site import FIGURES_FILE, RAW_FILE
 from ledgerpress.model.snapshot import INDEX_FILE, snapshot_file, stored_bytes
-from ledgerpress.model.story import leaves_out_too_much, things_to_know
+from ledgerpress.model.story import leaves_out_too_much, lenient_rules, things_to_know
 
 # Many programs read only the first 4,000 characters of an answer, so evidence.json is kept shorter.
 _TITLE_CHARACTERS = 60
@@ -40,11 +40,14 @@ def _rates(figures: FiguresDocument, tally: TallyFigures, rest: TallyFigures) ->
 
 
 def _all_time(figures: FiguresDocument) -> str:
-    return _rates(figures, figures["totals"], figures["without_suspects"])
+    rates, lenient = _rates(figures, figures["totals"], figures["without_suspects"]), lenient_rules(figures)
+    return f"{rates}; {by_default(lenient, 'totals', 'current')}" if lenient else rates
 
 
 def _now(figures: FiguresDocument) -> str:
-    return _rates(figures, figures["current"], figures["current"]["without_suspects"])
+    now, lenient = figures["current"], lenient_rules(figures)
+    rates = _rates(figures, now, now["without_suspects"])
+    return f"{rates}; {by_default(lenient, 'current', 'totals')}" if lenient else rates
 
 
 def headline(figures: FiguresDocument) -> str:
@@ -111,7 +114,7 @@ def _evidence(figures: FiguresDocument, index: SnapshotIndex, site: str | None) 
 def _is_doubtful(figures: FiguresDocument, tally: TallyFigures, rest: TallyFigures) -> bool:
     kinds = figures["finding_kinds"]
     has_suspects = rest["tested"] != tally["tested"] and kinds["never-fails"].get("gravity") != "note"
-    return has_suspects or "control-passed" in kinds
+    return has_suspects or "control-passed" in kinds or lenient_rules(figures) is not None
 
 
 def _badge(figures: FiguresDocument) -> dict[str, Any]:

@@ -21,6 +21,7 @@ from ledgerpress.model.published.rules import AppliedCause
 from ledgerpress.model.published.study import Run
 from ledgerpress.model.published.tallies import OtherGroups, Share, TallyBesideSuspects, TallyFigures
 from ledgerpress.model.rules import BLAMES
+from ledgerpress.model.story import lenient_rules
 from ledgerpress.scan.scanning import Scan
 
 _TALLY = fields_of(TallyFigures)
@@ -135,6 +136,9 @@ def _audit_tables(figures: FiguresDocument, scan: Scan) -> Iterator[Table]:
         fields_of(FlakyCell, "task", "agent", "changes") + _TALLY,
         (([goal], cell) for goal, one in findings.get("flaky", {}).items() for cell in one["worst_cells"]),
     )
+    if lenient := lenient_rules(figures):
+        groups: Mapping[str, Any] = lenient["by_default"]
+        yield keyed_table("lenient_rules", "The figures under the default rules", "rows_of", _TALLY, groups)
     unreadable = ((line.line, line.reason) for line in scan.others.unreadable)
     yield Table("unreadable_lines", "Every unreadable line", fields_of(UnreadableLine), unreadable)
     yield keyed_table(

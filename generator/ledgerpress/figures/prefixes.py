@@ -8,7 +8,7 @@ import numpy as np
 from ledgerpress.figures.trend import span_figures, time_span
 from ledgerpress.model.published.history import Counts, Record, snapshot_id
 from ledgerpress.scan.rows import Rows
-from ledgerpress.scan.scanning import OtherLines, Scan
+from ledgerpress.scan.scanning import DefaultReading, OtherLines, Scan
 from ledgerpress.tlog.tree import Checkpoint
 
 
@@ -26,7 +26,17 @@ def _first_lines(scan: Scan, lines: int) -> tuple[Rows, OtherLines]:
 def prefix_of(scan: Scan, checkpoint: Checkpoint) -> Scan:
     """Returns what a scan of only the checkpoint's lines would have given."""
     rows, others = _first_lines(scan, checkpoint.lines)
-    return replace(scan, checkpoint=checkpoint, rows=rows, others=others)
+    by_default = scan.by_default and _default_prefix(scan.by_default, checkpoint)
+    return replace(scan, checkpoint=checkpoint, rows=rows, others=others, by_default=by_default)
+
+
+def _default_prefix(reading: DefaultReading, checkpoint: Checkpoint) -> DefaultReading | None:
+    lines = {
+        setting: changed[:end]
+        for setting, changed in reading.lines.items()
+        if (end := bisect_right(changed, checkpoint.lines))
+    }
+    return DefaultReading(prefix_of(reading.scan, checkpoint), lines) if lines else None
 
 
 def counts_of(scan: Scan) -> Counts:

@@ -14,6 +14,7 @@ from ledgerpress.ledger.decode import Blank, NotJson, decode_line
 from ledgerpress.ledger.reader import LedgerReader
 from ledgerpress.model.entries import Line
 from ledgerpress.model.rules import FieldMapping
+from ledgerpress.scan.default_reading import with_default_reading
 from ledgerpress.scan.scanning import Scan, scan_lines
 from ledgerpress.tlog.tree import Checkpoint, LogHasher
 
@@ -80,7 +81,8 @@ class RawLedger:
             if scan.rules.mapping == mapping:
                 return scan
         lines = lines_however_unreadable(LedgerReader([self.path], mapping))
-        self._scans.append(scan_lines(lines, replace(self.scan.rules, mapping=mapping)))
+        scan = scan_lines(lines, replace(self.scan.rules, mapping=mapping))
+        self._scans.append(with_default_reading(scan, self.path))
         return self._scans[-1]
 
     def size_of_prefix(self, segments: tuple[Blob, ...], read: Callable[[str], bytes]) -> int | None:

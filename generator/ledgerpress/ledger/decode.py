@@ -9,6 +9,7 @@ import codecs
 import json
 import re
 import secrets
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum
 from itertools import accumulate
@@ -18,6 +19,7 @@ import ijson
 
 MAX_DEPTH = 200
 MAX_LINE_BYTES = 32 << 20
+_BLOCK_BYTES = 1 << 18
 _MOST_DIGITS = 600
 _TOO_MANY_DIGITS = b"0" * (_MOST_DIGITS + 1)
 _DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
@@ -59,6 +61,19 @@ def decode_block(lines: list[bytes]) -> list[Any]:
         return [decode_line(line) for line in lines]
     values = iter(streamed)
     return [next(values) if suits else decode_line(line) for line, suits in zip(lines, plain, strict=True)]
+
+
+def decode_lines(lines: Iterable[bytes]) -> Iterator[tuple[bytes, Any]]:
+    """Yields each line with what `decode_line` returns for it."""
+    block: list[bytes] = []
+    size = 0
+    for line in lines:
+        block.append(line)
+        size += len(line) + 1
+        if size >= _BLOCK_BYTES:
+            yield from zip(block, decode_block(block), strict=True)
+            block, size = [], 0
+    yield from zip(block, decode_block(block), strict=True)
 
 
 def _suits_ijson(line: bytes) -> bool:

@@ -62,6 +62,12 @@ _NOT_CONDITION_WORDS = (
 )
 _NOT_CONDITIONS = frozenset(_NOT_CONDITION_WORDS.split())
 
+_FAULT_WORDS = (
+    "exit exitcode exitstatus return returncode retcode rc fail failed fails failure failures error errors "
+    "errored crashed broken violations"
+)
+_FAULTS = frozenset(_FAULT_WORDS.split())
+
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W_A-Za-z]+")
 
 
@@ -80,6 +86,11 @@ def is_never_a_condition(key: str) -> bool:
     """Whether a key is named like an outcome, a measure or an id, or has no name that a page could show."""
     is_showable = key.isprintable() and 0 < len(key) <= 40
     return not is_showable or not _NOT_CONDITIONS.isdisjoint(spoken(key).split())
+
+
+def counts_faults(key: str) -> bool:
+    """Whether a key is named like an exit code or a flag of failure, where 0 or false means a pass."""
+    return not _FAULTS.isdisjoint(spoken(key).split()) and not may_name_verdict(key)
 
 
 def may_name_verdict(key: str) -> bool:

@@ -28,7 +28,7 @@ class FindingKind:
     code: str
     rank: int
     """Its place among findings of the same gravity. The first has the lowest."""
-    subject: Literal["goal", "agent", "agent or goal", "action", "ledger"] = "goal"
+    subject: Literal["goal", "agent", "agent or goal", "action", "ledger", "settings"] = "goal"
     """What one finding is about. The subject's name is the last part of the finding's address."""
     rows: Mapping[str, str] | None = None
     """The explorer's filters that pick, from its subject's rows, those that a finding concerns.
@@ -43,6 +43,8 @@ class FindingKind:
     counts_own_rows: bool = False
     """Whether its `rows` are those that it concerns, and not all the rows of its subject."""
 
+
+LENIENT_RULES = "lenient-rules"
 
 # In the order in which pages define them.
 _KINDS = (
@@ -97,6 +99,7 @@ _KINDS = (
     FindingKind("missing-receipt", rank=60, subject="action"),
     FindingKind("control-passed", rank=10, rows={}, gravity="alarm", doubts_passes=True),
     FindingKind("misreported", rank=80, rows={"misreported": "yes"}),
+    FindingKind(LENIENT_RULES, rank=0, subject="settings", gravity="alarm"),
 )
 
 FINDING_KINDS = {kind.code: kind for kind in _KINDS}

@@ -2,8 +2,10 @@
 
 from typing import Literal, NamedTuple
 
+from ledgerpress.model.findings import LENIENT_RULES
 from ledgerpress.model.published.changes import Change
 from ledgerpress.model.published.figures import FiguresDocument
+from ledgerpress.model.published.findings import Finding
 
 _FLATTERING_RISE = 0.05
 MOST_THINGS = 3
@@ -78,21 +80,29 @@ def leaves_out_too_much(figures: FiguresDocument) -> bool:
     return gone["tested"] > now["tested"] or (now["pass_rate"] or 0) - rate_with_them >= _FLATTERING_RISE
 
 
+def lenient_rules(figures: FiguresDocument) -> Finding | None:
+    return figures["findings"].get(LENIENT_RULES, {}).get("settings")
+
+
 def things_to_know(figures: FiguresDocument) -> list[Thing]:
-    """Returns at most three, gravest first: what stopped passing, what changed, what inflates the rate."""
+    """Returns at most three, gravest first: what stopped passing, what changed, what inflates the rate.
+
+    Lenient settings qualify all of those, so they come first and take the place of none.
+    """
     kinds, agents = figures["finding_kinds"], figures["failures"]["current_by_agent"].values()
     alarms = [Thing("finding", code) for code in kinds if kinds[code].get("gravity") == "alarm"]
     fall = _final_fall(figures)
     stopped = [thing._replace(fall=fall) for thing in alarms if thing.key == "stopped-passing"]
-    alarms = [thing for thing in alarms if thing.key != "stopped-passing"]
+    lenient = [thing for thing in alarms if thing.key == LENIENT_RULES]
+    alarms = [thing for thing in alarms if thing.key not in ("stopped-passing", LENIENT_RULES)]
     changes = _changes(figures["changes"], told=fall)
     if latest := _fall_in_latest_run(figures):
         # An earlier rise is no longer the news.
         changes = [one for one in changes if figures["changes"][int(one.key)]["direction"] == "fell"]
     gap = [Thing("left-out")] if leaves_out_too_much(figures) else []
     outage = [Thing("outage")] if any(agent["stands_out"] for agent in agents) else []
-    things = [*stopped, *latest, *changes[:1], *gap, *alarms, *outage, *changes[1:]]
-    return list(dict.fromkeys(things))[:MOST_THINGS]
+    things = [*lenient, *stopped, *latest, *changes[:1], *gap, *alarms, *outage, *changes[1:]]
+    return list(dict.fromkeys(things))[: MOST_THINGS + len(lenient)]
 
 
 def goals_by_failures(figures: FiguresDocument) -> list[str]:

@@ -1,6 +1,6 @@
 """The one pass that hashes and counts, so that the checkpoint and the figures describe the same bytes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -54,6 +54,21 @@ class OtherLines:
             self.receipts.setdefault(key, line)
 
 
+class Setting(NamedTuple):
+    """A key in one of the settings' tables `fields`, `verdicts` and `aliases`."""
+
+    table: str
+    key: str
+
+
+class DefaultReading(NamedTuple):
+    """The same lines without the settings that could flatter them, as default_reading.py gives it."""
+
+    scan: "Scan"
+    lines: Mapping[Setting, Sequence[int]]
+    """For each such setting, the lines that it changes, in order."""
+
+
 @dataclass(frozen=True)
 class Scan:
     """All that figures are computed from."""
@@ -62,6 +77,8 @@ class Scan:
     rows: Rows
     others: OtherLines
     rules: Rules
+    by_default: DefaultReading | None = None
+    """None where the settings change no line."""
 
 
 def scan_lines(lines: Iterable[Line], rules: Rules) -> Scan:

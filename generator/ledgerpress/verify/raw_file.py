@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from ledgerpress.errors import InputError
-from ledgerpress.ledger.decode import decode_block
+from ledgerpress.ledger.decode import decode_lines
 from ledgerpress.ledger.fields import RowMapper
 from ledgerpress.ledger.reader import line_of
 from ledgerpress.model.display import file_size
@@ -17,11 +17,11 @@ from ledgerpress.model.entries import Line
 from ledgerpress.model.figures import Json
 from ledgerpress.model.rules import Rules, rules_from_json
 from ledgerpress.model.verdicts import Words
+from ledgerpress.scan.default_reading import with_default_reading
 from ledgerpress.scan.scanning import Scan, scan_lines
 from ledgerpress.tlog.tree import Checkpoint, LogHasher
 from ledgerpress.verify.fetching.sources import LARGEST_FILE
 
-_BLOCK_BYTES = 1 << 18
 PATIENCE_SECONDS = 20.0
 _SLOWEST_BYTES_A_SECOND = 1_000_000
 _HARMLESS_CHARACTERS = 5000
@@ -58,22 +58,11 @@ class RawFile:
         return found
 
     def scan(self, rules: Rules, words: Words) -> Scan:
-        return scan_lines(self._entries(RowMapper(rules.mapping, words)), rules)
-
-    def _blocks(self) -> Iterator[list[bytes]]:
-        block: list[bytes] = []
-        size = 0
-        for line in self.lines():
-            block.append(line)
-            size += len(line) + 1
-            if size >= _BLOCK_BYTES:
-                yield block
-                block, size = [], 0
-        yield block
+        scan = scan_lines(self._entries(RowMapper(rules.mapping, words)), rules)
+        return with_default_reading(scan, self.path, self.lines, words)
 
     def _entries(self, mapper: RowMapper) -> Iterator[Line]:
-        pairs = (pair for block in self._blocks() for pair in zip(block, decode_block(block), strict=True))
-        for number, (raw, value) in enumerate(pairs, 1):
+        for number, (raw, value) in enumerate(decode_lines(self.lines()), 1):
             yield line_of(number, raw, value, mapper)
 
 

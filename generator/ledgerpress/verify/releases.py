@@ -36,7 +36,8 @@ RELEASES = (
             "data/findings.csv#(records)",
             #
             # Findings
-            "/findings|finding_kinds/passed-with-error",
+            "/findings|finding_kinds/passed-with-error|lenient-rules",
+            "data/lenient_rules.csv",
             # Measures and slices
             "measures|slices/index.html",
             #

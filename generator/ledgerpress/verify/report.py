@@ -64,6 +64,8 @@ class Report:
     """What is never checked."""
     advice: list[str] = field(default_factory=list)
     """Innocent explanations, to be given with a mismatch."""
+    cautions: list[str] = field(default_factory=list)
+    """What an auditor must know even if everything agrees. It stands just above the last line."""
     is_obstructed: bool = False
     """The site's own rules kept part of it from being recomputed."""
 
@@ -88,6 +90,7 @@ class Report:
             if items:
                 lines += ["", heading, *(_indented(f"- {item}", "  ") for item in items)]
         lines.append("")
+        lines += [_indented(f"CAUTION: {caution}", "") for caution in self.cautions]
         if self.mismatches:
             lines += [_indented(advice, "") for advice in self.advice]
             lines.append(f"FAILED: {counted(self.mismatches, 'mismatch', 'mismatches')}.")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ledgerpress.errors import InputError
+from ledgerpress.export.briefing import lenient_sentence
 from ledgerpress.export.row_index import ROW_INDEX_FILE, row_index_bytes
 from ledgerpress.export.tables import all_tables
 from ledgerpress.model.display import one_line, percent
@@ -14,6 +15,7 @@ from ledgerpress.model.figures import Json
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.published.history import Record
 from ledgerpress.model.site import FIGURES_FILE, RAW_FILE
+from ledgerpress.model.story import lenient_rules
 from ledgerpress.tlog.checkpoints import CHECKPOINT_FILE, KEY_FILE
 from ledgerpress.tlog.keys import VerifierKey
 from ledgerpress.tlog.tree import Checkpoint
@@ -82,6 +84,11 @@ def _verify(raw: RawFile, published: Json, documents: Documents, expected: Expec
     _check_raw_file(raw, today.scan.checkpoint, published, expected.raw_file, raw_part, source)
     ours, agreed = check_figures(published, today.scan, today, FIGURES_FILE, figures_part)
     _describe_figures(ours, agreed, figures_part)
+    if lenient := lenient_rules(ours):
+        settings = ", ".join(one["setting"] for one in lenient["settings"])
+        report.cautions.append(
+            f"{lenient_sentence(lenient)} See lenient-rules on the Audit page, for {settings}."
+        )
 
     history = read_history(documents, today.allowance, history_part)
     records = [snapshot.record for snapshot in history.live] + ([expected.saved] if expected.saved else [])

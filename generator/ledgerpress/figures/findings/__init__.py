@@ -2,15 +2,15 @@
 
 from typing import NamedTuple
 
-from ledgerpress.figures.findings import finders, flaky, stopped
-from ledgerpress.figures.findings.audit import FINDERS, Audit, Found
-from ledgerpress.model.findings import FINDING_CODES, FINDING_KINDS, GRAVITIES
+from ledgerpress.figures.findings import finders, flaky, lenient, stopped
+from ledgerpress.figures.findings.audit import Audit, Found
+from ledgerpress.model.findings import FINDING_CODES, GRAVITIES
 from ledgerpress.model.published.findings import Finding, FindingSummary
 from ledgerpress.scan.columns import Column
 from ledgerpress.scan.scanning import Scan
 
 # A module's finders are registered when it is imported.
-__all__ = ["Findings", "finders", "findings_of", "flaky", "stopped"]
+__all__ = ["Findings", "finders", "findings_of", "flaky", "lenient", "stopped"]
 
 
 class Findings(NamedTuple):
@@ -37,10 +37,8 @@ class Findings(NamedTuple):
 
 def findings_of(scan: Scan) -> Findings:
     audit = Audit(scan)
-    found = {code: FINDERS[code](audit) for code in FINDING_CODES}
+    found = {code: audit.found(code) for code in FINDING_CODES}
     ranked = [code for code in found if found[code].listed]
-    for code in ranked:
-        found[code].summary.setdefault("gravity", FINDING_KINDS[code].gravity)
     ranked.sort(key=lambda code: GRAVITIES.index(found[code].summary["gravity"]))
     return Findings(
         listed={code: found[code].listed for code in ranked},

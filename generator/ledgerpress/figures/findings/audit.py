@@ -8,6 +8,7 @@ import numpy as np
 from ledgerpress.figures.current import current_rows
 from ledgerpress.figures.timeline import Timeline
 from ledgerpress.model.figures import MOST_NAMED, tally_figures
+from ledgerpress.model.findings import FINDING_KINDS
 from ledgerpress.model.published.findings import Finding, FindingSummary
 from ledgerpress.model.tally import Tally, points_between
 from ledgerpress.scan.columns import Column
@@ -39,6 +40,7 @@ class Audit:
     """A scan, with the sums that most findings need."""
 
     def __init__(self, scan: Scan) -> None:
+        self.scan = scan
         self.rows = scan.rows
         self.names = scan.rows.names
         self.others = scan.others
@@ -48,6 +50,13 @@ class Audit:
         self.timeline = Timeline(scan.rows)
         self.current = current_rows(scan.rows, scan.rules.current)
         self.latest_controls = {c.goal: c for c in scan.others.controls if c.passed is not None}
+        self._found: dict[str, Found] = {}
+
+    def found(self, code: str) -> Found:
+        if code not in self._found:
+            self._found[code] = FINDERS[code](self)
+            self._found[code].summary.setdefault("gravity", FINDING_KINDS[code].gravity)
+        return self._found[code]
 
     def effect(self, otherwise: Tally) -> Finding:
         """Returns how the headline differs from the rate that it would be otherwise."""

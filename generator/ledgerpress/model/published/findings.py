@@ -50,6 +50,28 @@ class UnreadableLine(TypedDict):
     reason: str
 
 
+Flattered = Literal["totals", "current", "falls", "findings"]
+
+
+class LenientSetting(TypedDict):
+    setting: Annotated[str, "Its key in the settings, such as verdicts.false."]
+    value: Annotated[str | None, "Null for a table of aliases, which is in /rules."]
+    lines: Annotated[Count | None, "The lines that it causes to be read otherwise."]
+
+
+class ByDefault(TypedDict):
+    """The same lines under the default rules, with the tool's own words and field names still translated."""
+
+    totals: TallyFigures
+    without_suspects: TallyFigures
+    current: TallyFigures
+
+
+class HiddenFindings(TypedDict):
+    shown: Count
+    by_default: Count
+
+
 class Finding(TypedDict, total=False):
     """Which keys a finding has depends on its code."""
 
@@ -93,3 +115,7 @@ class Finding(TypedDict, total=False):
     unreadable: list[UnreadableLine]
     task: str
     line: LineNumber
+    settings: list[LenientSetting]
+    flatters: Annotated[list[Flattered], "What looks better under those settings."]
+    by_default: ByDefault
+    hidden_findings: Annotated[dict[str, HiddenFindings], "By code."]
