@@ -75,3 +75,16 @@ def test_names_stay_text(tmp_path):
     )
     page = read_page(tmp_path)
     assert ([name for name in names if name not in page.text], page.links) == ([], [])
+
+
+def test_the_block_says_what_a_pass_costs(tmp_path):
+    rows = [
+        row(task < 5 and agent == "ada", "g", f"t{task}", agent, cost=0.1)
+        for agent in ("ada", "bo")
+        for task in range(10)
+    ]
+    write_ledger(tmp_path / "content" / "ledger.jsonl", rows)
+    (readme := tmp_path / "README.md").write_text(BLOCK)
+    check(tmp_path, "--fix")
+    table = [line.split("|")[-2].strip() for line in readme.read_text().splitlines() if line.startswith("|")]
+    assert table == ["Cost per pass", "--:", "$0.20", "no pass"]

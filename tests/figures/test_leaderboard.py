@@ -91,7 +91,13 @@ def test_the_example_ranks_nobody(tmp_path):
         ({"a": "1" * 5, "b": "0" * 5}, "'a' is ahead on all 5 shared tasks. But 5 tasks are too few"),
         ({"a": "11  ", "b": "  00"}, "The 2 agents share too few tasks to be ranked."),
         ({"a": "11  ", "b": "11  ", "c": "  00", "d": "  00"}, "The 4 agents share too few tasks"),
-        ({"a": "11", "b": "??"}, "all but 'a' have stopped passing or tested nothing"),
+        ({"a": "11", "b": "??"}, "all but 'a' have tested nothing."),
+        ({"a": "1", "b": "0"}, "On only 1 task, neither 'a' nor 'b' can be shown to be ahead."),
+        (
+            {"a": "1" * 8 + " " * 8, "b": "0" * 8 + "1" * 8},
+            "'b' on shared tasks, but tested only 8 of the 16.",
+        ),
+        ({"a": "11011011", "b": "10001001", "c": "10001000"}, "too few to show even a large gap reliably."),
     ],
 )
 def test_the_lead_sentence(tmp_path, verdicts, sentence):
@@ -118,6 +124,60 @@ def test_leaving_its_own_failures_untested_wins_no_lead(tmp_path):
     assert ranks(board) == [("fair", 1, 2), ("hider", 1, 2)]
     printed = compared(tmp_path, "fair", "hider", "ledger.jsonl")
     assert (printed["p_value"], printed["verdict"]) == (2**-9, "untested rows")
+
+
+def test_a_slight_lead_on_the_easy_tasks_earns_a_skipper_no_place(tmp_path):
+    board = board_of(tmp_path, skipper="1" * 20, fair="1" * 17 + "000" + "10" * 10)
+    assert [(name, one["is_leading"]) for name, one in board["agents"].items()] == [
+        ("fair", True),
+        ("skipper", False),
+    ]
+    assert "higher because 'skipper' gains nothing by what it did not test" in report(
+        tmp_path, "ledger.jsonl"
+    )
+
+
+def test_an_agent_that_only_untested_rows_keep_level_is_no_leader(tmp_path):
+    rows = results("hider", "1" * 20) + results("hider", "?" * 20) * 3 + results("fair", "1" * 20)
+    agents = figures_of(tmp_path, rows)["current"]["agents"]
+    assert (agents["fair"]["is_leading"], agents["hider"]["is_leading"]) == (True, False)
+    assert "'hider' left a tenth or more of its rows untested" in report(tmp_path, "ledger.jsonl")
+
+
+def test_compare_says_what_a_lead_does_not_cover(tmp_path):
+    board_of(tmp_path, a="1" * 8, b="0" * 8 + "111")
+    out = " ".join(run("compare", "--agents", "a", "b", "ledger.jsonl", cwd=tmp_path).out.split())
+    assert "This says nothing of the 3 tasks that 'b' tested and 'a' did not." in out
+
+
+def test_an_outage_makes_no_task_harder_and_is_on_no_frontier(tmp_path):
+    rows = [
+        one
+        for day in range(1, 13)
+        for agent, own, cost in (("a", "1" * 9 + "0", 2), ("b", "1" * 5 + "0" * 5, 1), ("down", "1" * 10, 3))
+        for one in results(
+            agent,
+            "0" * 10 if agent == "down" and day > 6 else own,
+            run=f"n{day}",
+            ts=f"2026-05-{day:02}",
+            cost=cost,
+        )
+    ]
+    board = figures_of(tmp_path, rows)["current"]
+    assert board["agents"]["down"]["why_unranked"] == "stopped passing"
+    assert (board["grid"]["agents"], board["grid"]["all_pass"]["count"]) == (["a", "b", "down"], 5)
+    assert board["grid"]["hardest_first"][1]["pass_rate_by_agent"] == 0.5
+    assert board["frontiers"]["cost"]["left_out_names"] == ["down"]
+
+
+@pytest.mark.parametrize(
+    ("name", "months_apart", "is_trial"),
+    [("", 0, True), ("trial-", 1, True), ("", 1, False), ("night-", 0, False)],
+)
+def test_only_runs_that_look_like_trials_bring_advice(tmp_path, name, months_apart, is_trial):
+    rows = [row(run=f"{name}{n}", ts=f"2026-0{1 + n * months_apart}-01T0{n}:00:00Z") for n in (1, 2, 3)]
+    write_ledger(tmp_path / "l.jsonl", rows)
+    assert ("so there is no pass@k" in report(tmp_path, "l.jsonl")) == is_trial
 
 
 def test_agents_are_ordered_by_what_they_share_and_not_by_their_rates(tmp_path):

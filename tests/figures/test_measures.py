@@ -43,6 +43,11 @@ def test_the_published_costs_and_tokens_of_ailang(real, tmp_path):
         ({"seconds": 9, "duration": "250ms"}, "duration", "seconds", 0.25),
         ({"metrics": {"latency_ms": 1500}}, "duration", "seconds", 1.5),
         ({"cost": None, "cost_usd": 0.14}, "cost", "USD", 0.14),
+        ({"duration": "1.5 min"}, "duration", "seconds", 90),
+        ({"elapsed": "1:02:03.5"}, "duration", "seconds", 3723.5),
+        ({"cost": "$1,250"}, "cost", "USD", 1250),
+        ({"cost_eur": "€0.14"}, "cost", "EUR", 0.14),
+        ({"tokens": "1,234"}, "tokens", "tokens", 1234),
         ({"cost_eur": 2}, "cost", "EUR", 2),
         ({"cost_cents": 14}, "cost", "USD", 0.14),
         ({"input_tokens": 5, "output_tokens": 2, "total_tokens": 9}, "tokens", "tokens", 9),
@@ -60,6 +65,13 @@ def test_usual_names_are_found_on_any_row(tmp_path, fields, name, unit, value):
 
 @pytest.mark.parametrize("fields", [{"latency": 5}, {"time": 5}, {"input_tokens": 5}, {"time_ms": 1.79e12}])
 def test_a_doubtful_name_is_not_guessed_at(tmp_path, fields):
+    assert figures_of(tmp_path, [row(**fields)])["measures"] == {}
+
+
+@pytest.mark.parametrize(
+    "fields", [{"cost": "€2"}, {"cost": "1,234"}, {"tokens": "$5"}, {"tokens": "5 s"}, {"duration": "1:30"}]
+)
+def test_text_that_may_mean_another_amount_is_not_read(tmp_path, fields):
     assert figures_of(tmp_path, [row(**fields)])["measures"] == {}
 
 
@@ -186,13 +198,27 @@ def test_the_frontier(tmp_path):
     assert (frontier["tasks"], frontier["left_out_names"]) == (10, ["few", "unpriced"])
 
 
-def test_skipping_hard_tasks_or_repeating_easy_ones_gains_nothing(tmp_path):
-    honest = attempts("honest", 5, 1, range(7)) + attempts("honest", 5, 50, range(7, 10))
+def test_skipping_costly_tasks_or_repeating_easy_ones_gains_nothing(tmp_path):
+    honest = attempts("honest", 5, 1, range(7)) + attempts("honest", 8, 50, range(7, 10))
     skipper = attempts("skipper", 5, 2, range(7)) + attempts("skipper", 5, 2, [0] * 30)
     skipper += [row(None, task=f"t{task}", agent="skipper", cost=0) for task in range(7, 10)]
     agents = figures_of(tmp_path, honest + skipper)["current"]["frontiers"]["cost"]["agents"]
     assert [(one["mean"], one["beaten_by"]) for one in agents.values()] == [(1, None), (2, "honest")]
     assert [one["pass_rate_by_task"] for one in agents.values()] == pytest.approx([5 / 7, 5 / 7])
+
+
+@pytest.mark.parametrize(
+    "flattered",
+    [
+        attempts("odd", 20, 1, range(20)),
+        attempts("odd", 40, 1, range(40)) + [row(None, task=f"t{task}", agent="odd") for task in range(40)],
+    ],
+    ids=["skips the hard tasks", "leaves its failures untested"],
+)
+def test_an_agent_whose_gaps_flatter_it_beats_nobody(tmp_path, flattered):
+    rows = flattered + attempts("fair", 22, 2, range(40)) + attempts("weak", 9, 1, range(40))
+    frontier = figures_of(tmp_path, rows)["current"]["frontiers"]["cost"]
+    assert (frontier["tasks"], frontier["beaten"], frontier["left_out_names"]) == (40, 0, ["odd"])
 
 
 @pytest.mark.parametrize("name", ["a.jsonl", "a.csv"])

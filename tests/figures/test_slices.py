@@ -86,3 +86,26 @@ def test_a_snapshot_has_the_slices_of_its_own_lines(tmp_path, monkeypatch):
         frozen["measures"],
     ) == ({"a": 65, "b": 65}, {})
     assert json.loads(run("report", "--json", cwd=tmp_path).out)["slices"] == {}
+
+
+def test_a_gap_that_comes_from_the_mix_of_agents_is_called_so(tmp_path):
+    def report(rows):
+        write_ledger(tmp_path / "a.jsonl", rows)
+        return " ".join(run("report", "a.jsonl", cwd=tmp_path).out.split())
+
+    strong, weak = [row(True, agent="strong", os="mac")] * 18, [row(False, agent="weak", os="linux")] * 18
+    mixed = [row(True, agent="strong", os="linux")] * 2 + [
+        row(n == 0, agent="weak", os="mac") for n in range(5)
+    ]
+    text = report(strong + weak + mixed)
+    assert "Most of the gap comes from the mix of agents" in text
+    assert "for the 2 agents tested under every value, the rates are 60.0% and 50.0%." in text
+    assert "No agent was tested under every value" in report([*strong, *weak, row(agent="third", os="mac")])
+
+
+def test_a_condition_is_found_within_a_group_unless_it_only_describes_the_agent(tmp_path):
+    rows = rows_with("llmConfig", lambda n, _: {"lang": "ab"[n % 2], "provider": "xy"[n % 7 > 2], "x": n % 4})
+    slices = figures_of(tmp_path, rows)["slices"]
+    assert {field: [one["rows"] for one in own.values()] for field, own in slices.items()} == {
+        "llmConfig.lang": [65, 65]
+    }

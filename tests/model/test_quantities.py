@@ -14,6 +14,7 @@ from ledgerpress.model.units import Quantity
         ("seconds", 0.023, "23 ms"),
         ("seconds", 0.99996, "1 s"),
         ("seconds", 105.04, "105 s"),
+        ("seconds", 167, "167 s"),
         ("seconds", 600, "10 min"),
         ("seconds", 9_000_000, "2,500 h"),
         ("USD", 0, "$0.00"),

@@ -8,8 +8,9 @@ from xml.etree import ElementTree
 import pytest
 
 from hostile import PRINTABLE
+from ledgerpress.export.agent_badges import agent_badges
 from ledgerpress.model.site import slug
-from support import broken_links, read_page, row, run, write_ledger
+from support import broken_links, figures_of, read_page, row, run, write_ledger
 
 ODD = PRINTABLE[2]
 # Each agent passes its first so many of 60 tasks. The skipper runs only the first 30.
@@ -108,9 +109,15 @@ def test_the_tasks_won_lead_through_the_grid_to_both_agents_rows(site, host, ope
     tab = open_tab()
     tab.goto(host(site) + "agents/strong/index.html")
     tab.get_by_text("Against weak").click()
-    tab.get_by_role("link", name="the others").click()
+    tab.get_by_role("link", name="the others", exact=True).click()
     tab.get_by_text("These are the tasks on which strong and weak differ.").wait_for()
     assert tab.locator(".lp-squares tbody tr:visible").count() == 55
     tab.locator(".lp-squares tbody tr:visible th a").first.click()
     tab.wait_for_url("**/rows/index.html#current=yes&goal=g0&task=t30&agent=strong&agent=weak")
     tab.get_by_text("2 rows").first.wait_for()
+
+
+def test_repeating_an_easy_task_does_not_flatter_a_badge(tmp_path):
+    rows = [row(True, task="easy", agent="a")] * 9 + [row(False, task="hard", agent="a")]
+    badge = json.loads(agent_badges(figures_of(tmp_path, rows))["agents/a/badge.json"])
+    assert badge["message"] == "9 of 10 (90.0%); 50.0% by task"

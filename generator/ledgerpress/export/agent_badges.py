@@ -11,11 +11,15 @@ from ledgerpress.model.snapshot import stored_bytes
 from ledgerpress.model.story import lenient_rules
 
 _NAME_CHARACTERS = 50
+_NOTABLE_GAP = 0.01
 
 
 def _message(agent: CurrentAgent, ranked: int) -> Iterator[str]:
     if agent["tested"]:
         yield f"{count(agent['passed'])} of {count(agent['tested'])} ({percent(agent['pass_rate'])})"
+        # Repeats of easy tasks raise the rate over rows, and not the rate that the leaderboard shows.
+        if abs((agent["pass_rate"] or 0) - (agent["pass_rate_by_task"] or 0)) >= _NOTABLE_GAP:
+            yield f"{percent(agent['pass_rate_by_task'])} by task"
     else:
         yield "no data"
     if agent["untested"]:

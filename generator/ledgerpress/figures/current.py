@@ -161,7 +161,7 @@ def current_figures(
         "agents": _current_agents(rows, board),
         "goals": _current_goals(rows, board),
         "slices": _current_slices(sliced(rows, splits), board),
-        "grid": grid_figures(board.results, list(board.places), rows.names),
+        "grid": grid_figures(board.results, list(board.places), stopped, rows.names),
         "limits": board.limits(),
     }
 

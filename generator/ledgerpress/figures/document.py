@@ -100,7 +100,7 @@ def _add_measures(figures: FiguresDocument, rows: Rows, current: Current, measur
     measures.add_to(figures["runs"], "run")
     figures["current"]["measures"] = measures.overall(current.is_current)
     measures.add_to(figures["current"]["agents"], "agent", current.is_current)
-    figures["current"]["frontiers"] = frontier_figures(rows, current, measures)
+    figures["current"]["frontiers"] = frontier_figures(rows, current, measures, figures["current"]["agents"])
 
 
 def all_figures(scan: Scan, run_order: RunOrder = "time") -> FiguresDocument:

@@ -1,16 +1,19 @@
 """Pass rate against cost, time or tokens: which agents are worth their price, and which are beaten on both.
 
 The agents are compared on the current rows of the tasks that all of them tested, and each task counts once.
-So none gains by skipping hard or costly tasks, or by repeating easy ones.
+So none gains by skipping costly tasks, or by repeating easy ones. An agent whose gaps would decide which
+tasks those are is left out: one that skips the hard tasks, or leaves much untested.
 """
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
 from ledgerpress.figures.current import Current
-from ledgerpress.figures.measures import MeasureColumn, Measures, tidy
+from ledgerpress.figures.measures import Measures, tidy
 from ledgerpress.model.measures import BUILT_IN_MEASURES
+from ledgerpress.model.published.current import CurrentAgent
 from ledgerpress.model.published.measures import Frontier, FrontierAgent
 from ledgerpress.scan.columns import PASSED, UNTESTED, Column, distinct_values
 from ledgerpress.scan.rows import Rows
@@ -18,6 +21,13 @@ from ledgerpress.scan.rows import Rows
 _MOST_AGENTS = 150
 _NAMED = 10
 _LEAST_MEASURED = 0.8
+_MOST_UNTESTED = 0.1
+
+
+def _is_comparable(agent: CurrentAgent) -> bool:
+    """Whether an agent's pass rate is neither an outage's, nor flattered by what it did not test."""
+    is_flattered = agent["skips_hard_tasks"] or agent["untested"] > _MOST_UNTESTED * agent["rows"]
+    return not is_flattered and agent["why_unranked"] != "stopped passing"
 
 
 def _sharing(tasks_of: dict[int, Column], rows: Rows) -> tuple[list[int], Column]:
@@ -51,9 +61,13 @@ def _beats(one: FrontierAgent, other: FrontierAgent) -> bool:
     return rate > 0 and is_no_worse and (rate, one["mean"]) != (other_rate, other["mean"])
 
 
-def _frontier(rows: Rows, current: Current, name: str, column: MeasureColumn, has: Column) -> Frontier | None:
-    measured = rows.with_column("amount", np.where(has, rows[f"measure.{name}"], np.nan))
-    tested = measured.where(current.is_current & (rows["verdict"] != UNTESTED))
+def _frontier(
+    rows: Rows, current: Current, counted: Column, name: str, measures: Measures
+) -> Frontier | None:
+    """`counted` is a mask of the rows that may be compared."""
+    tested = rows.with_column("amount", np.where(measures.has(name), rows[f"measure.{name}"], np.nan)).where(
+        counted
+    )
     own = {
         agent: its
         for agent, its in tested.split("agent", tested.largest_first("agent", _MOST_AGENTS)[0])
@@ -70,7 +84,7 @@ def _frontier(rows: Rows, current: Current, name: str, column: MeasureColumn, ha
             rate = _mean_by_task(its["task"], (its["verdict"] == PASSED).astype(np.float64))
             mean = _mean_by_task(priced["task"], priced["amount"])
             agents[rows.names.agent.key(code)] = {
-                "unit": column.unit,
+                "unit": measures.columns[name].unit,
                 "pass_rate_by_task": float(rate),
                 "mean": mean,
                 "per_pass": tidy(mean / rate) if rate else None,
@@ -95,8 +109,12 @@ def _frontier(rows: Rows, current: Current, name: str, column: MeasureColumn, ha
     }
 
 
-def frontier_figures(rows: Rows, current: Current, measures: Measures) -> dict[str, Frontier]:
-    """Returns /current/frontiers, cost first. Only of the built-in measures is less known to be better."""
+def frontier_figures(
+    rows: Rows, current: Current, measures: Measures, agents: Mapping[str, CurrentAgent]
+) -> dict[str, Frontier]:
+    """Returns /current/frontiers, cost first. Less is known to be better only for the built-in measures."""
     names = sorted(measures.columns.keys() & BUILT_IN_MEASURES.keys())
-    found = {one: _frontier(rows, current, one, measures.columns[one], measures.has(one)) for one in names}
+    comparable = [rows.names.agent[name] for name, agent in agents.items() if _is_comparable(agent)]
+    counted = current.is_current & (rows["verdict"] != UNTESTED) & rows.among("agent", comparable)
+    found = {name: _frontier(rows, current, counted, name, measures) for name in names}
     return {name: frontier for name, frontier in found.items() if frontier}

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ledgerpress.figures.sign_flip import Z_95
 from ledgerpress.model.figures import tally_figures
 from ledgerpress.model.published.figures import EarlyAndLate, Progress
 from ledgerpress.model.published.study import Direction
@@ -14,7 +15,6 @@ from ledgerpress.model.tally import Tally, points_between
 from ledgerpress.scan.columns import FAILED, PASSED, distinct_values
 from ledgerpress.scan.rows import Rows
 
-_Z_95 = 1.959963984540054
 _WINDOW = 100
 _SIGNIFICANCE = Fraction(5, 100)
 
@@ -39,7 +39,7 @@ def mean_rate(rows: Rows, column: str) -> MeanRate:
 
 def wilson_interval(rate: float, trials: int) -> tuple[float, float]:
     """Returns the 95% Wilson score interval."""
-    weight = _Z_95**2 / trials
+    weight = Z_95**2 / trials
     centre = (rate + weight / 2) / (1 + weight)
     half = math.sqrt(weight * rate * (1 - rate) + weight**2 / 4) / (1 + weight)
     return 0.0 if rate == 0 else centre - half, 1.0 if rate == 1 else centre + half

@@ -11,10 +11,10 @@ import numpy as np
 from ledgerpress.scan.columns import Column, distinct_values
 
 SIGNIFICANCE = 0.05
+Z_95 = 1.959963984540054
 WHOLE = math.lcm(*range(1, 29))
 """A rate of 100%. Every rate over 28 trials or fewer is exact, and any other is right to eleven places."""
 
-_Z_95 = 1.959963984540054
 # Within these limits, each exact method takes about a millisecond at most.
 _MOST_OF_ONE_SIZE = 5_000
 _MOST_ENUMERATED = 24
@@ -118,7 +118,7 @@ def interval_in_points(differences: Column, p_value: float) -> tuple[float, floa
     """Returns a 95% interval for the mean difference. It spans both signs unless the test is clear."""
     centre, error = mean_and_error(differences)
     seen = net_difference(differences) / WHOLE / len(differences)
-    low, high = max(-1, min(seen, centre - _Z_95 * error)), min(1, max(seen, centre + _Z_95 * error))
+    low, high = max(-1, min(seen, centre - Z_95 * error)), min(1, max(seen, centre + Z_95 * error))
     if p_value >= SIGNIFICANCE:
         low, high = min(low, 0), max(high, 0)
     elif seen > 0:

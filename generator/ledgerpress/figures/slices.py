@@ -50,6 +50,9 @@ def _is_slice(rows: Rows, key: str, taken: list[str]) -> bool:
     for other in taken:
         if rows.distinct(other) == len(present) == len(rows.verdict_counts(rows.pair(column, other))[0]):
             return False
+    # A group such as `config` also describes the agent itself, as `llm_config.provider` does.
+    if "." in key and len(rows.verdict_counts(rows.pair(column, "agent"))[0]) == rows.distinct("agent"):
+        return False
     if is_condition(key):
         return True
     return (
@@ -106,9 +109,9 @@ def _tallies(rows: Rows, column: str, codes: list[int]) -> dict[str, TallyFigure
     return {name(code): tally for code, tally in zip(codes, tallies, strict=True) if tally["rows"]}
 
 
-def _rates_on_shared_goals(parts: Mapping[int, Rows]) -> tuple[int, dict[int, float]]:
-    """How many goals every part has tested, and each part's mean pass rate over those goals."""
-    counts = {code: own.counts_by_code("goal") for code, own in parts.items()}
+def _rates_on_shared(parts: Mapping[int, Rows], column: str) -> tuple[int, dict[int, float]]:
+    """Returns how many goals, or agents, every part has tested, and each part's mean pass rate over those."""
+    counts = {code: own.counts_by_code(column) for code, own in parts.items()}
     tested = {code: own[:, PASSED] + own[:, FAILED] for code, own in counts.items()}
     shared = np.flatnonzero(np.all([own > 0 for own in tested.values()], axis=0) & (len(parts) > 1))
     return len(shared), {
@@ -132,13 +135,15 @@ def slice_figures(
     for field, split in splits.items():
         parts = dict(_largest_values(rows, split))
         compared = {code: own for code, own in parts.items() if code and own.tally().tested}
-        shared_goals, on_shared = _rates_on_shared_goals(compared)
+        shared_goals, on_goals = _rates_on_shared(compared, "goal")
+        shared_agents, on_agents = _rates_on_shared(compared, "agent")
         amounts = measures.by(split.codes(rows), parts)
         slices[field] = {
             split.name(code): {
                 **tally_figures(own.tally()),
                 "tasks": own.distinct("task"),
-                "pass_rate_on_shared_goals": on_shared.get(code),
+                "pass_rate_on_shared_goals": on_goals.get(code),
+                "pass_rate_on_shared_agents": on_agents.get(code),
                 **amounts[code],
                 "by_period": trends.by_period(own),
                 "by_run": _tallies(own, "run", runs),
@@ -157,6 +162,7 @@ def slice_figures(
             "highest": rates[-1][1] if differ else None,
             "lowest": rates[0][1] if differ else None,
             "shared_goals": shared_goals,
+            "shared_agents": shared_agents,
             "runs": list(map(names.run.key, runs)),
             "agents": list(map(names.agent.key, agents)),
             "goals": list(map(names.goal.key, goals)),

@@ -10,7 +10,7 @@ CURRENCY_SIGNS = {"USD": "$", "EUR": "€", "GBP": "£", "JPY": "¥", "INR": "�
 CURRENCY_CODE = re.compile("[A-Z]{3}")
 
 _EXACT = Context(prec=400)
-_SECONDS_IN = {
+SECONDS_IN = {
     spelling: Decimal(seconds)
     for seconds, spellings in (
         ("0.000001", "µs μs us microsecond microseconds"),
@@ -42,8 +42,8 @@ def _significant(value: Decimal, digits: int) -> Decimal:
 
 
 def _duration(seconds: Decimal) -> str:
-    for name, below in (("ms", 1000), ("s", 120), ("min", 120)):
-        if (number := _significant(seconds / _SECONDS_IN[name], 3)) < below:
+    for name, below in (("ms", 1000), ("s", 600), ("min", 120)):
+        if (number := _significant(seconds / SECONDS_IN[name], 3)) < below:
             return f"{number:f} {name if number else 's'}"
     return f"{_significant(seconds / 3600, 3):,f} h"
 
@@ -86,7 +86,7 @@ def _stated(text: str, unit: Quantity) -> _Stated | None:
     before, scale = (match["before"] or "").strip(), Decimal(10) ** _MULTIPLES.get(match["multiple"], 0)
     word, _, rest = match["words"].strip().partition(" ")
     if unit.name == "seconds":
-        fits, scale = not before and word in _SECONDS_IN, scale * _SECONDS_IN.get(word, 1)
+        fits, scale = not before and word in SECONDS_IN, scale * SECONDS_IN.get(word, 1)
     elif CURRENCY_CODE.fullmatch(unit.name):
         own = (unit.name, CURRENCY_SIGNS.get(unit.name), "US$" if unit.name == "USD" else None)
         is_cents = not before and word in ("cent", "cents") and unit.name in ("USD", "EUR")
@@ -96,7 +96,7 @@ def _stated(text: str, unit: Quantity) -> _Stated | None:
         rest = match["words"] if before else rest
     else:
         rest = match["words"]
-        fits = not before and word not in (*_SECONDS_IN, *CURRENCY_SIGNS, *CURRENCY_SIGNS.values())
+        fits = not before and word not in (*SECONDS_IN, *CURRENCY_SIGNS, *CURRENCY_SIGNS.values())
     # A letter against the number, as in "$5m", may be a multiple that is not known here.
     is_glued = rest[:1].isalpha() and rest == match["words"]
     return _Stated(match, scale) if fits and not is_glued and not _ANOTHER_AMOUNT.search(rest) else None

@@ -14,7 +14,15 @@ import numpy as np
 from ledgerpress.ledger.usual_names import is_condition, is_never_a_condition, spoken
 from ledgerpress.model.entries import FIELD_NAMES, NO_NAME
 from ledgerpress.model.field_paths import MISSING, Records, as_name, is_empty
-from ledgerpress.model.measures import BUILT_IN_MEASURES, WRITTEN_UNITS, MeasureKind, NamedMeasure
+from ledgerpress.model.measures import (
+    BUILT_IN_MEASURES,
+    USUAL_CURRENCY,
+    WRITTEN_UNITS,
+    MeasureKind,
+    NamedMeasure,
+    currency_in,
+)
+from ledgerpress.model.quantities import CURRENCY_SIGNS, SECONDS_IN
 from ledgerpress.model.rules import Rules
 from ledgerpress.scan.batches import Batch
 from ledgerpress.scan.columns import Column
@@ -24,12 +32,26 @@ MOST_CANDIDATES = 64
 UNFIT = ""
 """Stands for a value that no slice would have, such as a long text."""
 _LONGEST_VALUE = 40
+_PLAIN_KEY = re.compile(r"\w([\w -]*\w)?")
 
 _GROUPS_OF_MEASURES = ("usage", "token usage", "metrics", "stats", "timing", "tokens", "cost")
 # A duration of three years is a moment that was named like one.
 _RANGES = {"seconds": (0, 1e8), "money": (0, 1e15), "tokens": (0, 1e15), "number": (-1e15, 1e15)}
 _NUMBER_TEXT = re.compile(
-    r"(?P<number>-?(?:[0-9]{1,3}(?:,[0-9]{3})+(?=\.)|[0-9]*)\.?[0-9]+(?:[eE][-+]?[0-9]+)?) ?(?P<unit>ms|s)?"
+    r"(?P<sign>[$€£¥₹]?)"
+    r"(?P<number>-?(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+(?:\.[0-9]+)?|(?:[0-9]*\.)?[0-9]+(?:[eE][-+]?[0-9]+)?))"
+    r" ?(?P<unit>[a-zµ]*)"
+)
+_CLOCK_TEXT = re.compile(r"([0-9]{1,4}):([0-5][0-9]):([0-5][0-9](?:\.[0-9]+)?)")
+_GROUPS_OF_CONDITIONS = (
+    "config",
+    "configuration",
+    "settings",
+    "params",
+    "parameters",
+    "metadata",
+    "meta",
+    "env",
 )
 _PREFERENCES = {
     name: {usual: place for place, usual in enumerate(one.usual_names)}
@@ -41,7 +63,7 @@ _ADDED_NAMES = {
 }
 
 
-def _unit_word(path: str) -> str:
+def _last_word(path: str) -> str:
     return spoken(path).rpartition(" ")[2]
 
 
@@ -52,34 +74,63 @@ def measure_kinds(rules: Rules) -> dict[str, MeasureKind]:
         if named.path is None:
             kinds.pop(name, None)
         elif name not in kinds:
-            word = named.unit or _unit_word(named.path)
+            word = named.unit or _last_word(named.path)
             kinds[name] = WRITTEN_UNITS.get("money" if word == "cost" else word, WRITTEN_UNITS["number"]).kind
     return kinds
 
 
-def _number(value: Any, kind: MeasureKind, scale: float) -> float:
-    """A value in the unit of its kind. It is NaN if there is none, and infinite if it is unusable."""
+def _number_in_text(text: str, kind: MeasureKind, scale: float, sign: str) -> float:
+    """Reads text such as `0.14`, `$0.14`, `1.5 min` or `0:01:30`. It is infinite if the text is unusable."""
+    if kind == "seconds" and (clock := _CLOCK_TEXT.fullmatch(text)):
+        return int(clock[1]) * 3600 + int(clock[2]) * 60 + float(clock[3])
+    if not (match := _NUMBER_TEXT.fullmatch(text)) or match["sign"] not in ("", sign):
+        return math.inf
+    # The comma of 1,234 may be a decimal one, unless the number is in dollars or can only be whole.
+    if (
+        match["number"].count(",") == 1
+        and "." not in match["number"]
+        and kind != "tokens"
+        and match["sign"] != "$"
+    ):
+        return math.inf
+    number = float(match["number"].replace(",", ""))
+    if match["unit"]:
+        return (
+            number * float(SECONDS_IN[match["unit"]])
+            if kind == "seconds" and match["unit"] in SECONDS_IN
+            else math.inf
+        )
+    return number if match["sign"] else number * scale
+
+
+def _number(value: Any, kind: MeasureKind, scale: float, sign: str) -> float:
+    """Returns a value in the unit of its kind. It is NaN if there is none, and infinite if it is unusable."""
     if type(value) in (int, float):
         return float(value) * scale if abs(value) < 1e300 else math.inf
     if is_empty(value) or isinstance(value, dict):
         return math.nan
-    match = isinstance(value, str) and _NUMBER_TEXT.fullmatch(value.strip())
-    if not match or (match["unit"] and kind != "seconds"):
-        return math.inf
-    return float(match["number"].replace(",", "")) * (
-        WRITTEN_UNITS[match["unit"]].scale if match["unit"] else scale
-    )
+    return _number_in_text(value.strip(), kind, scale, sign) if isinstance(value, str) else math.inf
 
 
-def _numbers(records: Records, path: str, kind: MeasureKind, unit: str | None) -> Column:
-    written_unit = WRITTEN_UNITS.get(unit or _unit_word(path))
+def _numbers(records: Records, path: str, kind: MeasureKind, unit: str | None, currency: str) -> Column:
+    sign = CURRENCY_SIGNS.get(currency_in(spoken(path)) or currency, "") if kind == "money" else ""
+    written_unit = WRITTEN_UNITS.get(unit or _last_word(path))
     scale = written_unit.scale if written_unit and written_unit.kind == kind else 1
-    values = records.at(path) if path in records.keys and "." not in path else records.find(path)
-    numbers = np.array([_number(value, kind, scale) for value in values], np.float64)
+    numbers = np.array([_number(value, kind, scale, sign) for value in _values_at(records, path)], np.float64)
     low, high = _RANGES[kind]
     numbers[(numbers < low) | (numbers >= high)] = math.inf
     # Adding zero turns a negative zero into zero.
     return numbers + 0.0
+
+
+def _paths_within(records: Records, key: str) -> list[str]:
+    """Returns the path of each plainly named key in the objects that the rows have under this one."""
+    inner = {one for value in records.at(key) if isinstance(value, dict) for one in value}
+    return [f"{key}.{one}" for one in sorted(inner) if _PLAIN_KEY.fullmatch(one)]
+
+
+def _values_at(records: Records, path: str) -> list[Any]:
+    return records.at(path) if path in records.keys and "." not in path else records.find(path)
 
 
 def _spellings(records: Records) -> Iterator[tuple[str, str, str]]:
@@ -92,8 +143,7 @@ def _spellings(records: Records) -> Iterator[tuple[str, str, str]]:
             yield "", spoken(key), key
         paths = [key] if group else []
         if spoken(key) in _GROUPS_OF_MEASURES:
-            inner = {one for value in records.at(key) if isinstance(value, dict) for one in value}
-            paths = [f"{key}.{one}" for one in inner if re.fullmatch(r"\w([\w -]*\w)?", one)]
+            paths = _paths_within(records, key)
         for path in paths:
             group, _, last = path.rpartition(".")
             if spoken(group) in _GROUPS_OF_MEASURES:
@@ -123,10 +173,14 @@ class MeasureValues(NamedTuple):
     """The path at which each row has it. A row with a path and no number has an unusable value."""
 
 
-def _measure(records: Records, sources: list[str], kind: MeasureKind, unit: str | None) -> MeasureValues:
+def _measure(
+    records: Records, sources: list[str], kind: MeasureKind, unit: str | None, currency: str
+) -> MeasureValues:
     numbers, places = np.full(len(records), math.nan), np.zeros(len(records), np.intp)
     for place, source in enumerate(sources, 1):
-        own = np.sum([_numbers(records, path.strip(), kind, unit) for path in source.split("+")], axis=0)
+        own = np.sum(
+            [_numbers(records, path.strip(), kind, unit, currency) for path in source.split("+")], axis=0
+        )
         is_taken = np.isfinite(own) & np.isnan(numbers)
         numbers[is_taken] = own[is_taken]
         places[is_taken | (np.isinf(own) & (places == 0))] = place
@@ -136,13 +190,16 @@ def _measure(records: Records, sources: list[str], kind: MeasureKind, unit: str 
 def measures_in(batch: Batch, rules: Rules) -> dict[str, MeasureValues]:
     """The values of each measure that any of the rows may have."""
     spellings = [frozenset(_spellings(block)) for block in batch.blocks]
-    found = {}
+    found, currency = {}, rules.currency or USUAL_CURRENCY
     for name, kind in measure_kinds(rules).items():
         named = rules.measures.get(name, NamedMeasure())
         own = named.path and [path.strip() for path in named.path.split("|")]
         sources = [own or _usual_sources(name, spelt) for spelt in spellings]
         if any(sources):
-            parts = [_measure(*pair, kind, named.unit) for pair in zip(batch.blocks, sources, strict=True)]
+            parts = [
+                _measure(*pair, kind, named.unit, currency)
+                for pair in zip(batch.blocks, sources, strict=True)
+            ]
             numbers = np.concatenate([part.numbers for part in parts])
             found[name] = MeasureValues(numbers, [path for part in parts for path in part.sources])
     return found
@@ -165,6 +222,14 @@ def _candidate_value(value: Any, allows_numbers: bool) -> str | None:
     return as_name(value) if allows_numbers and isinstance(value, int | float) else UNFIT
 
 
+def _candidate_paths(records: Records) -> Iterator[str]:
+    """Yields each top-level key, and those within a group such as `config` that are named like conditions."""
+    for key in records.keys:
+        yield key
+        if _PLAIN_KEY.fullmatch(key) and _last_word(key) in _GROUPS_OF_CONDITIONS:
+            yield from filter(is_condition, _paths_within(records, key))
+
+
 class SliceCandidates:
     """Reads the keys that may turn out to be slices, when the settings name none."""
 
@@ -176,13 +241,21 @@ class SliceCandidates:
 
     def read(self, batch: Batch) -> dict[str, list[str | None]]:
         """Each candidate's value on every row. Batches must come in the ledger's order."""
-        keys = dict.fromkeys(key for block in batch.blocks for key in block.keys) if self._is_wanted else {}
+        keys = (
+            dict.fromkeys(key for block in batch.blocks for key in _candidate_paths(block))
+            if self._is_wanted
+            else {}
+        )
         wanted = [key for key in keys if key not in self._passed_over and not is_never_a_condition(key)]
         found = {}
         # One more than the limit, so that the table shows where a ledger passed it.
         for key in wanted[: MOST_CANDIDATES + 1]:
             allows_numbers = is_condition(key)
-            values = (value for block in batch.blocks for value in block.at(key))
+            values = (
+                value
+                for block in batch.blocks
+                for value in (block.find(key) if "." in key and "|" not in key else block.at(key))
+            )
             found[key] = texts = [_candidate_value(value, allows_numbers) for value in values]
             if UNFIT in (distinct := set(texts)) or len(distinct) > MOST_VALUES + 2:
                 # Every prefix that holds a later row holds these too, so the key is no slice in any of them.

@@ -1,6 +1,6 @@
 """The grid of tasks by agents, and the tasks that tell no agents apart."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -21,15 +21,25 @@ def _group(tasks: Column, testers: Column, names: Names) -> TaskGroup:
     return {"count": len(tasks), "listed": names_by_goal(listed, names)}
 
 
-def grid_figures(results: dict[int, Results], order: Sequence[int], names: Names) -> TaskGrid | None:
-    """`order` has the agents' codes as the leaderboard lists them."""
+def grid_figures(
+    results: dict[int, Results], order: Sequence[int], stopped: Collection[int], names: Names
+) -> TaskGrid | None:
+    """`order` has the agents' codes as the leaderboard lists them.
+
+    The agents in `stopped` have stopped passing. They keep their columns, but an outage says nothing of how
+    hard a task is, so they count towards that only if there are no others.
+    """
     if sum(len(one.tasks) > 0 for one in results.values()) < 2:
         return None
     cells = Results(*map(np.concatenate, zip(*results.values(), strict=True)))
     tasks, places = np.unique(cells.tasks, return_inverse=True)
     testers, rates = np.zeros((2, len(tasks)), np.int64)
-    np.add.at(testers, places, cells.tested > 0)
-    np.add.at(rates, places, cells.rates())
+    is_running = np.repeat(
+        [agent not in stopped for agent in results], [len(one.tasks) for one in results.values()]
+    )
+    counts = is_running | ~is_running.any()
+    np.add.at(testers, places, counts & (cells.tested > 0))
+    np.add.at(rates, places, counts * cells.rates())
     # A task that nobody tested is not known to be hard, and goes last.
     mean = np.where(testers, rates // testers.clip(1), 2 * WHOLE)
     agents = order[:_MOST_AGENTS]

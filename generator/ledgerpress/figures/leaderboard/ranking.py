@@ -11,8 +11,8 @@ from ledgerpress.scan.columns import Column
 
 FEWEST_SHARED = 6
 _POWER = 0.8
-_SKIPPING_Z = 2.58
-"""An agent that misses tasks at random is taken to skip the hard ones about once in 200 times."""
+_SKIPPING_Z = 1.96
+"""An agent that misses tasks at random is taken to skip the hard ones about once in 40 times."""
 
 
 def rankable(shared: Column, in_common: Column) -> list[int]:
@@ -96,17 +96,22 @@ class Ranking:
     def __init__(self, passed: Column, tested: Column, rows: Column, credit: Column) -> None:
         self._passed, self._tested, self.credit = passed, tested, credit
         seen, self.clear = _leads(passed, tested)
-        if (rows != tested).any():
+        self.skips_hard_tasks = _skips_hard_tasks(passed, tested)
+        # Everyone ties on the easy tasks, so a tie on those alone earns no place among the leaders.
+        is_passed_over = self.skips_hard_tasks.copy()
+        if (has_untested := (rows != tested).any(axis=1)).any():
             # Leaving rows untested must earn no lead, so a lead must hold with them as failures too.
             of_all = _leads(passed, rows)
             seen, self.clear = seen * (seen == of_all.seen), self.clear * (self.clear == of_all.clear)
+            is_passed_over |= has_untested & (of_all.clear < 0).any(axis=1)
+        # A lead on the easy tasks earns no place, unless it is clear or would survive failing the rest.
+        is_unearned = self.skips_hard_tasks[:, None] & (seen > 0) & (credit[:, None] < credit)
+        seen = np.where(is_unearned | is_unearned.T, 0, seen)
         self.best = 1 + np.count_nonzero(self.clear < 0, axis=1)
         self.worst = len(passed) - np.count_nonzero(self.clear > 0, axis=1)
         self._is_clearly_behind = (self.clear < 0) | (self.clear.T > 0)
         self.order = self._in_order(seen)
-        self.skips_hard_tasks = _skips_hard_tasks(passed, tested)
-        # Everyone ties on the easy tasks, so a tie on those alone earns no place among the leaders.
-        is_passed_over = self.skips_hard_tasks & (np.arange(len(passed)) != self.order[0])
+        is_passed_over[self.order[0]] = False
         self.is_leading: Column = (self._is_clearly_behind.sum(axis=1) == 0) & ~is_passed_over
 
     def _in_order(self, seen: Column) -> list[int]:
@@ -131,7 +136,7 @@ class Ranking:
     def detectable_points(self) -> int | None:
         """Estimates the gap between two agents that these tasks would show as clear four times in five.
 
-        It is the median over the pairs who are next to each other. It is None if most share too few tasks.
+        It is the median over the pairs who are next to each other. It is None if no gap would do.
         """
         clear_z = NormalDist().inv_cdf(1 - SIGNIFICANCE / 2 / (len(self.order) - 1))
         power_z, gaps = NormalDist().inv_cdf(_POWER), []
@@ -144,4 +149,4 @@ class Ranking:
             for _ in range(20):
                 gap = min(1, clear_z * math.sqrt(error**2 + gap**2 / tasks) + power_z * error)
             gaps.append(gap if tasks >= self.tasks_needed else math.inf)
-        return math.ceil(100 * median(gaps)) if median(gaps) <= 1 else None
+        return math.ceil(100 * median(gaps)) if median(gaps) < 1 else None

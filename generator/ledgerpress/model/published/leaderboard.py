@@ -44,7 +44,7 @@ class Standing(TypedDict):
     place: Annotated[Count, "Its line in the table, from 1. This is an order, and no claim of rank."]
     rank_best: Annotated[Count | None, "1 + the agents clearly ahead of it."]
     rank_worst: Annotated[Count | None, "The number ranked, less those clearly behind it."]
-    is_leading: Annotated[bool, "No agent is clearly ahead of it, and it is first or skips no hard tasks."]
+    is_leading: Annotated[bool, "No agent is clearly ahead of it, and not only because of what it left out."]
     why_unranked: WhyUnranked | None
     missed_tasks: Annotated[Count, "The leaderboard's tasks that it did not test."]
     skips_hard_tasks: Annotated[bool, "Its rivals do clearly worse on those than on the rest."]
@@ -81,7 +81,7 @@ class PartLeaderboard(TypedDict, total=False):
 class GridTask(TypedDict):
     goal: str
     task: str
-    agents: Annotated[Count, "The agents who tested it."]
+    agents: Annotated[Count, "The agents who tested it, less those who have stopped passing."]
     pass_rate_by_agent: Annotated[Rate | None, "The mean of their rates."]
     passed: Annotated[list[Count], "For each of the grid's agents."]
     tested: list[Count]

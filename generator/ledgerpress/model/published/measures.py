@@ -53,7 +53,7 @@ class Frontier(TypedDict):
     tasks: Count
     agents: Annotated[dict[str, FrontierAgent], "The lowest mean first."]
     beaten: Count
-    left_out: Annotated[Count, "Current agents that share too few tasks, or too often lack the measure."]
+    left_out: Annotated[Count, "The current agents that cannot be compared fairly."]
     left_out_names: Annotated[list[str], "The first few of them."]
 
 
@@ -66,6 +66,7 @@ class Slice(TallyFigures, Measured):
 
     tasks: Count
     pass_rate_on_shared_goals: Annotated[Rate | None, "The mean over the goals that every value tested."]
+    pass_rate_on_shared_agents: Annotated[Rate | None, "The mean over the agents tested under every value."]
     by_period: dict[str, TallyFigures]
     by_run: Annotated[dict[str, TallyFigures], "For the runs that its field lists."]
     by_agent: dict[str, TallyFigures]
@@ -82,6 +83,7 @@ class SliceField(TypedDict):
     highest: Annotated[str | None, "The value with the highest pass rate, or null if all are equal."]
     lowest: str | None
     shared_goals: Annotated[Count, "The goals that every listed value has tested."]
+    shared_agents: Annotated[Count, "The agents tested under every listed value."]
     runs: Annotated[list[str], "The latest runs, the newest last."]
     agents: Annotated[list[str], "The largest agents, which each slice is broken down by."]
     goals: Annotated[list[str], "The largest goals, likewise."]
