@@ -157,3 +157,40 @@ def test_trials_that_are_numbered_as_runs_are_warned_of(tmp_path, shape):
     read = Imported(tmp_path, "r.json", *options)
     assert "pass@k" not in read.warnings
     assert read.figures["runs"]["trials"]["repeats"]["by_k"]["3"]["pass_rate_any"] == 1
+
+
+def test_a_list_for_each_trial(tmp_path):
+    assert Imported(tmp_path, save(tmp_path, "r.json", [PASSED, PASSED[2:]])).counts == (4, 2, 0)
+
+
+def test_words_that_name_failures_get_advice_that_works_as_typed(tmp_path):
+    save(tmp_path, "r.csv", "id,status\na,PASS\nb,FAIL_WRONG_RESULT\nc,compile-error\n")
+    [options] = advice(refusal(tmp_path, "r.csv"))
+    assert Imported(tmp_path, "r.csv", *options).counts == (1, 2, 0)
+    save(tmp_path, "r.csv", "id,status\na,good\nb,compile-error\n")
+    assert advice(refusal(tmp_path, "r.csv")) == []
+
+
+def test_a_report_with_a_verdict_of_its_own_is_not_silently_one_row(tmp_path):
+    report = {"name": "nightly", "status": "pass", "checks": PASSED}
+    save(tmp_path, "r.json", report | {"summary": {"total": 4, "passed": 3}})
+    assert "Give --rows . or --rows checks." in refusal(tmp_path, "r.json")
+    counts = [Imported(tmp_path, "r.json", "--rows", key).counts for key in (".", "checks")]
+    assert counts == [(1, 0, 0), (3, 1, 0)]
+    options = advice(Imported(tmp_path, save(tmp_path, "r.json", report)).warnings)[0]
+    assert Imported(tmp_path, "r.json", *options).counts == (3, 1, 0)
+    gate = Imported(tmp_path, save(tmp_path, "r.json", {"status": "ok", "pass_rate": 0.75}))
+    assert "one row, though it states a rate" in gate.warnings
+    task = Imported(tmp_path, save(tmp_path, "r.json", report | {"task_id": "a", "total": 4}))
+    assert "one row" not in task.warnings
+
+
+def test_no_advice_counts_a_list_of_failures_again(tmp_path):
+    message = refusal(tmp_path, save(tmp_path, "r.json", {"cases": PASSED, "failures": PASSED[3:]}))
+    assert "*" not in message
+
+
+def test_a_skipped_record_that_has_a_verdict_is_warned_of(tmp_path):
+    save(tmp_path, "r.jsonl", (*PASSED, {"id": "x", "passed": True, "skipped": True}))
+    assert "marked 'skipped'" in run("report", "r.jsonl", cwd=tmp_path).err
+    assert "marked 'skipped'" in Imported(tmp_path, "r.jsonl").warnings

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from results import FIXTURES, Imported, advice, refusal, save
+from support import run
 
 
 def harbor_trial(name, reward, **more):
@@ -438,3 +439,17 @@ def test_cucumbers_examples_stay_apart_and_its_retries_count_once(tmp_path):
     read = Imported(tmp_path, save(tmp_path, "r.json", features))
     assert read.values("task") == ["pays (example 1)", "pays (example 2)"]
     assert read.values("passed") == [True, False]
+
+
+def test_a_playwright_run_that_fails_outside_its_tests(tmp_path):
+    suites = [{"title": "a.spec.ts", "specs": [{"title": "opens", "tests": [{"status": "expected"}]}]}]
+    report = {"config": {}, "suites": suites, "errors": [{"message": "Error: global teardown failed"}]}
+    read = Imported(tmp_path, save(tmp_path, "r.json", report))
+    assert (read.counts, read.row("(suite)")["why"]) == ((1, 1, 0), "Error: global teardown failed")
+
+
+def test_an_inspect_retry_that_is_imported_later_doubles_no_verdict(tmp_path):
+    for log in sorted((FIXTURES / "cases" / "inspect-retry").iterdir()):
+        run("import", log, "--ledger", "l.jsonl", cwd=tmp_path)
+    totals = json.loads(run("report", "l.jsonl", "--json", cwd=tmp_path).out)["totals"]
+    assert [totals[name] for name in ("passed", "failed", "untested")] == [2, 2, 1]

@@ -62,6 +62,7 @@ def test_every_rule_has_an_example_and_is_documented():
         "secret: projects/my-project-123/secrets/db-password/versions/3 password: must_be_8_characters",
         f"next_page_token={body(30)} NextToken: {body(30)} total_tokens={body(20, '1234')}",
         f"cache_key={body(30)}",
+        "Use postgres://user:password@localhost/db or https://USER:PASS@example.org",
         "Unexpected token ILLEGAL_CHARACTER_U2028; token: TokenType.LEFT_PARENTHESIS",
     ],
 )
@@ -82,6 +83,15 @@ def test_everyday_text_is_left_alone(text):
         (
             {"name": "AWS_SECRET_ACCESS_KEY", "value": body(40)},
             {"name": "AWS_SECRET_ACCESS_KEY", "value": "[REDACTED:aws-secret-key]"},
+        ),
+        *(
+            ([f"{name}{body(32)}"], [f"{name}[REDACTED:named-secret]"])
+            for name in (
+                "AZURE_OPENAI_KEY=",
+                "Ocp-Apim-Subscription-Key: ",
+                "Invalid API key: ",
+                "master_key=",
+            )
         ),
         (["--api-key", body(20), body(20)], ["--api-key", "[REDACTED:named-secret]", body(20)]),
         ([TOKEN.encode("utf-16-le").decode()], ["[REDACTED:github-token]\0"]),

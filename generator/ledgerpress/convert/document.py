@@ -10,7 +10,7 @@ import ijson
 
 from ledgerpress.convert import limits
 from ledgerpress.convert.json_stream import streamed_items, streamed_outline
-from ledgerpress.convert.records import Record, Records, dig
+from ledgerpress.convert.records import Record, Records, dig, objects_in
 from ledgerpress.convert.text import head_of, refuse_merge_conflict
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.decode import SyntaxFault, json_integer, syntax_fault
@@ -62,6 +62,9 @@ class Document:
             place = f", record {number}{within}"
             if isinstance(item, dict):
                 yield place, item
+            elif item and item == objects_in(item):
+                # A list of lists, such as one for each trial.
+                yield from ((f"{place}, item {index}", each) for index, each in enumerate(item, 1))
             elif item is not None:
                 raise InputError(f"{self._path}{place}: not a JSON object. Each result must be one.")
 

@@ -90,10 +90,11 @@ def _warnings_of(file: InputFile, mapping: FieldMapping) -> list[str]:
     """Returns the warnings about someone's own JSON Lines that converting them would have given."""
     if next(_first_records(file.path), {}).keys() >= OWN_SHAPE and "run" not in mapping.fields:
         return []
-    from ledgerpress.convert.misreadings import short_values, trials_as_runs
+    from ledgerpress.convert.misreadings import remarks_on, short_values
 
-    warning = trials_as_runs(list(map(short_values, _first_records(file.path))), mapping.fields)
-    return [one_line(f"{file.label}: {warning}")] if warning else []
+    sample = list(map(short_values, _first_records(file.path)))
+    remarks = remarks_on(sample, mapping.fields.get("passed", "passed"), mapping.fields, has_run=False)
+    return [one_line(f"{file.label}: {remark}") for remark in remarks]
 
 
 def _reads_as_ledger(path: Path, mapping: FieldMapping) -> bool:

@@ -97,7 +97,28 @@ def _meaning(value: Any) -> bool | None:
     return None if value is None else _WORDS.get(verdict_word(value if score is None else f"{score:g}"))
 
 
-def trials_as_runs(records: Sequence[Record], fields: Mapping[str, str]) -> str | None:
+def remarks_on(
+    records: Sequence[Record], verdict: str, fields: Mapping[str, str], *, has_run: bool
+) -> list[str]:
+    """Returns warnings about the first records of a file. `has_run` says that the user named their run."""
+    remarks = [
+        _skipped_with_verdicts(records, verdict),
+        None if has_run else _trials_as_runs(records, fields),
+    ]
+    return list(filter(None, remarks))
+
+
+def _skipped_with_verdicts(records: Sequence[Record], verdict: str) -> str | None:
+    for key in sorted({key for each in records for key in each if spoken(key) in ("skipped", "is skipped")}):
+        if any(_meaning(each.get(key)) and _meaning(each.get(verdict)) is not None for each in records):
+            return (
+                f"some records are marked '{one_line(key)}' and have a verdict too, by which they are "
+                f"counted. To leave them out of the rate, have their '{one_line(verdict)}' written as null."
+            )
+    return None
+
+
+def _trials_as_runs(records: Sequence[Record], fields: Mapping[str, str]) -> str | None:
     """Returns a warning if the runs of one file are numbered from 0 or 1, as trials are."""
     path = fields.get("run") or next((key for key in (records or [{}])[0] if spoken(key) == "run"), "run")
     runs = {number(value) for value in map(getter(path), records)}

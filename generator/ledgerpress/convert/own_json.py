@@ -38,7 +38,7 @@ def contents(reading: Reading) -> Contents:
     document = reading.document
     outline = document.outline
     if isinstance(outline, list):
-        if outline and not objects_in(outline):
+        if outline and not (objects_in(outline) or objects_in(outline[0])):
             raise NoResults(f"{reading.path} is a JSON array of something other than objects, one a result.")
     elif not isinstance(outline, dict):
         raise NoResults(f"{reading.path} holds no JSON object. Each result must be one.")
@@ -118,9 +118,36 @@ def _only_place(outline: Any, reading: Reading) -> list[Keys | None]:
     places: list[Keys | None] = [*(lists or found or inner)]
     if has_verdict(outline, mapping, top_only=True) and names_a_task(outline, mapping):
         # A result often lists its own steps, and a report often has a name and a status of its own.
-        places = [None, *(keys for keys in places if keys and spoken(keys[-1]) in _ROW_KEYS)]
+        counted = _counted_lists(outline, lists)
+        places = [
+            None,
+            *(keys for keys in places if keys and (spoken(keys[-1]) in _ROW_KEYS or keys in counted)),
+        ]
     empty = [(key,) for key, value in outline.items() if value == [] and spoken(key) in _ROW_KEYS]
-    return _one_of(places or [*empty[:1]] or [None], inner, outline, reading)
+    places = _one_of(places or [*empty[:1]] or [None], inner, outline, reading)
+    if places == [None] and _may_be_a_report(outline):
+        if lists:
+            reading.warnings.append(
+                f"the whole file is one row. To count the results that it lists instead, give "
+                f"{_options([*lists], ' or ')}."
+            )
+        elif any(totals.rate is not None for totals in stated_totals([outline])):
+            reading.warnings.append(
+                "the whole file is one row, though it states a rate. If it sums up a run, name the file "
+                "with a row for each result."
+            )
+    return places
+
+
+def _may_be_a_report(outline: Record) -> bool:
+    """Whether an object that has a verdict has at most a name or a title, and no task's id."""
+    return "task" not in outline and spoken(other_paths(outline, {}).get("task", "name")) in ("name", "title")
+
+
+def _counted_lists(outline: Record, lists: list[Keys]) -> list[Keys]:
+    """Returns the lists that have as many records as a report's own totals count."""
+    sizes = {totals.tests for totals in stated_totals([outline])} if _may_be_a_report(outline) else set()
+    return [keys for keys in lists if len(dig(outline, *keys)) in sizes]
 
 
 def _lists_within(groups: Any, keys: Keys, mapping: FieldMapping) -> list[Keys]:
@@ -163,7 +190,7 @@ def _one_of(
         remark = (
             f"'{WHOLE_FILE}' is the whole file as one row." if None in places else "Repeat it for several."
         )
-        if pattern := _pattern_of(places, outline):
+        if set(sides) == {None} and (pattern := _pattern_of(places, outline)):
             remark = (
                 f"If the keys name agents, read them all with {_options([pattern], '')} --field 'agent=*'. "
                 "For other names, put goal or run in place of agent."

@@ -19,8 +19,8 @@ from ledgerpress.convert.misreadings import (
     events_error,
     may_mean_ran,
     misread_number,
+    remarks_on,
     short_values,
-    trials_as_runs,
 )
 from ledgerpress.convert.naming import field_getter
 from ledgerpress.convert.reading import Contents, Kind, NoResults, Reading, verdict_options
@@ -107,8 +107,9 @@ class RowMaker:
             if self._is_guessed and (doubt := doubt_about(self.verdict, sample)):
                 raise InputError(f"{self._reading.path}: {doubt}")
             self.is_verdict_vague = self._is_guessed and may_mean_ran(self.verdict, sample)
-            if "run" not in self._names and (warning := trials_as_runs(sample, self._given)):
-                self._reading.warnings.append(warning)
+            self._reading.warnings += remarks_on(
+                sample, self.verdict, self._given, has_run="run" in self._names
+            )
         for place, record in self._contents.records():
             if (row := self._row(place, record | self._added if self._added else record)) is not None:
                 yield place, record, row

@@ -1,6 +1,7 @@
 """Reads verdicts in more spellings than a ledger allows, and refuses words of unknown meaning."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -14,6 +15,7 @@ from ledgerpress.model.rules import VerdictWord
 from ledgerpress.model.verdicts import verdict_table, verdict_word
 
 _WORDS_NAMED = 20
+_NAMES_A_FAILURE = re.compile(r"(?=.*(?:fail|error|wrong|timeout|crash|incorrect))\w[\w-]*")
 
 # What spreadsheets turn true, false, 1 and 0 into, and how tables spell an empty cell.
 _SPELLINGS: dict[VerdictWord, list[str]] = {
@@ -74,9 +76,13 @@ class Verdicts:
                 "with --field passed=KEY."
             )
         if self._unknown:
+            failures = [word for word in self._unknown if _NAMES_A_FAILURE.fullmatch(word)]
+            options = " ".join(f"--verdict {word}=fail" for word in failures)
             raise InputError(
                 f"{where}: unknown verdicts in '{one_line(path)}': {words}. Map each with "
                 "--verdict WORD=pass|fail|untested, or name another field with --field passed=KEY."
+                + f" If all are failures, give {options}."
+                * (len(failures) == len(self._unknown))
             )
         if "1" in self.seen and misreads_scale(self._reading.mapping.verdicts, self.seen):
             highest = max(score_in(word) or 0 for word in self.seen)

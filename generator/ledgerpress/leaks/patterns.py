@@ -29,7 +29,10 @@ _HEADER_NAME = "(?:[Aa]uthorization|AUTHORIZATION)"
 # Tokens of these kinds are places in a list or guards of a form, and open nothing.
 _HARMLESS_TOKENS = ["page", "next", "continuation", "cursor", "sync", "csrf", "xsrf", "idempotency"]
 _NOT_HARMLESS = "".join(rf"(?<!{kind}token)(?<!{kind}[_-]token)" for kind in _HARMLESS_TOKENS)
-_SECRET_NAME = rf"(?i:(?:api|secret|access|private|auth)[_-]?key|token{_NOT_HARMLESS}|secret|passw(?:or)?d)"
+_KEY_NAME = (
+    "api key|(?:api|secret|access|private|auth)[_-]?key|(?:openai|subscription|master|encryption)[_-]key"
+)
+_SECRET_NAME = rf"(?i:{_KEY_NAME}|token{_NOT_HARMLESS}|secret|passw(?:or)?d)"
 _FLAG_OR_VARIABLE = rf"(?:(?<=-){_SECRET_NAME}|(?<=_)(?=[A-Z]{{3}}){_SECRET_NAME})"
 _VALUE = r"[\w.~+/=-]"
 _PASSWORD = r"[\w.~+/=!@#$%^&*?-]"
@@ -38,7 +41,10 @@ _SCHEMES = "bearer|basic|token|bot|key|api-?key|negotiate|ntlm|oauth|ssws"
 # What prose, source code and masked logs put where a credential would stand.
 _NO_CREDENTIAL = r"(?!(?:[A-Z]?[a-z]{1,14}|[A-Z]++(?:_[A-Z]++){1,5}|[xX.]++)\.{0,3}+(?![\w.~+/=:-]))"
 _NO_PORT = r"(?![0-9]{1,5}+[?#,;'])"
-_NO_PASSWORD = r"(?!\[REDACTED:[a-z-]++\]@|(?:\*++|[xX]{3,}+|%s|\$[A-Z_]++|\$?\{[^@/\s]*\}|<[^@/\s]*>)@)"
+_NO_PASSWORD = (
+    r"(?!\[REDACTED:[a-z-]++\]@"
+    r"|(?:\*++|[xX]{3,}+|%s|(?i:pass(?:word)?)|\$[A-Z_]++|\$?\{[^@/\s]*\}|<[^@/\s]*>)@)"
+)
 # What follows the colon is no port, variable or Windows path. What follows the @ is a host, not a version.
 _PASSWORD_WITH_SLASH = (
     r"""(?![0-9]{1,5}+\\*+/|(?i:port)\\*+/|[$<{%\\]|(?<=/[A-Za-z]:))(?:(?!:[\\/])[^\s"@]){1,128}+(?<!/)"""
@@ -128,7 +134,7 @@ HINTS = (
 # These are searched for in lower case. A name is a hint only if something like a value follows it.
 _THEN_A_VALUE = r"""(?![a-z0-9_])(?:[\s\\"'\]\[:=>,<]|(?<=\\)[nrt]|/\w{1,9}+>|value|b(?=[\\"'])){1,200}+"""
 LOWER_CASE_HINTS = (
-    rf"ke[ny](?![a-z0-9_])(?<=oken|[isteh_.-]key){_THEN_A_VALUE}[^\s\"',]{{16}}",
+    rf"ke[ny](?![a-z0-9_])(?:(?<=oken|[isteh_.-]key)|(?<=api key)){_THEN_A_VALUE}[^\s\"',]{{16}}",
     rf"w(?<=passw)(?:or)?d{_THEN_A_VALUE}[^\s\"',]{{10}}",
     rf"secret{_THEN_A_VALUE}[^\s\"',]{{16}}",
 )

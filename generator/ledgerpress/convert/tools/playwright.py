@@ -52,7 +52,13 @@ def _records(reading: Reading) -> Records:
     stats = {status: dig(report.outline, "stats", status) for status in _VERDICTS}
     passed = total([stats["expected"], stats["flaky"]])
     reading.compare_totals(counted, tests=total(stats.values()), passed=passed, failed=stats["unexpected"])
-    for error in objects_in(report.outline.get("errors"))[:3]:
+    errors = objects_in(report.outline.get("errors"))
+    if errors and not counted[False]:
+        reading.note("a run that failed outside its tests is one more failure, named (suite)", "")
+        why = joined(*(error.get("message") for error in errors))
+        started = dig(report.outline, "stats", "startTime")
+        yield "", result(False, goal="playwright", task="(suite)", why=why, ts=started)
+    for error in errors[:3]:
         first_line = joined(error.get("message")).partition("\n")[0][:200]
         reading.warnings.append(
             f"the run had an error outside its tests, so some may be missing: {first_line}"
