@@ -59,6 +59,7 @@
     "current/slices/*/*/agents/*": (field, value, agent) => ({ ...CURRENT, [`slice.${field}`]: value, agent }),
     "current/slices/*/*": (field, value) => ({ ...CURRENT, [`slice.${field}`]: value }),
     "current/goals/*": (goal) => ({ ...CURRENT, goal }),
+    "current/undated_left_out": { dated: "no", run: "", "not.current": "yes" },
     current: CURRENT,
     "stale/agents/*": (agent) => ({ current: "stale", agent }),
     "without_suspects/suspect_rows": SUSPECTS,

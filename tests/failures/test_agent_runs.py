@@ -88,6 +88,8 @@ EXAMPLES = {
     "authentication": [
         openai("AuthenticationError", 401, "Incorrect API key provided: ab***cd."),
         "Incorrect API key provided",
+        "401 Unauthorized: the API key has expired",
+        "Your API key was revoked.",
         "FAILED: " + anthropic(401, "authentication_error", "invalid x-api-key"),
         gemini(400, "INVALID_ARGUMENT", "API key not valid. Please pass a valid API key."),
         "litellm.InternalServerError: OpenAIException - Missing credentials",
@@ -174,12 +176,20 @@ def test_these_are_the_fault_of_the_task(why):
     [
         "The connection to the server localhost:8080 was refused: connection refused",
         raised("requests.exceptions.ConnectionError: HTTPConnectionPool(host='localhost', port=80): no"),
+        "Error: connect ECONNREFUSED 127.0.0.1:3000",
+        "dial tcp [::1]:8080: connect: connection refused",
+        "curl: (7) Failed to connect to 127.0.0.1 port 80: Connection refused",
         "KeyError: 'Overloaded'",
         "Error from server (Forbidden): pods is forbidden",
     ],
 )
 def test_these_do_not_excuse_the_task(why):
     assert diagnose(why).blame == "unknown"
+
+
+@pytest.mark.parametrize("why", ["401 Unauthorized", "request failed with 403 Forbidden"])
+def test_a_bare_refusal_has_its_cause_and_no_blame(why):
+    assert (diagnose(why).cause, diagnose(why).blame) == ("authentication or permission", "unknown")
 
 
 def test_a_wrapped_error_is_read_before_it_is_masked():

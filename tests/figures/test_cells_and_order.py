@@ -53,7 +53,7 @@ def test_the_night_that_gptme_lost_26_cells(tmp_path, real, monkeypatch):
     assert "<details open><summary>Cells lost: 26" in summary
     assert "<code>openai/gpt-4o&#64;markdown</code> on <code>hello-ask</code>" in summary
     assert "Signatures gone" not in summary
-    assert "The latest run fell from the one before. Of 50 pairs of task and agent, 26 did worse" in summary
+    assert "to 36.0&#37; on the same tasks. Of 50 pairs of task and agent, 26 did worse" in summary
     assert "rose" not in summary
 
 

@@ -66,6 +66,19 @@ def test_without_runs_each_agent_has_its_own_last_week(tmp_path):
     assert by_agent(figures_of(tmp_path, lines)) == {"a": (1, 2), "b": (2, 2)}
 
 
+def test_rows_with_no_time_are_not_old_unless_some_dated_rows_are(tmp_path):
+    lines = [on("03-08"), row(None), row(False)]
+    assert figures_of(tmp_path, lines)["current"]["is_every_row"]
+    current = figures_of(tmp_path, [on("02-01"), *lines])["current"]
+    assert (current["rows"], current["undated_left_out"]) == (1, 2)
+
+
+def test_terminal_bench_keeps_the_untested_trials_that_have_no_time(real, tmp_path):
+    report = run("report", real / "terminal-bench/qwen3-32b_all.json", "--json", cwd=tmp_path)
+    current = json.loads(report.out)["current"]
+    assert (current["passed"], current["rows"]) == (20, 240)
+
+
 def test_without_times_the_last_line_names_the_run(tmp_path):
     figures = figures_of(tmp_path, [row(run="z"), row(run="z"), row(False, run="a")])
     assert (passes(figures["current"]), figures["stale"]["count"]) == ((0, 1), 0)

@@ -5,7 +5,9 @@ import re
 
 import pytest
 
-from support import read_page, row, run, write_ledger
+from ledgerpress.render.environment import overriding
+from ledgerpress.render.terminal import terminal_text
+from support import figures_of, read_page, row, run, write_ledger
 
 
 def words(text):
@@ -50,11 +52,102 @@ def test_tau_bench_says_how_far_a_pass_can_be_relied_on(tmp_path, real):
         ([row(run="a"), row(None, run="b")], "In the latest run, no row was tested, so there is no data."),
         ([row(ts="2026-01-01"), row(False, ts="2026-02-01")], "In the latest 7 days, 0 of 1 row passed"),
         ([row(run="a"), row(run="b"), row(False, agent="z", run="c")], "In each agent's latest run, 1 of 2"),
+        ([row(run="a"), row(run="b"), row(agent="z")], "In each agent's latest results, 2 of 2"),
+        ([row(), row(run="a")], "It leaves out 1 row with no time or run."),
     ],
 )
 def test_the_words_for_now_fit_the_ledger(tmp_path, rows, said):
     write_ledger(tmp_path / "ledger.jsonl", rows)
     assert said in report(tmp_path, "ledger.jsonl")
+
+
+def night(number, passes, agent="a", why="AssertionError", size=12, run=None):
+    """One run of an agent. `passes` gives the verdict of each task from its number."""
+    when = {"run": run or f"n{number}", "ts": f"2026-03-{number:02}"}
+    return [row(passes(n), f"g{n}", agent=agent, why="" if passes(n) else why, **when) for n in range(size)]
+
+
+def usual(task):
+    return task > 2
+
+
+KEY = "Error code: 401 - Incorrect API key provided"
+STEADY = [one for number in range(1, 9) for agent in "ab" for one in night(number, usual, agent)]
+
+
+def things(folder, rows):
+    write_ledger(folder / "ledger.jsonl", rows)
+    said = run("report", "ledger.jsonl", cwd=folder).out
+    assert "\\n" not in said
+    return words(said.partition("What you should know")[2].partition("\n\n")[0])
+
+
+@pytest.mark.parametrize(
+    ("rows", "said"),
+    [
+        pytest.param(STEADY, "", id="steady"),
+        pytest.param(STEADY + night(9, lambda task: task > 3), "", id="one more failure among many"),
+        pytest.param(
+            STEADY
+            + night(9, lambda _: False, "a", KEY, run="a9")
+            + night(9, lambda _: False, "b", KEY, run="b9"),
+            "- In the latest run, the pass rate fell from 75.0% to 0.0% on the same tasks. "
+            f"Of 24 pairs of task and agent, 18 did worse and none did better. They failed with '{KEY}'.",
+            id="a collapse, where each agent has its own run",
+        ),
+        pytest.param(
+            night(1, lambda _: True) + night(2, lambda task: task != 7),
+            "- In the latest run, 1 task did worse than in the run before, in 'g7'. "
+            "It failed with 'AssertionError'.",
+            id="a green suite",
+        ),
+        pytest.param(
+            STEADY
+            + [one for number in (9, 10) for agent in "ab" for one in night(number, lambda _: None, agent)],
+            "- The latest results of 2 agents have no verdict for 12 tasks that they had tested just before. "
+            "There, 18 of 24 rows had passed (75.0%).",
+            id="two cancelled runs",
+        ),
+        pytest.param(
+            night(1, usual) + night(2, lambda task: usual(task) or None),
+            "- The latest results have no verdict for 3 tasks that were tested just before. "
+            "There, 0 of 3 rows had passed (0.0%).",
+            id="the failing tests are skipped",
+        ),
+        pytest.param(
+            STEADY + [one for number in (9, 10, 11) for one in night(number, lambda _: False, why=KEY)],
+            "- 'a' last passed on 2026-03-08, and has failed 36 times since. "
+            f"Until then, its pass rate was 75.0%. The usual failure is '{KEY}'.",
+            id="an outage is told once, with its message",
+        ),
+        pytest.param(
+            night(1, usual) + night(1, usual, "b", KEY),
+            "- All 3 failures of 'b' look like the fault of the checker or the environment "
+            "(most often “authentication or permission”), so its rate is no fair measure of it.",
+            id="an outage in a single run",
+        ),
+    ],
+)
+def test_what_the_reader_is_told_of_the_latest_run(tmp_path, rows, said):
+    assert things(tmp_path, rows) == said
+
+
+def test_why_rows_fail_starts_from_the_failures_of_now(tmp_path):
+    write_ledger(tmp_path / "ledger.jsonl", STEADY + night(9, lambda task: task > 3, why=KEY))
+    assert (
+        f"Why rows fail The commonest message now is '{KEY}', in 4 of 7 failures. "
+        "Over all time, 48 of 52 failures (92.3%) look like the fault of the task"
+    ) in report(tmp_path, "ledger.jsonl")
+
+
+def test_a_template_may_break_a_sentence_into_lines_and_a_name_may_not(tmp_path):
+    (tmp_path / "overrides/terminal").mkdir(parents=True)
+    (tmp_path / "overrides/terminal/report.txt").write_text(
+        "{% macro two() %}\nOne.\n{{ f.goals.value | first }}\n{% endmacro %}[{{ two() }}]"
+    )
+    figures = figures_of(tmp_path, [row(goal="a\nb")])
+    with overriding(tmp_path / "overrides"):
+        assert terminal_text("report", figures) == "[One. a\\nb]"
 
 
 def nights():
@@ -84,7 +177,7 @@ def test_every_file_tells_the_same_story(site):
     page = words(read_page(site).text)
     assert "In the latest run, 8 of 19 rows passed (42.1%)." in page
     assert "dead last passed" in page
-    assert "leave out 1 task that it had just before. There, 0 of 1 row had passed" in page
+    assert "leave out 1 task that it had tested just before. There, 0 of 1 row had passed" in page
     door = json.loads((site / "evidence.json").read_bytes())
     assert (door["current"]["passed"], door["current"]["rows"], door["totals"]["passed"]) == (8, 19, 282)
     assert door["must_know"][0]["figure"] == "/findings/stopped-passing"

@@ -5,6 +5,7 @@ from typing import Literal
 from ledgerpress.model.display import count, day, percent
 from ledgerpress.model.findings import LENIENT_RULES
 from ledgerpress.model.published.changes import Change
+from ledgerpress.model.published.current import LatestRun
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.published.findings import Finding
 from ledgerpress.model.story import Thing, lenient_rules
@@ -78,13 +79,17 @@ def _change(change: Change) -> str:
     return f"{when}, the pass rate{whose} {change['direction']} {rates} on the same tasks."
 
 
+def _latest_run(latest: LatestRun) -> str:
+    before, after = (percent(side["pass_rate_by_cell"]) for side in (latest["before"], latest["after"]))
+    return f"In the latest run, the pass rate fell from {before} to {after} on the same tasks."
+
+
 def in_brief(thing: Thing, figures: FiguresDocument) -> str:
-    if thing.kind == "latest-run":
-        fall = figures["study"]["comparisons"][str(thing.key)][figures["current"]["runs"][-1]]
-        lost, cells, gained = map(count, (fall["lost"], fall["cells"], fall["gained"]))
-        return f"Of {cells} pairs of task and agent, {lost} did worse in the latest run and {gained} better."
+    if thing.kind == "latest-run" and (latest := figures["latest_run"]):
+        return _latest_run(latest)
     if thing.kind == "change":
-        return _change(figures["changes"][int(thing.key)])
+        places = [int(thing.key)] if thing.fall is None else [thing.fall, int(thing.key)]
+        return " ".join(_change(figures["changes"][place]) for place in places)
     if thing.kind == "finding":
         return (
             _stopped(figures, thing.fall)
@@ -92,6 +97,7 @@ def in_brief(thing: Thing, figures: FiguresDocument) -> str:
             else _finding(str(thing.key), figures)
         )
     if thing.kind == "outage":
-        agents = sum(agent["stands_out"] for agent in figures["failures"]["current_by_agent"].values())
+        blames = figures["failures"]["by_agent" if thing.key == "by_agent" else "current_by_agent"]
+        agents = sum(agent["stands_out"] for agent in blames.values())
         return f"For {counted(agents, 'agent')}, most failures look like the checker's or the environment's."
     return _left_out(figures)

@@ -14,8 +14,8 @@ import numpy as np
 from ledgerpress.figures.current import current_rows
 from ledgerpress.figures.findings.finders import is_misreported
 from ledgerpress.figures.findings.flaky import flakiness
-from ledgerpress.figures.left_out import left_out_rows
 from ledgerpress.figures.measures import Measures
+from ledgerpress.figures.previous import left_out_rows, previous_rows
 from ledgerpress.figures.slices import slices_of
 from ledgerpress.figures.taxonomy import failure_figures, listed_messages
 from ledgerpress.model.figures import OTHER
@@ -131,7 +131,8 @@ def _standings(scan: Scan) -> Column:
     rows, rule = scan.rows, scan.rules.current
     current = current_rows(rows, rule)
     by_line = np.zeros(scan.checkpoint.lines + 1, np.uint8)
-    for place, own in enumerate((current.rows, current.stale_rows, left_out_rows(rows, current, rule)), 1):
+    left_out = left_out_rows(previous_rows(rows, current, rule), current)
+    for place, own in enumerate((current.rows, current.stale_rows, left_out), 1):
         by_line[own["line"]] = place
     standings: Column = by_line[rows["line"]]
     return standings

@@ -53,7 +53,6 @@ AGENT_RUN_RULES = (
         r"|\b(?:turn|step|message|token|cost|iteration) (?:limit|budget) (?:reached|exceeded|exhausted)"
         r"|(?:finish|stop)[ _]reason[:= ]+(?:length|max_tokens))"
         r"|: scored .*, at the (?:message|token|turn|cost) limit"
-        r""
         r"|^The conversation ended (?:before it was graded|early: max_steps)",
         clues=("max", "limit", "recursion", "length", "budget", "graded"),
     ),
@@ -112,6 +111,8 @@ AGENT_RUN_RULES = (
         r"|\b(?:AccessDenied|UnrecognizedClient|ExpiredToken)Exception|\b(?:No|Default)CredentialsError"
         r"|\b(?:PERMISSION_DENIED|UNAUTHENTICATED|API_KEY_INVALID)\b|\b(?:Error code|API Error): 40[13]\b"
         r"|(?i:\b(?:incorrect|invalid|missing) (?:x-|\w+ )?api[ _-]key|api key (?:not valid|expired)"
+        r"|api[ _-]key (?:has |is |was |has been )(?:expired|revoked|disabled|invalid|missing|not valid)"
+        r"|\b(?:expired|revoked) api[ _-]key"
         r"|api_key client option must be set|_api_key\S* (?:environment variable )?(?:is )?not set)"
         r"|No auth credentials|Authentication Fails|Missing credentials|resolve authentication method"
         r"|have access to the model|security token included in the request",
@@ -156,9 +157,9 @@ AGENT_RUN_RULES = (
         "network error",
         "environment",
         "A connection was refused, reset or dropped, or a host could not be found. A connection to "
-        "localhost or "
-        "over plain HTTP is left out, since that server may be the thing under test.",
-        r"^(?!.*(?:localhost|HTTPConnectionPool))"
+        "localhost, to an address in digits or over plain HTTP is left out, since that server may be the "
+        "thing under test.",
+        r"^(?!.*(?:localhost|HTTPConnectionPool|<n>\]?(?::| port )<n>))"
         r"(?:(?:\w*+\.)*?(?>\w*?Connect)\w*(?:Error|Exception|Timeout)\b"
         r"|.*(?:\bE(?:CONNREFUSED|CONNRESET|NOTFOUND|AI_AGAIN)\b|\bRemoteProtocolError|\bRemoteDisconnected"
         r"|(?i:connection (?:refused|reset|aborted)|could not resolve host|no such host"
@@ -196,8 +197,9 @@ AGENT_RUN_RULES = (
         "authentication or permission",
         "unknown",
         "Some server answered with HTTP status 401 or 403.",
-        rf"{_STATUS}40[13]\b|\b40[13] Client Error",
-        clues=("401", "403"),
+        # Masking keeps a status only after words such as "HTTP", so "401 Unauthorized" arrives without it.
+        rf"{_STATUS}40[13]\b|\b40[13] Client Error|<n>:? (?:Unauthorized|Forbidden)\b",
+        clues=("401", "403", "unauthorized", "forbidden"),
     ),
     BuiltInRule(
         "empty-reply",

@@ -74,6 +74,10 @@ def current_rows(rows: Rows, rule: CurrentRule) -> Current:
     runs = rule.size if rule.unit == "runs" else 1
     # An agent with no times has a window that starts before 1970, so all of its rows are within it.
     is_latest = rows["time"] > (last_time - days * _DAY)[rows["agent"]]
+    # A row with no time is taken to be old only where the agent has dated rows that are.
+    has_older = np.zeros(len(last_time), bool)
+    has_older[rows["agent"][~is_latest & (rows["time"] > 0)]] = True
+    is_latest |= ~has_older[rows["agent"]]
     if by_runs.any():
         is_latest = np.where(by_runs[rows["agent"]], _in_latest_runs(rows, runs), is_latest)
 
@@ -81,7 +85,9 @@ def current_rows(rows: Rows, rule: CurrentRule) -> Current:
     is_stale = (last_time > 0) & (last_time <= last_time.max() - stale_days * _DAY)
     live = latest["agent"][~is_stale[latest["agent"]]]
     has_runs, has_days = bool(by_runs[live].any()), bool((~by_runs[live] & (last_time[live] > 0)).any())
-    basis: Basis = "mixed" if has_runs and has_days else "runs" if has_runs else "days" if has_days else "all"
+    has_neither = bool((~by_runs[live] & (last_time[live] == 0)).any())
+    is_mixed = has_runs + has_days + has_neither > 1
+    basis: Basis = "mixed" if is_mixed else "runs" if has_runs else "days" if has_days else "all"
     window: AppliedWindow = {
         "basis": basis,
         "runs": runs if has_runs else None,
@@ -145,7 +151,11 @@ def _current_slices(
 
 
 def current_figures(
-    current: Current, splits: Mapping[str, Split], suspects: Collection[int], stopped: Collection[int]
+    ledger: Rows,
+    current: Current,
+    splits: Mapping[str, Split],
+    suspects: Collection[int],
+    stopped: Collection[int],
 ) -> CurrentFigures:
     """`suspects` has the codes of goals, and `stopped` those of the agents who have stopped passing."""
     rows = current.rows
@@ -154,6 +164,9 @@ def current_figures(
         **_latest_results(rows),
         "window": current.window,
         "is_every_row": bool(current.is_current.all()),
+        "undated_left_out": int(
+            np.count_nonzero((ledger["time"] == 0) & (ledger["run"] == 0) & ~current.is_current)
+        ),
         "without_suspects": tally_figures(rows.where(~rows.among("goal", suspects)).tally()),
         "agent_count": rows.distinct("agent"),
         "goal_count": rows.distinct("goal"),

@@ -10,9 +10,9 @@ from ledgerpress.figures.findings import findings_of
 from ledgerpress.figures.frontier import frontier_figures
 from ledgerpress.figures.groups import agent_figures, goal_figures
 from ledgerpress.figures.leaderboard.parts import add_measures_to_parts
-from ledgerpress.figures.left_out import left_out_figures, left_out_rows
 from ledgerpress.figures.measures import Measures
 from ledgerpress.figures.prefixes import counts_of
+from ledgerpress.figures.previous import latest_run_figures, left_out_figures, left_out_rows, previous_rows
 from ledgerpress.figures.rates import by_task_figures, mean_rate, progress_figures
 from ledgerpress.figures.regressions import regression_figures
 from ledgerpress.figures.slices import slice_figures, slices_of
@@ -118,15 +118,17 @@ def all_figures(scan: Scan, run_order: RunOrder = "time") -> FiguresDocument:
     changes, searched = change_figures(rows, timeline, splits, current.rows.tallies("agent"))
     began_a_change = [change["run"] for change in changes if change["run"]]
     runs, study = study_figures(rows, scan.rules, published, suspects, began_a_change, run_order)
+    previous = previous_rows(rows, current, scan.rules.current)
     figures: FiguresDocument = {
         "format": FORMAT,
         "generator": {"name": "ledgerpress", "version": __version__},
         "ledger": _ledger(scan),
         "totals": _totals(rows),
         "without_suspects": _without_suspects(rows.tally(), remaining.tally(), len(suspects)),
-        "current": current_figures(current, splits, suspects, findings.found["stopped-passing"].agents),
+        "current": current_figures(rows, current, splits, suspects, findings.found["stopped-passing"].agents),
         "stale": stale_figures(current),
-        "left_out": left_out_figures(left_out_rows(rows, current, scan.rules.current)),
+        "left_out": left_out_figures(left_out_rows(previous, current)),
+        "latest_run": latest_run_figures(rows, current, previous),
         "finding_kinds": findings.kinds,
         "findings": findings.listed,
         "failures": failures,

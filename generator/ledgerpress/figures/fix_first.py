@@ -7,6 +7,7 @@ import numpy as np
 from ledgerpress.figures.standing import blocking, latest_results, stale_before, with_cells
 from ledgerpress.figures.trend import timestamp
 from ledgerpress.model.published.failures import Classification, Fix, RecentRows
+from ledgerpress.model.published.findings import CommonestFailure
 from ledgerpress.model.rules import Rules
 from ledgerpress.model.tally import fraction
 from ledgerpress.scan.columns import FAILED, starts_anew
@@ -25,6 +26,13 @@ def classification_of(signature: Signature) -> Classification:
         "blame": signature.blame,
         "rule": signature.rule,
     }
+
+
+def commonest_failure(failed: Rows) -> CommonestFailure:
+    """Returns the commonest signature of rows that all failed. There must be at least one."""
+    [(code, count)] = failed.commonest("signature", 1).items()
+    signature = failed.names.signature.key(code)
+    return {"id": signature.id, "text": signature.text, "rows": count}
 
 
 def recent_rows(tested: Rows, size: int | None) -> Rows:

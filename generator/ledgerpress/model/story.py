@@ -8,13 +8,14 @@ from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.published.findings import Finding
 
 _FLATTERING_RISE = 0.05
+_GREEN = 0.9
 MOST_THINGS = 3
 
 
 class Thing(NamedTuple):
     kind: Literal["finding", "latest-run", "change", "left-out", "outage"]
     key: str | int = ""
-    """A finding's code, a change's place in /changes, or the run that the latest one fell from."""
+    """A finding's code, a change's place in /changes, or the key under /failures that shows an outage."""
     fall: int | None = None
     """The place of a fall that is told with it: the one that stopped the passing, or that a rise undid."""
 
@@ -22,10 +23,10 @@ class Thing(NamedTuple):
     def address(self) -> str:
         return {
             "finding": f"/findings/{self.key}",
-            "latest-run": "/study/comparisons",
+            "latest-run": "/latest_run",
             "change": f"/changes/{self.key}",
             "left-out": "/left_out",
-            "outage": "/failures/current_by_agent",
+            "outage": f"/failures/{self.key}",
         }[self.kind]
 
 
@@ -62,19 +63,35 @@ def _changes(changes: list[Change], told: int | None) -> list[Thing]:
 
 
 def _fall_in_latest_run(figures: FiguresDocument) -> list[Thing]:
-    """Returns a clear fall from the run before, which is too new to be known as a lasting change."""
-    return [
-        Thing("latest-run", before)
-        for latest in figures["current"]["runs"][-1:]
-        for before, later in figures["study"]["comparisons"].items()
-        if latest in later and later[latest]["verdict"] == "fell"
-    ][-1:]
+    """Returns a fall that is too new to be a lasting change: a clear one, or any in a mostly green suite."""
+    latest = figures["latest_run"]
+    if not latest or not latest["lost"]:
+        return []
+    was_green = (latest["before"]["pass_rate"] or 0) >= _GREEN and not latest["gained"]
+    # Where rows name commits, the regressions say the same and more.
+    is_news = latest["verdict"] == "fell" or (was_green and not figures["regressions"]["count"])
+    return [Thing("latest-run")] if is_news else []
+
+
+def _is_earlier_fall(change: Change, figures: FiguresDocument) -> bool:
+    """Beside a fall in the latest run, an earlier rise is no news, and that fall is not told twice."""
+    now = figures["current"]
+    return change["direction"] == "fell" and not (now["window"]["runs"] == 1 and change["run"] in now["runs"])
+
+
+def _outage(figures: FiguresDocument) -> list[Thing]:
+    """Returns an agent's outage, unless the reader is already told that the agent has stopped passing."""
+    view: Literal["by_agent", "current_by_agent"]
+    view = "by_agent" if figures["current"]["is_every_row"] else "current_by_agent"
+    stopped = figures["findings"].get("stopped-passing", {}).keys()
+    hit = {name for name, blame in figures["failures"][view].items() if blame["stands_out"]}
+    return [Thing("outage", view)] if hit - stopped else []
 
 
 def leaves_out_too_much(figures: FiguresDocument) -> bool:
     """Tells whether the latest runs drop most of what was tested, or enough failures to raise the rate."""
     gone, now = figures["left_out"], figures["current"]
-    if now["window"]["basis"] != "runs" or not gone["tested"]:
+    if now["window"]["runs"] is None or not gone["tested"]:
         return False
     rate_with_them = (now["passed"] + gone["passed"]) / (now["tested"] + gone["tested"])
     return gone["tested"] > now["tested"] or (now["pass_rate"] or 0) - rate_with_them >= _FLATTERING_RISE
@@ -89,7 +106,7 @@ def things_to_know(figures: FiguresDocument) -> list[Thing]:
 
     Lenient settings qualify all of those, so they come first and take the place of none.
     """
-    kinds, agents = figures["finding_kinds"], figures["failures"]["current_by_agent"].values()
+    kinds = figures["finding_kinds"]
     alarms = [Thing("finding", code) for code in kinds if kinds[code].get("gravity") == "alarm"]
     fall = _final_fall(figures)
     stopped = [thing._replace(fall=fall) for thing in alarms if thing.key == "stopped-passing"]
@@ -97,12 +114,20 @@ def things_to_know(figures: FiguresDocument) -> list[Thing]:
     alarms = [thing for thing in alarms if thing.key not in ("stopped-passing", LENIENT_RULES)]
     changes = _changes(figures["changes"], told=fall)
     if latest := _fall_in_latest_run(figures):
-        # An earlier rise is no longer the news.
-        changes = [one for one in changes if figures["changes"][int(one.key)]["direction"] == "fell"]
+        changes = [one for one in changes if _is_earlier_fall(figures["changes"][int(one.key)], figures)]
     gap = [Thing("left-out")] if leaves_out_too_much(figures) else []
-    outage = [Thing("outage")] if any(agent["stands_out"] for agent in agents) else []
-    things = [*lenient, *stopped, *latest, *changes[:1], *gap, *alarms, *outage, *changes[1:]]
+    things = [*lenient, *stopped, *latest, *changes[:1], *gap, *alarms, *_outage(figures), *changes[1:]]
     return list(dict.fromkeys(things))[: MOST_THINGS + len(lenient)]
+
+
+def commonest_failure_now(figures: FiguresDocument) -> str | None:
+    """Returns the id of the signature that most often fails the current rows, if one has text and recurs."""
+    signatures, failed = figures["failures"]["signatures"], figures["current"]["failed"]
+    counts = {key: one["current_failures"] for key, one in signatures.items() if "current_failures" in one}
+    # Only signatures with a page have this count, and one of the others might hold all the rest.
+    least = max(failed - sum(counts.values()), min(failed, 2), 1)
+    telling = (key for key in counts if counts[key] >= least and signatures[key]["cause"] != "no output")
+    return max(telling, key=counts.__getitem__, default=None)
 
 
 def goals_by_failures(figures: FiguresDocument) -> list[str]:

@@ -15,7 +15,7 @@ from jinja2.bccache import Bucket, BytecodeCache
 from ledgerpress.errors import InputError
 from ledgerpress.model.display import one_line
 from ledgerpress.model.findings import FINDING_KINDS
-from ledgerpress.model.story import goals_by_failures, things_to_know
+from ledgerpress.model.story import commonest_failure_now, goals_by_failures, things_to_know
 from ledgerpress.model.table import suggestion
 from ledgerpress.render.wording import FILTERS
 
@@ -114,7 +114,10 @@ def new_environment(finalize: Callable[[Any], Any], *, autoescape: bool) -> Envi
     )
     environment.filters.update(FILTERS)
     environment.globals.update(
-        finding_table=FINDING_KINDS, things_to_know=things_to_know, goals_by_failures=goals_by_failures
+        finding_table=FINDING_KINDS,
+        things_to_know=things_to_know,
+        goals_by_failures=goals_by_failures,
+        commonest_failure_now=commonest_failure_now,
     )
     # Plain text has no attributes. Pages replace this filter with one that writes `data-role`.
     environment.filters["role"] = lambda figure, _role: figure

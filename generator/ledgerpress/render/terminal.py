@@ -28,7 +28,13 @@ class _LaidOut(str):
     """Text that we have broken into lines. In any other text, a line break is printed as an escape."""
 
 
+class _Sentences(str):
+    """What a macro returned. Its line breaks are the template's own, since its values are escaped."""
+
+
 def _finalize(value: Any) -> str:
+    if isinstance(value, _Sentences):
+        return one_line(re.sub(r" *\n\s*", " ", value.strip("\n")))
     return value if isinstance(value, _LaidOut) else one_line(str(value))
 
 
@@ -70,6 +76,7 @@ def terminal_text(template: str, figures: FiguresDocument, **context: Any) -> st
     environment.globals.update(
         f=published_figure(figures), goal_link=_quoted, agent_link=_quoted, code=_quoted, columns=_columns
     )
+    environment.concat = lambda parts: _Sentences("".join(parts))  # type: ignore[method-assign]
     environment.filters["paragraph"] = _paragraph
     return environment.get_template(f"terminal/{template}.txt").render(context).strip("\n")
 

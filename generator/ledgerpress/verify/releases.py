@@ -84,6 +84,7 @@ CLASSIFICATION = (
     "/failures/fix_first|blame|checker_or_environment|causes|*signatures|*first_lines|*by_agent",
     "/rules/causes",
     "/changes/*/signature",
+    "/latest_run/commonest_failure",
     "/findings/stopped-passing/*/commonest_failure",
     "data/changes.csv#signature_*",
     "/goals|agents|runs/*/by_signature|other_signatures|example_lines",

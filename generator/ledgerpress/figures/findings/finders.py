@@ -5,6 +5,7 @@ from itertools import islice
 import numpy as np
 
 from ledgerpress.figures.findings.audit import Audit, Found, finds
+from ledgerpress.figures.fix_first import commonest_failure
 from ledgerpress.model.entries import Intent
 from ledgerpress.model.figures import MOST_NAMED, counted_figures, tally_figures
 from ledgerpress.model.findings import GRAVITIES, Gravity
@@ -82,10 +83,8 @@ def passed_with_error(audit: Audit) -> Found:
 @finds("never-passes")
 def never_passes(audit: Audit) -> Found:
     def evidence(finding: Finding, own: Rows) -> None:
-        [(code, rows)] = own.failed().commonest("signature", 1).items()
-        signature = audit.names.signature.key(code)
         _count_tasks_and_agents(finding, own)
-        finding["commonest_failure"] = {"id": signature.id, "text": signature.text, "rows": rows}
+        finding["commonest_failure"] = commonest_failure(own.failed())
 
     return audit.by_goal(_in_goals_with_only(audit, FAILED, audit.thresholds["never_passes_rows"]), evidence)
 

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from ledgerpress.figures.findings.audit import Audit, Found, finds
+from ledgerpress.figures.fix_first import commonest_failure
 from ledgerpress.figures.timeline import Results
 from ledgerpress.figures.trend import timestamp
 from ledgerpress.model.figures import tally_figures
@@ -62,8 +63,7 @@ def _after_last_pass(rows: Rows) -> tuple[Rows, Rows]:
 
 
 def _finding(audit: Audit, rows: Rows, last_pass: Rows, since: Rows, *, is_current: bool) -> Finding:
-    [(code, count)] = since.commonest("signature", 1).items()
-    signature, run = audit.names.signature.key(code), int(last_pass["run"][0])
+    run = int(last_pass["run"][0])
     passed_at, failed_at = int(last_pass["time"][0]), int(since["time"][-1])
     return {
         "status": "open" if is_current else "dropped",
@@ -77,7 +77,7 @@ def _finding(audit: Audit, rows: Rows, last_pass: Rows, since: Rows, *, is_curre
         "affected_failures": len(since),
         **tally_figures(rows.tally()),
         **audit.effect(audit.headline - since.tally()),
-        "commonest_failure": {"id": signature.id, "text": signature.text, "rows": count},
+        "commonest_failure": commonest_failure(since),
         "example_lines": since.last(_LINES_LISTED).lines(),
     }
 

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal, TypedDict
 
+from ledgerpress.model.published.findings import CommonestFailure
 from ledgerpress.model.published.leaderboard import (
     ComparisonLimits,
     HeadToHead,
@@ -11,6 +12,7 @@ from ledgerpress.model.published.leaderboard import (
     TaskGrid,
 )
 from ledgerpress.model.published.measures import Frontiers, Measured
+from ledgerpress.model.published.study import PairedTest
 from ledgerpress.model.published.tallies import RateByTask, Span, TallyFigures
 from ledgerpress.model.units import Count
 
@@ -20,7 +22,7 @@ Basis = Literal["runs", "days", "mixed", "all"]
 class AppliedWindow(TypedDict):
     """What the `current` rule comes to on this ledger."""
 
-    basis: Annotated[Basis, '"mixed" means that some agents go by runs, and others by days.']
+    basis: Annotated[Basis, '"mixed" means that the agents do not all go by the same one.']
     runs: Annotated[Count | None, "How many of an agent's latest runs are current."]
     days: Annotated[Count | None, "How many days up to an agent's latest row are current."]
     stale_days: Annotated[Count | None, "An agent with no row in so many of the last days is stale."]
@@ -50,6 +52,7 @@ class CurrentFigures(LatestResults, Measured, Frontiers):
 
     window: AppliedWindow
     is_every_row: Annotated[bool, "The current rows are all the rows, so these figures repeat the totals."]
+    undated_left_out: Annotated[Count, "The rows that have neither a time nor a run, and are not current."]
     without_suspects: TallyFigures
     agent_count: Count
     goal_count: Count
@@ -73,7 +76,15 @@ class AgentLeftOut(TallyFigures):
 
 
 class LeftOutTasks(AgentLeftOut):
-    """The tasks that an agent had just before its current rows and lacks in them, with their results then."""
+    """The tasks that an agent tested just before its current rows and not in them, with the results then."""
 
     agents: Count
     by_agent: dict[str, AgentLeftOut]
+
+
+class LatestRun(PairedTest):
+    """Each agent's latest run against its run before that, on the cells that both tested."""
+
+    lost_goals: Annotated[list[str], "Up to four of the goals that lost a cell, the most failures first."]
+    commonest_failure: Annotated[CommonestFailure | None, "Among the latest rows of the lost cells."]
+    lost_failures: Annotated[Count, "The failures among those rows."]

@@ -3,7 +3,7 @@
 from typing import Annotated, Literal, NotRequired, TypedDict
 
 from ledgerpress.model.published.changes import Change, TimelineFigures
-from ledgerpress.model.published.current import CurrentFigures, LeftOutTasks, Stale
+from ledgerpress.model.published.current import CurrentFigures, LatestRun, LeftOutTasks, Stale
 from ledgerpress.model.published.failures import Failures
 from ledgerpress.model.published.findings import Finding, FindingSummary
 from ledgerpress.model.published.groups import Agent, Goal
@@ -116,6 +116,7 @@ class FiguresDocument(GoalFigures, AgentFigures, RunFigures, MeasuresAndSlices):
     current: Annotated[CurrentFigures, Since("0.2.0")]
     stale: Annotated[Stale, Since("0.2.0")]
     left_out: Annotated[LeftOutTasks, Since("0.2.0")]
+    latest_run: Annotated[LatestRun | None, "Null unless an agent has two runs.", Since("0.2.0")]
     finding_kinds: dict[str, FindingSummary]
     findings: Annotated[
         dict[str, dict[str, Finding]],
