@@ -33,6 +33,7 @@ def test_the_front_door_stays_small_at_its_worst(tmp_path):
     )
     lines = [row(goal=f"{'g' * 200}{n}", ts="2026-01-01") for n in range(3) for _ in range(20)]
     lines += [row(v, why="exit=1", claimed=True) for v in (True, False, None) * 3] + [row(False, "f")] * 20
+    lines += [row(v, task="broke", commit=str(v) * 99, ts="2026-01-02") for v in (True, False)]
     write_ledger(tmp_path / "ledger.jsonl", [*lines, b"oops", row(control=True), {"intent": "k"}])
     run("render", "ledger.jsonl", cwd=tmp_path)
     # Leaves room for counts in the billions.

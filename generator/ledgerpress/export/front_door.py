@@ -68,6 +68,16 @@ def evidence(figures: FiguresDocument, index: SnapshotIndex) -> dict[str, Any]:
     return absolute if len(stored_bytes(absolute)) <= _MOST_BYTES else _evidence(figures, index, None)
 
 
+def _regressions(figures: FiguresDocument) -> dict[str, Any]:
+    """Returns a key that gives the latest range of commits in which something broke, if there is one."""
+    found = figures["regressions"]
+    if not found["count"]:
+        return {}
+    ends = (found["listed"][0]["before"], found["listed"][0]["after"])
+    latest = "..".join(end[:12] if len(end) in (40, 64) else shortened(end, 20) for end in ends)
+    return {"regressions": {"count": found["count"], "latest": latest, "figure": "/regressions"}}
+
+
 def _evidence(figures: FiguresDocument, index: SnapshotIndex, site: str | None) -> dict[str, Any]:
     about, ledger, rest = figures["about"], figures["ledger"], figures["without_suspects"]
     hosted, base = about["raw_file_url"], site or ""
@@ -82,6 +92,7 @@ def _evidence(figures: FiguresDocument, index: SnapshotIndex, site: str | None) 
         "must_know": [
             {"says": in_brief(one, figures), "figure": one.address} for one in things_to_know(figures)
         ],
+        **_regressions(figures),
         "as_of": figures["totals"]["last"],
         "raw_file": {"url": raw_file} | {key: ledger[key] for key in ("sha256", "lines", "bytes")},
         "next": {

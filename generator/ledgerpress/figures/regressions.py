@@ -1,18 +1,23 @@
-"""Finds the cells that are failing now and had passed steadily, with the commits on either side.
+"""Finds the cells that passed steadily and are failing now, with the commits on either side.
 
-This needs no test of significance, unlike a change in a pass rate, so it names one broken test among
-thousands. A cell that had failed lately is left out, since a commit would be blamed for its flakiness.
+Unlike a change in a pass rate, this can name one broken test among thousands. To blame a commit for noise
+would be a false accusation, so it holds back as far as an agent's failures have been seen to go away again.
 """
+
+from math import comb
 
 import numpy as np
 
 from ledgerpress.figures.standing import with_cells
 from ledgerpress.figures.study.run_commits import in_push_order
 from ledgerpress.model.published.regressions import Regression, Regressions
-from ledgerpress.scan.columns import FAILED, PASSED, Column
+from ledgerpress.scan.columns import PASSED, Column
 from ledgerpress.scan.rows import Rows
 
 _STEADY_RESULTS = 10
+_NOISY_SHARE = 0.03
+_ODDS_AGAINST_CHANCE = 10
+_LONG_STREAK = 20
 _RANGES_LISTED = 20
 _TASKS_LISTED = 3
 
@@ -22,52 +27,120 @@ def regression_figures(rows: Rows, is_current: Column) -> Regressions:
         return {"count": 0, "listed": []}
     rows = with_cells(rows)
     tested = in_push_order(rows.tested())
-    latest = tested.latest_by("cell")
-    failing = np.intersect1d(latest["cell"][latest["verdict"] == FAILED], rows["cell"][is_current])
-    tested = tested.where(np.isin(tested["cell"], failing))
-    last_passes, next_rows = _steady_last_passes(tested)
-    first_failures = tested.where(next_rows)
-    before = tested["commit"][last_passes].astype(np.int64)
-    after = first_failures["commit"].astype(np.int64)
-    # A cell that both passed and failed at one commit is flaky.
-    is_named = (before > 0) & (after > 0) & (before != after)
-    ranges, first_failures = (before << 32 | after)[is_named], first_failures.where(is_named)
+    tested = tested.with_column("position", np.arange(len(tested)))
+    by_cell = tested.where(np.argsort(tested["cell"], kind="stable"))
+    breaks = _breaks(by_cell)
+    breaks = breaks.where(_is_still_run(breaks, tested, rows.where(is_current)))
+    breaks = _narrowed(breaks.where(_is_beyond_noise(breaks, by_cell)))
+    ranges = breaks.pair("before", "commit")
     distinct, starts = np.unique(ranges, return_index=True)
     newest = distinct[np.argsort(-starts)][:_RANGES_LISTED].tolist()
-    return {
-        "count": len(distinct),
-        "listed": [_regression(key, first_failures.where(ranges == key)) for key in newest],
-    }
+    return {"count": len(distinct), "listed": [_regression(breaks.where(ranges == key)) for key in newest]}
 
 
-def _steady_last_passes(tested: Rows) -> tuple[Column, Column]:
-    """Returns the positions of each steady cell's last pass and next failure, in order of that failure.
+def _breaks(by_cell: Rows) -> Rows:
+    """Returns, in order of testing, the first failure of each cell that passed steadily and never since.
 
-    `tested` is in order of testing, and each of its cells ends with a failure.
+    It adds the commit and position of the last pass, the position of the last result, and the lengths of the
+    streaks of passes and of failures.
     """
-    order = np.argsort(tested["cell"], kind="stable")
-    cells, is_pass = tested["cell"][order], tested["verdict"][order] == PASSED
-    passes = np.flatnonzero(is_pass)
-    last = passes[np.diff(cells[passes].astype(np.int64), append=-1) != 0]
-    start = np.maximum(np.searchsorted(cells, cells[last]), last + 1 - _STEADY_RESULTS)
-    failures_before = np.concatenate([[0], np.cumsum(~is_pass)])
-    steady = last[failures_before[last] == failures_before[start]]
-    steady = steady[np.argsort(order[steady + 1])]
-    return order[steady], order[steady + 1]
+    cells, is_pass = by_cell["cell"].astype(np.int64), by_cell["verdict"] == PASSED
+    is_first = np.diff(cells, prepend=-1) != 0
+    starts = np.flatnonzero(is_first | (is_pass != np.roll(is_pass, 1)))
+    lengths = np.diff(starts, append=len(cells))
+    is_final = np.diff(cells[starts], append=-1) != 0
+    final = np.flatnonzero(is_final & ~is_pass[starts] & ~is_first[starts])
+    final = final[is_first[starts[final - 1]] | (lengths[final - 1] >= _STEADY_RESULTS)]
+    at, commits, positions = starts[final], by_cell["commit"], by_cell["position"]
+    breaks = (
+        by_cell.where(at)
+        .with_column("before", commits[at - 1])
+        .with_column("passed_at", positions[at - 1])
+        .with_column("tested_at", positions[at + lengths[final] - 1])
+        .with_column("passes", lengths[final - 1])
+        .with_column("failures", lengths[final])
+    )
+    # A cell that both passed and failed at one commit is flaky.
+    breaks = breaks.where(
+        (breaks["before"] > 0) & (breaks["commit"] > 0) & (breaks["before"] != breaks["commit"])
+    )
+    return breaks.where(np.argsort(breaks["position"]))
 
 
-def _regression(key: int, first_failures: Rows) -> Regression:
-    names = first_failures.names
+def _is_still_run(breaks: Rows, tested: Rows, current: Rows) -> Column:
+    """A job that crashed has dropped no task, so its agent keeps those of its last commit with a pass."""
+    crashed = np.setdiff1d(current["agent"], current.having("verdict", PASSED)["agent"])
+    last_passes = tested.having("verdict", PASSED).latest_by("agent")
+    commit, position = np.zeros((2, tested.names.size("agent")), np.int64)
+    commit[last_passes["agent"]], position[last_passes["agent"]] = (
+        last_passes["commit"],
+        last_passes["position"],
+    )
+    agents, last = breaks["agent"], breaks["tested_at"]
+    was_run = (tested["commit"][last] == commit[agents]) | (last > position[agents])
+    is_still_run: Column = np.isin(breaks["cell"], current["cell"]) | (np.isin(agents, crashed) & was_run)
+    return is_still_run
+
+
+def _is_beyond_noise(breaks: Rows, by_cell: Rows) -> Column:
+    """Holds each break against its agent's recoveries, which are the passes that follow a failure.
+
+    If a cell's results came in a random order, its failures would all be last in one of `comb(results,
+    failures)` orders. That must be ten times rarer than the recoveries would explain, unless more cells broke
+    at once than have ever recovered.
+    """
+    follows = np.flatnonzero(np.diff(by_cell["cell"].astype(np.int64)) == 0) + 1
+    is_pass = by_cell["verdict"] == PASSED
+    later = by_cell.where(follows).with_column("recovered", is_pass[follows] & ~is_pass[follows - 1])
+    recoveries = later.where(later["recovered"])
+    cells = recoveries.distinct_by("agent", "task")[breaks["agent"]]
+    # One fix can mend many cells, and one flaky cell can recover at many commits. Each counts once.
+    occasions = np.minimum(cells, recoveries.distinct_by("agent", "commit")[breaks["agent"]])
+    streaks = zip(
+        breaks["passes"].tolist(), np.minimum(breaks["failures"], _LONG_STREAK).tolist(), strict=True
+    )
+    orders = np.array([float(comb(passes + failures, failures)) for passes, failures in streaks])
+    _, group, sizes = np.unique(breaks.pair("agent", "commit"), return_inverse=True, return_counts=True)
+    is_beyond: Column = (orders >= _ODDS_AGAINST_CHANCE * occasions) | (sizes[group] > cells)
+    return is_beyond & ~np.isin(breaks["agent"], _noisy_agents(later))
+
+
+def _noisy_agents(later: Rows) -> Column:
+    """Returns the agents of whose results over 3% are recoveries, at most of the commits where any passed."""
+    keys, step, results = np.unique(later.pair("agent", "commit"), return_inverse=True, return_counts=True)
+    passes, recoveries = (
+        np.bincount(step[chosen], minlength=len(keys))
+        for chosen in (later["verdict"] == PASSED, later["recovered"])
+    )
+    commits, noisy = (
+        np.bincount(keys[chosen] >> 32, minlength=later.names.size("agent"))
+        for chosen in (passes > 0, recoveries > _NOISY_SHARE * results)
+    )
+    return np.flatnonzero(2 * noisy > commits)
+
+
+def _narrowed(breaks: Rows) -> Rows:
+    """Gives an agent that missed a commit the narrower range that another agent has for the same task."""
+    _, first, group = np.unique(breaks.pair("task", "before"), return_index=True, return_inverse=True)
+    breaks = breaks.with_column("commit", breaks["commit"][first[group]])
+    latest_first = np.argsort(-breaks["passed_at"])
+    keys = breaks.pair("task", "commit")
+    distinct, first = np.unique(keys[latest_first], return_index=True)
+    return breaks.with_column(
+        "before", breaks["before"][latest_first[first]][np.searchsorted(distinct, keys)]
+    )
+
+
+def _regression(breaks: Rows) -> Regression:
+    names = breaks.names
     commits = ["", *names.texts["commit"]]
-    tasks = sorted(map(names.task.key, np.unique(first_failures["task"]).tolist()))
+    tasks = sorted(map(names.task.key, np.unique(breaks["task"]).tolist()))
     return {
-        "before": commits[key >> 32],
-        "after": commits[key & 0xFFFFFFFF],
-        "line": int(first_failures["line"][0]),
-        "agent": names.agent.key(int(first_failures["agent"][0]))
-        if first_failures.distinct("agent") == 1
-        else None,
-        "cells": len(first_failures),
+        "before": commits[breaks["before"][0]],
+        "after": commits[breaks["commit"][0]],
+        "line": int(breaks["line"][0]),
+        "agent": names.agent.key(int(breaks["agent"][0])) if breaks.distinct("agent") == 1 else None,
+        "cells": len(breaks),
         "tasks": len(tasks),
         "first_tasks": [{"goal": goal, "task": task} for goal, task in tasks[:_TASKS_LISTED]],
     }
