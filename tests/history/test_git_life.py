@@ -277,3 +277,29 @@ def test_jobs_with_a_segment_each_are_pointed_to_submit(tmp_path):
     write_ledger(tmp_path / "logs" / "windows.jsonl", [LOCAL, OLD, PUBLISHED])
     commit(tmp_path)
     assert snapshots(tmp_path) == 2
+
+
+def test_resolve_keeps_a_row_that_was_recorded_during_the_conflict(diverged):
+    conflict(diverged, "merge", "main")
+    run("record", "--goal", "g", "--task", "meanwhile", "--", "git", "--version", cwd=diverged)
+    run("resolve", cwd=diverged)
+    assert [one["task"] for one in rows_of(diverged)] == [
+        "old",
+        "published",
+        "old",
+        "local",
+        "old",
+        "meanwhile",
+    ]
+
+
+def test_resolve_counts_once_a_result_that_was_squashed_into_main(clone):
+    squashed = row(task="squashed", ts="2026-03-01T10:00:00Z")
+    git(clone, "branch", "side")
+    save(clone, OLD, squashed, PUBLISHED)
+    git(clone, "push")
+    git(clone, "switch", "side")
+    save(clone, OLD, squashed, LOCAL)
+    conflict(clone, "merge", "main")
+    run("resolve", cwd=clone)
+    assert rows_of(clone) == [OLD, squashed, PUBLISHED, LOCAL]

@@ -13,7 +13,11 @@ from ledgerpress.settings.load import load_settings
 from ledgerpress.system.git import GitError, commit_named, git_answer, published_ref, run_git
 
 _BASE, _OURS, _THEIRS = "123"
-_IMPORT_ID = re.compile(rb'"id": "[0-9a-f]{12}-[0-9]+-[0-9a-f]{16}')
+# A line with an import's id or a time of day stands for one result, however often it is met.
+_ONE_RESULT = re.compile(
+    rb'"id": "[0-9a-f]{12}-[0-9]+-[0-9a-f]{16}|[0-9][T ](?!00:00:00)[0-9]{2}:[0-9]{2}:[0-9]{2}'
+)
+_MARKER = re.compile(rb"([<=>|])\1{6}")
 
 
 def resolve_conflicts(folder: Path) -> Iterator[str]:
@@ -74,17 +78,22 @@ def _merged(path: Path, stages: dict[str, list[bytes]]) -> tuple[list[bytes], st
             "was joined. Abort, and make that change again on top of the published branch."
         )
     added = _without(second, Counter(base))
-    # Two runs can give the same line, and both count. An imported row has an id, and counts once.
-    imported = Counter(line for line in _without(first, Counter(base)) if _IMPORT_ID.search(line))
-    new = _without(added, imported)
-    twice = (
-        f" Both sides had imported {len(added) - len(new):,} more, which count once." if new != added else ""
-    )
+    # Both sides have a result after a squash or a cherry-pick. Other equal lines may be two runs, and count.
+    new = _without(added, Counter(filter(_ONE_RESULT.search, _without(first, Counter(base)))))
+    since = _appended_since(path, {*base, *ours, *theirs})
     which = "the published side" if published else "your side"
-    return (
-        first + new,
-        f"Resolved {path}: {len(first):,} lines of {which}, then {len(new):,} of the other.{twice}",
-    )
+    report = f"Resolved {path}: {len(first):,} lines of {which}, then {len(new):,} of the other."
+    if new != added:
+        report += f" Both sides had {len(added) - len(new):,} more, which count once."
+    if since:
+        report += f" The file had gained {len(since):,} more since the conflict, which come last."
+    return first + new + since, report
+
+
+def _appended_since(path: Path, known: set[bytes]) -> list[bytes]:
+    """Returns the lines at the file's end that git has on no side, such as those that `record` has added."""
+    lines = reversed(_lines(path.read_bytes(), path))
+    return list(takewhile(lambda line: line not in known and not _MARKER.match(line), lines))[::-1]
 
 
 def _without(lines: list[bytes], unwanted: Counter[bytes]) -> list[bytes]:
