@@ -27,7 +27,7 @@ collect_ignore = [] if os.name == "nt" else ["test_windows.py"]
 def pytest_itemcollected(item):
     kinds = {
         "browser": "browser" in item.fixturenames,
-        "workflow": item.path.name == "test_workflow.py",
+        "workflow": item.path.name in ("test_workflow.py", "test_team.py", "test_credentials.py"),
         "packaging": item.path.name == "test_packaging.py",
         "kill": item.path.name == "test_faults.py" or "killed" in item.originalname,
     }

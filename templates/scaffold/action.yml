@@ -79,12 +79,17 @@ runs:
             *) arguments+=("<< to_top >>$file") ;;
           esac
         done << "<<<" >> "$FILES"
-        # Git is given the token for this one command, and only for this server.
-        count=${GIT_CONFIG_COUNT:-0}
+        configure() {
+          local count=${GIT_CONFIG_COUNT:-0}
+          export "GIT_CONFIG_KEY_$count=$1" "GIT_CONFIG_VALUE_$count=$2" "GIT_CONFIG_COUNT=$((count + 1))"
+        }
+        # Git gets the token for this step and this server only. The empty values set aside the checkout's own
+        # token, which would be sent instead, and the machine's credential helpers, which would store this one.
+        configure "http.$GITHUB_SERVER_URL/.extraheader" ""
+        configure "credential.$GITHUB_SERVER_URL.helper" ""
         # shellcheck disable=SC2016
-        helper='!f() { echo username=x-access-token; echo "password=$TOKEN"; }; f'
-        env "GIT_CONFIG_COUNT=$((count + 1))" "GIT_CONFIG_KEY_$count=credential.$GITHUB_SERVER_URL.helper" \
-          "GIT_CONFIG_VALUE_$count=$helper" "$PROGRAM" -C "$GITHUB_ACTION_PATH/../../../$PROJECT" submit "${arguments[@]}"
+        configure "credential.$GITHUB_SERVER_URL.helper" '!f() { echo username=x-access-token; echo "password=$TOKEN"; }; f'
+        "$PROGRAM" -C "$GITHUB_ACTION_PATH/../../../$PROJECT" submit "${arguments[@]}"
 
     # A push made with GITHUB_TOKEN starts no workflow, but this event does.
     - name: Have the site rebuilt
