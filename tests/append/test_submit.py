@@ -149,8 +149,9 @@ def test_twenty_racing_jobs_give_every_row_once(apart):
     assert git(apart.origin, "rev-list", "--count", "evidence") == "20"
 
 
-@pytest.mark.parametrize("is_reachable", [True, False])
-def test_rows_that_cannot_be_pushed_are_kept_for_later(team, in_ci, is_reachable):
+@pytest.mark.parametrize(("settings", "is_reachable"), [("", True), ('branch = "evidence"', False)])
+def test_rows_that_cannot_be_pushed_are_kept_for_later(tmp_path, in_ci, settings, is_reachable):
+    team = Team(tmp_path, settings)
     job, other = team.job("a", row(), row(False, why=TOKEN)), team.job("b", row(), row(False, why=TOKEN))
     in_ci()
     mend = team.refuse_pushes()
@@ -163,8 +164,8 @@ def test_rows_that_cannot_be_pushed_are_kept_for_later(team, in_ci, is_reachable
     mend()
     in_ci(GITHUB_RUN_ID="78")
     run("submit", "results.jsonl", cwd=other)
-    for _ in range(2):
-        run("submit", kept, cwd=team.laptop)
+    for name in (kept.parent, kept, kept.parent / "*.jsonl"):
+        run("submit", name, cwd=team.laptop)
     in_ci()
     run("submit", "results.jsonl", cwd=other)
     assert [one["run"] for one in team.rows()] == ["78", "78", "77", "77"]
@@ -316,3 +317,43 @@ def test_an_existing_ledger_moves_to_a_branch_with_its_snapshots(tmp_path, monke
     git(tmp_path, "clone", team.origin.as_uri(), "reader")
     assert "agrees with: 3." in run("check", cwd=tmp_path / "reader").out
     assert (totals(tmp_path / "reader"), git(team.laptop, "ls-files", LEDGER)) == ((2, 1), "")
+
+
+def test_a_job_in_another_folder_starts_no_second_ledger(team):
+    job, before = team.job("a"), git(team.origin, "for-each-ref")
+    write_ledger(job / "tests" / "results.jsonl", [row()])
+    assert "ledgerpress -C .. submit" in run("submit", "results.jsonl", cwd=job / "tests", expect=2).err
+    assert git(team.origin, "for-each-ref") == before
+
+
+def test_a_mistake_in_the_options_is_no_crash_of_the_job(apart, in_ci):
+    job = apart.job("a", row())
+    in_ci()
+    assert "'pased'" in run("submit", "results.jsonl", "--field", "pased=ok", cwd=job, expect=2).err
+    assert git(apart.origin, "branch", "--list", "evidence") == ""
+    run("submit", "results.jsonl", "--from-path", "{goal}.jsonl", "--field", "task={goal}-{task}", cwd=job)
+
+
+@pytest.mark.parametrize("env", [GITHUB, {"CI": "true"}], ids=["GitHub", "another service"])
+def test_results_with_no_time_are_current_after_a_crash(apart, in_ci, env):
+    job = apart.job("a", row())
+    in_ci(env)
+    run("submit", "missing.xml", "--agent", "a", cwd=job)
+    in_ci(env, GITHUB_RUN_ID="78")
+    for _ in range(2):
+        assert "Warning" not in run("submit", "results.jsonl", cwd=job).err
+    git(apart.laptop, "pull")
+    figures = json.loads(run("report", "--json", cwd=apart.laptop).out)
+    assert (figures["totals"]["rows"], figures["current"]["passed"]) == (2, 1)
+
+
+def test_a_copy_of_the_ledger_adds_nothing_but_a_kept_result_like_an_early_one_does(apart):
+    job = apart.job("a")
+    for verdict in (True, False):
+        write_ledger(job / "results.jsonl", [row(verdict)])
+        run("submit", "results.jsonl", cwd=job)
+    assert "nothing was pushed" in run("submit", write_ledger(job / "copy.jsonl", apart.rows()), cwd=job).out
+    write_ledger(job / "results.jsonl", [row()])
+    run("submit", "results.jsonl", "--remote", "missing", cwd=job, expect=2)
+    run("submit", "ledgerpress-unsent", cwd=job)
+    assert [one["passed"] for one in apart.rows()] == [True, False, True]

@@ -45,6 +45,8 @@ class Options:
     is_permanent: bool = False
     """The rows will be appended to a ledger, so a date that could be two days is refused."""
     keep_home_paths: bool = False
+    will_be_dated: bool = False
+    """The caller gives a time to each row that has none, so that needs no warning."""
 
 
 Sink = Callable[[FileAccount, bytes, bool | str | None, str], object]
@@ -66,6 +68,11 @@ def convert(files: Sequence[InputFile], options: Options, sink: Sink) -> Account
             conversion.attempt(file)
     conversion.finish()
     return conversion.account
+
+
+def check_options(options: Options) -> None:
+    """Raises InputError for options with which no file could be read."""
+    _Conversion([], options, lambda *row: None)
 
 
 def _owner_of_side_file(file: InputFile, peers: Peers) -> str | None:
@@ -191,7 +198,7 @@ class _Conversion:
                 f"These files are in {len(formats)} formats ({', '.join(formats)}), and all are counted. If "
                 "some report the same results as others, or are no results, name only the right ones."
             )
-        if files and not self._has_times:
+        if files and not (self._has_times or self._options.will_be_dated):
             pattern = pattern_for_times([file.input.path for file in files])
             yield "No row has a time, so the results cannot be put in order or shown as a trend. " + (
                 f"To take it from each file's path, give --from-path '{pattern}'."

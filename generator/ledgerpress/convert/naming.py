@@ -85,7 +85,7 @@ class Namer:
                 f"--set ts={one_line(self._fixed['ts'])} is no time. Write it as 2026-02-01T10:00Z."
             )
         for pattern in self._patterns:
-            if not are_patterns_saved and not any(pattern.values(file.path) for file in files):
+            if files and not are_patterns_saved and not any(pattern.values(file.path) for file in files):
                 raise InputError(
                     f"--from-path '{one_line(pattern.text)}' matches the end of no path, such as "
                     f"{one_line(files[0].label)}. It must reach to the file's name, as '{{run}}/*' does."

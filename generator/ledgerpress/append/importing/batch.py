@@ -162,7 +162,13 @@ class Batch:
                 f"{'Each of ' * (len(rewritten) > 1)}{_named(rewritten)} has changed other than by growing "
                 "since it was imported, so it is taken for a new run, and all its rows are new."
             )
-        if repeated := {arrival: match.repeats for arrival, match in new.items() if match.repeats}:
+        # In CI, a job that wrote the same results as the one before it did run again.
+        repeated = {
+            arrival: match.repeats
+            for arrival, match in new.items()
+            if match.repeats and (arrival.is_timed or not self._job)
+        }
+        if repeated:
             rows = counted(sum(series.records.total() for series in repeated.values()), "row")
             run = next(iter(repeated.values())).first_row.get("run")
             earlier = f"in run '{one_line(shortened(str(run), 80))}'" if run else "with no run"

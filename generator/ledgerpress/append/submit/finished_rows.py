@@ -12,12 +12,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ledgerpress.append.importing.series import Job, clock_time, names_digest
+from ledgerpress.convert.inputs import named_files
 from ledgerpress.convert.records import Record
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.decode import decode_line
 from ledgerpress.ledger.segments import read_lines
 
 UNSENT_FOLDER = "ledgerpress-unsent"
+_DATED_BY_JOB = "when submitted"
 _ID = re.compile(
     r"(?P<place>[0-9a-f]{12})-(?P<number>[0-9]{1,9})-(?P<record>[0-9a-f]{16})-[0-9a-f]{8}(?P<job>.*)"
 )
@@ -36,9 +38,25 @@ def line_of(row: Record) -> bytes:
     return json.dumps(row, ensure_ascii=False).encode(errors="backslashreplace")
 
 
+def time_now() -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+
+
+def dated(line: bytes, now: str) -> bytes:
+    """Gives a row that has no time that of its job. Its `source` says so, as its id does not cover that."""
+    row = json.loads(line)
+    if row.pop("ts", None) is not None:
+        return line
+    return line_of({"ts": now} | row | {"source": {"ts": _DATED_BY_JOB} | row["source"]})
+
+
+def _has_own_time(row: Record) -> bool:
+    return bool(clock_time(row)) and row["source"].get("ts") != _DATED_BY_JOB
+
+
 def crash_row(name: str, why: str, names: Mapping[str, str], job: Job | None) -> Record:
     """Returns the failed row that stands for the results which a job did not write."""
-    now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    now = time_now()
     place, record = _digest(["crash", name, sorted(names.items())]), _digest(job.digest if job else now)
     row_id = "-".join([place[:12], "1", record[:16], names_digest(names), *([job.digest] if job else [])])
     return {
@@ -53,13 +71,23 @@ def crash_row(name: str, why: str, names: Mapping[str, str], job: Job | None) ->
     }
 
 
-def kept_rows(name: str) -> list[Record] | None:
+def split_off_kept(name: str) -> tuple[list[Record], list[str]]:
+    """Returns the kept rows in a file, folder or glob, and the names that stand for the rest of it."""
+    files = dict(named_files(name))
+    # A folder may hold a whole ledger, whose rows have ids too.
+    candidates = (file for file, is_in_folder in files.items() if not is_in_folder or file.match("rows-*"))
+    kept = {file: rows for file in candidates if (rows := _kept_rows(file))}
+    others = [str(file) for file in files if file not in kept] if kept else [name]
+    return [row for rows in kept.values() for row in rows], others
+
+
+def _kept_rows(file: Path) -> list[Record] | None:
     """Reads a file that `keep` wrote, whatever its name is now. Returns None for any other file."""
-    if not Path(name).is_file():
+    if not file.is_file():
         return None
     rows = []
     try:
-        for line in read_lines(Path(name)):
+        for line in read_lines(file):
             row = decode_line(line) if line.startswith(b"{") else None
             if not (isinstance(row, dict) and _id_of(row)):
                 return None
@@ -86,9 +114,14 @@ def lacking(rows: Iterable[Record], segments: Sequence[Path]) -> Iterator[Record
         if parts := _id_of(row):
             files[parts["place"], parts["number"], parts["job"]].append((row, parts))
     ledger = _series_at({place for place, _, _ in files}, segments) if files else {}
-    for (place, _, job), own in files.items():
+    last_numbers = dict(sorted((place, int(number)) for place, number, _ in files))
+    for (place, own_number, job), own in files.items():
         series, records = ledger[place], Counter(parts["record"] for _, parts in own)
-        if all(clock_time(row) for row, _ in own):
+        # Only a copy of a ledger has two series from one place. Its earlier ones are known by their numbers.
+        is_earlier = int(own_number) < last_numbers[place]
+        if is_earlier and records <= series.get((int(own_number), job), Counter()):
+            continue
+        if all(_has_own_time(row) for row, _ in own):
             holders = [key for key in series if series[key] & records]
         else:
             # Rows with no time are the same results only if they are their job's latest, as it was or grown.

@@ -7,6 +7,7 @@ reference and a temporary index, so the caller's checkout, index and branches ar
 import os
 import posixpath
 import secrets
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -18,7 +19,7 @@ from ledgerpress.errors import InputError
 from ledgerpress.leaks import redact_value
 from ledgerpress.ledger.append import appending
 from ledgerpress.ledger.segments import continuation_of, segments_among
-from ledgerpress.settings.load import past_settings
+from ledgerpress.settings.load import SETTINGS_FILES, past_settings
 from ledgerpress.settings.values import Settings
 from ledgerpress.system.git import GitError, commit_named, files_in, git_answer, run_git, write_commit
 
@@ -158,6 +159,8 @@ class RemoteLedger:
         files = files_in(self._folder, parent) if parent else self._committed_files()
         patterns = self._patterns(files)
         segments = segments_among(patterns, files)
+        if not segments and not (self._settings.source or self._ledger):
+            self._refuse_stray_ledger()
         if not segments and (has_magic(patterns[-1]) or (tip and not self._is_its_place(files))):
             raise InputError(
                 f"{self} holds no {patterns[-1]}. Push the project there first, or name the ledger's branch "
@@ -174,6 +177,15 @@ class RemoteLedger:
             copy.file(segment).write_bytes(self._git("cat-file", "blob", blob) if blob else b"")
         copy.changed.update(() if parent else copy.segments)
         return copy
+
+    def _refuse_stray_ledger(self) -> None:
+        """A job in the wrong folder would otherwise start a second ledger, which no site shows."""
+        settings = f":(top,glob)**/{SETTINGS_FILES[0]}"
+        if found := (git_answer(self._folder, "ls-files", "-z", "--", settings) or "").split("\0")[0]:
+            raise InputError(
+                f"This folder is not the project's, whose settings are {found}. Name that with -C, as in: "
+                f"ledgerpress -C {shlex.quote(posixpath.dirname(found) or '.')} submit FILE"
+            )
 
     def _committed_files(self) -> dict[str, str]:
         files = files_in(self._folder, "HEAD") if commit_named(self._folder, "HEAD") else {}

@@ -8,11 +8,18 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from ledgerpress.append.ci import is_unattended
+from ledgerpress.append.ci import ci_job, is_unattended
 from ledgerpress.append.importing import Batch, convert_batch, job_behind
-from ledgerpress.append.submit.finished_rows import crash_row, kept_rows, lacking, line_of
+from ledgerpress.append.submit.finished_rows import (
+    crash_row,
+    dated,
+    lacking,
+    line_of,
+    split_off_kept,
+    time_now,
+)
 from ledgerpress.append.submit.remote import LedgerCopy
-from ledgerpress.convert.conversion import Options
+from ledgerpress.convert.conversion import Options, check_options
 from ledgerpress.convert.inputs import STDIN, named_files
 from ledgerpress.convert.records import Record
 from ledgerpress.errors import InputError
@@ -37,23 +44,27 @@ class NamedResults:
         default_agent: str | None,
         again: bool,
     ) -> None:
-        self._ledger, self._options, self._again = ledger, options, again
-        self._allowed, self._default_agent = settings.allowed_secrets, default_agent
+        # A mistake in the options is no crash of the job, and must not leave a failed row for good.
+        check_options(replace(options, settings=settings))
         job = job_behind(names)
+        # Undated rows come before all others, so a crash, which has a time, would stay current for ever.
+        options = replace(options, will_be_dated=bool(job) if ci_job() else is_unattended())
+        self._ledger, self._options, self._again, self._now = ledger, options, again, time_now()
+        self._allowed, self._default_agent = settings.allowed_secrets, default_agent
         self._job = job and job._replace(id=json.dumps([job.id, default_agent]))
         self.warnings: list[str] = []
         self.has_unreadable_files = False
         self._finished: list[Record] = []
         to_convert = []
         for name in names:
-            if rows := kept_rows(name):
-                self._finished += map(self._redacted, rows)
-            elif (
-                is_unattended() and name != STDIN and not Path(name).is_fifo() and not any(named_files(name))
-            ):
+            if name == STDIN or Path(name).is_fifo():
+                to_convert.append(name)
+            elif is_unattended() and not any(named_files(name)):
                 self._note_crash(name, "The job ended without writing its results.")
             else:
-                to_convert.append(name)
+                rows, others = split_off_kept(name)
+                self._finished += map(self._redacted, rows)
+                to_convert += others
         self._batch = self._converted(to_convert) if to_convert else None
 
     def _converted(self, names: Sequence[str]) -> Batch | None:
@@ -112,6 +123,8 @@ class NamedResults:
         converted = []
         if self._batch is not None and self._batch.compare(segments, again=self._again):
             converted = list(self._batch.new_lines())
+        if self._options.will_be_dated:
+            converted = [dated(line, self._now) for line in converted]
         return [*converted, *map(line_of, lacking(self._finished, segments))]
 
     def account(self) -> tuple[list[str], list[str]]:
