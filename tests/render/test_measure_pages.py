@@ -9,7 +9,7 @@ import pytest
 
 from hostile import NAMES
 from reading import count_links, follow, listed_lines, settled
-from support import REPO, broken_links, row, run, site_of
+from support import REPO, broken_links, read_page, row, run, site_of
 
 NIGHTLY = REPO / "examples" / "nightly"
 ROWS = [json.loads(line) for line in (NIGHTLY / "content" / "ledger.jsonl").read_bytes().splitlines()]
@@ -52,6 +52,14 @@ def test_both_sites_verify_and_their_links_lead_somewhere(nightly, awkward):
     for site in (nightly, awkward):
         run("verify", site, cwd=site.parent)
         assert broken_links(site) == []
+
+
+def test_the_pages_show_only_what_tells_the_reader_something(nightly):
+    # Every agent runs every goal in both languages, so evening out the mix would repeat the pass rate.
+    assert "On shared" not in read_page(nightly / "slices").text
+    assert "dogwood-7b costs the least, at $0.0012, and passes 15.6%." in read_page(nightly / "agents").text
+    assert "In the whole ledger, 128 rows lack this measure." in read_page(nightly / "measures").text
+    assert "do not count towards how hard a task is" in read_page(nightly / "tasks").text
 
 
 def test_verify_refuses_an_amount_that_is_false_or_misplaced(nightly, tmp_path):
