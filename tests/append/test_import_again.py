@@ -245,3 +245,29 @@ def test_a_row_is_recognised_though_a_new_rule_removes_its_secret(tmp_path):
         import_table(tmp_path, f"b,fail,{why}", header="test,status,error")
         run("redact", cwd=tmp_path)
     assert results_in(tmp_path) == "b-"
+
+
+def test_a_row_of_totals_that_the_first_release_counted_does_not_make_the_file_new(tmp_path):
+    records = {"a": "14af34e3c1acc114", "b": "f494c475515715b4", "OVERALL": "6c2cf7fdc42a359f"}
+    as_first_released = [
+        {
+            "task": task,
+            "passed": task != "b",
+            "source": {"format": "CSV", "file": "r.csv", "id": f"e0124ead7dae-1-{record}"},
+        }
+        for task, record in records.items()
+    ]
+    write_ledger(tmp_path / "content" / "ledger.jsonl", as_first_released)
+    import_table(tmp_path, "a,1", "b,0", "OVERALL,1", header="task,passed")
+    assert results_in(tmp_path) == "a+ b- OVERALL+"
+
+
+def test_a_known_file_that_now_reads_otherwise_is_warned_of(tmp_path):
+    def read_by(column):
+        options = ("--field", f"passed={column}")
+        return import_table(tmp_path, "a,1,1", "b,1,0", header="test,ran,right", options=options).err
+
+    read_by("ran")
+    assert "now read" not in read_by("ran")
+    assert "with 2 passed, and they now read as 1 passed" in read_by("right")
+    assert results_in(tmp_path) == "a+ b+"

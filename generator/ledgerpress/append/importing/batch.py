@@ -162,6 +162,18 @@ class Batch:
                 f"{'Each of ' * (len(rewritten) > 1)}{_named(rewritten)} has changed other than by growing "
                 "since it was imported, so it is taken for a new run, and all its rows are new."
             )
+        whole = {each: match for each, match in self._matches.items() if match.known == each.records}
+        if reread := [
+            each
+            for each, match in whole.items()
+            if match.known_passes != each.file.tally.passed and not each.file.other_lines
+        ]:
+            before = sum(whole[each].known_passes for each in reread)
+            yield (
+                f"{_named(reread)}: the ledger has these results with {before:,} passed, and they now read "
+                f"as {sum(each.file.tally.passed for each in reread):,} passed. Rows are never rewritten. To "
+                "correct them, remove them from the ledger and import again."
+            )
         # In CI, a job that wrote the same results as the one before it did run again.
         repeated = {
             arrival: match.repeats

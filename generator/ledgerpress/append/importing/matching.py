@@ -29,6 +29,7 @@ class Match:
     series: tuple[str, int]
     """The place and number of the series that the file's new rows join."""
     known: Counter[str] = field(default_factory=Counter)
+    known_passes: int = 0
     is_known_by_time: bool = False
     known_trials: set[tuple[str, str]] = field(default_factory=set)
     was_rewritten: bool = False
@@ -96,7 +97,7 @@ class _Ledger:
         latest = own[-1] if own else here[-1] if here and here[-1].job is None else None
         if latest and latest not in self._taken and self._is_same_or_grown(arrival, latest):
             self._taken.add(latest)
-            return Match((latest.place, latest.number), latest.records)
+            return Match((latest.place, latest.number), latest.records, latest.passes)
         return None
 
     def match_elsewhere(self, arrival: Arrival) -> Match | None:
@@ -142,8 +143,8 @@ class _Ledger:
         if series.records == arrival.records or not series.records <= arrival.records:
             return series.records == arrival.records
         earlier = [each for each in self._at_place[series.place] if each.number < series.number]
-        whole_runs = [each for each in earlier if each.has_passes]
-        if not series.has_passes and whole_runs and whole_runs[-1].tasks == arrival.tasks:
+        whole_runs = [each for each in earlier if each.passes]
+        if not series.passes and whole_runs and whole_runs[-1].tasks == arrival.tasks:
             # The series was a rerun of the failures alone, and the file is the next whole run.
             return False
         size = series.records.total()
@@ -182,7 +183,12 @@ class _Ledger:
         known: Counter[str] = Counter()
         for each in series:
             known.update(each.records)
-        return Match((series[0].place, series[0].number), known, is_known_by_time=True)
+        return Match(
+            (series[0].place, series[0].number),
+            known,
+            sum(each.passes for each in series),
+            is_known_by_time=True,
+        )
 
     def _same_file_in_another_run(self, arrival: Arrival) -> Series | None:
         timed = self._holding_timed_records(arrival) if arrival.is_timed else []

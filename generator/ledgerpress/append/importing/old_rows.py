@@ -19,6 +19,7 @@ from ledgerpress.append.importing.series import (
     file_name_of,
 )
 from ledgerpress.convert.records import Record
+from ledgerpress.convert.totals import is_line_of_totals, names_a_summary
 from ledgerpress.leaks import redact_value
 from ledgerpress.ledger.segments import read_chunks
 
@@ -45,6 +46,10 @@ def update_old_series(arrivals: Sequence[Arrival], series: Sequence[Series]) -> 
 
 
 def _update(series: Series, arrival: Arrival, *, is_same_path: bool) -> None:
+    if is_same_path and not arrival.file.tool:
+        _forget_totals(series, arrival)
+    if not series.old_rows:
+        return
     old_rows = [redact_value(row) for row in series.old_rows]
     old_format = old_rows[0]["source"].get("format")
     if arrival.file.tool and old_format in ("JSON", "JSON Lines"):
@@ -60,6 +65,23 @@ def _update(series: Series, arrival: Arrival, *, is_same_path: bool) -> None:
         series.records[OTHER_RECORD] -= len(old_rows) - len(unpaired)
         series.records = +series.records + Counter(digests)
         series.old_rows = unpaired
+
+
+def _forget_totals(series: Series, arrival: Arrival) -> None:
+    """Release 0.1.0 took some rows of totals for results. The file no longer gives them, yet is the same."""
+    tasks = {str(row["task"]) for row in arrival.rows() if row["task"]}
+    results = [
+        row
+        for row in series.old_rows
+        if str(row.get("task")) in tasks
+        or not (names_a_summary(row["task"]) if row.get("task") else is_line_of_totals(_without_names(row)))
+    ]
+    series.records -= Counter({OTHER_RECORD: len(series.old_rows) - len(results)})
+    series.old_rows = results
+
+
+def _without_names(row: Record) -> Record:
+    return {key: value for key, value in row.items() if key not in ("goal", "task")}
 
 
 def _paired(old_rows: list[Record], series: Series, arrival: Arrival) -> tuple[list[str], list[Record]]:

@@ -139,7 +139,7 @@ class Series:
     last_record: str = OTHER_RECORD
     times: set[str | None] = field(default_factory=set)
     """Up to two of its rows' times, which is enough to tell whether they all have the same."""
-    has_passes: bool = False
+    passes: int = 0
     tasks: int = 0
     trials: set[tuple[str, str]] = field(default_factory=set)
     """The trial id and verdict of each row whose trial id is in an arriving file."""
@@ -181,7 +181,7 @@ def read_series(segments: Sequence[Path], arrivals: Sequence[Arrival]) -> list[S
         series.records[record] += 1
         series.last_record, series.job = record, parts[5]
         series.tasks += task_hash(row)
-        series.has_passes |= row.get("passed") is True
+        series.passes += row.get("passed") is True
         if len(series.times) < 2:
             series.times.add(clock_time(row))
         # Release 0.1.0 read some tools' files as anyone's JSON, and kept their `uuid` as it was.
