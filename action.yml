@@ -122,7 +122,7 @@ runs:
             exit 2
           fi
         fi
-        "$PROGRAM" verify site "${since[@]}" ${raw_file:+--raw-file "$raw_file"}
+        "$PROGRAM" verify site --no-rebuild "${since[@]}" ${raw_file:+--raw-file "$raw_file"}
         latest=$(jq -j .latest site/snapshots/index.json)
         {
           echo "raw-file=$raw_file"

@@ -13,6 +13,7 @@ from support import row, run, write_ledger
 
 DAY = 86_400
 KEY_VARIABLE = "LEDGERPRESS_SIGNING_KEY"
+FIGURES_VERIFIED = "The figures are verified. The pages were not reproduced: --no-rebuild was given."
 FIRST, LATEST = "2026-09-21-26", "2026-09-22-34"
 
 
@@ -48,8 +49,8 @@ def copy_of(site, folder):
 
 
 def verify(site, *options, expect=0):
-    """Its output on one line, so that no test depends on where lines wrap."""
-    outcome = run("verify", site, *options, cwd=".", expect=expect)
+    """Checks the figures only. Gives its output on one line, so that no test depends on where lines wrap."""
+    outcome = run("verify", site, "--no-rebuild", *options, cwd=".", expect=expect)
     return " ".join((outcome.out + outcome.err).split())
 
 

@@ -99,6 +99,8 @@ def test_the_fixture_exercises_the_findings(released):
 def test_its_site_verifies(released):
     out = run("verify", "site", "--key", KEY, *SINCE, cwd=released).out
     assert "DIFFERS" not in out
+    assert "The pages were not reproduced: Ledgerpress 0.1.0 built them" in out.splitlines()[-1]
+    run("verify", "site", "--exact", cwd=released, expect=2)
 
 
 def test_runs_out_of_order_and_a_new_flag_past_the_limit_on_pages_break_nothing(tmp_path):
@@ -135,7 +137,9 @@ def test_its_proof_verifies_and_is_made_again(released):
 
 
 def test_its_project_builds_verifies_and_is_left_as_it_was(project):
-    assert "DIFFERS" not in run("verify", "site", *SINCE, cwd=project).out
+    out = run("verify", "site", *SINCE, cwd=project).out
+    assert "DIFFERS" not in out
+    assert "ok       Reproduction" in out
     run("check", "README.md", cwd=project)
     assert git(project, "status", "--porcelain") == ""
 

@@ -72,7 +72,7 @@ jobs:
         run: |
           raw_file=()
           [ -f "$RUNNER_TEMP/site/data/ledger.jsonl" ] || raw_file=(--raw-file ledgerpress-upload/ledger.jsonl)
-          ledgerpress verify "$RUNNER_TEMP/site" "${raw_file[@]}"
+          ledgerpress verify "$RUNNER_TEMP/site" --no-rebuild "${raw_file[@]}"
 <% if not other_deployment %>
 
   build:
@@ -116,7 +116,7 @@ jobs:
           hosted=$(jq -r '.about.raw_file_url // empty' site/figures.json)
           # Fetched as readers will fetch it: it must be uploaded, and must not redirect to another host.
           [ -z "$hosted" ] || options+=(--raw-file "$hosted")
-          ledgerpress verify site "${options[@]}"
+          ledgerpress verify site --no-rebuild "${options[@]}"
       - name: Name the newest snapshot
         id: newest
         run: |

@@ -45,9 +45,8 @@ def test_builds_in_different_places_are_byte_identical(tmp_path):
 
 def test_render_then_plain_mkdocs_gives_the_same_site(tmp_path):
     write_ledger(tmp_path / "content" / "ledger.jsonl", [row(ts="2026-01-01"), row(False, ts="2026-01-09")])
+    (tmp_path / "mkdocs.yml").write_text("INHERIT: build/.mkdocs.yml\nsite_author: The project's own\n")
     run("render", cwd=tmp_path)
-    with (tmp_path / "mkdocs.yml").open("a") as config:
-        config.write("site_author: The project's own\n")
     run_process("build", "--strict", cwd=tmp_path, command=[sys.executable, "-m", "mkdocs"])
     plain = tree(tmp_path / "site")
     run("build", cwd=tmp_path)

@@ -34,7 +34,7 @@ def test_two_builds_at_once_leave_one_whole_site(tmp_path):
         started("build", "b.jsonl", cwd=tmp_path) as second,
     ):
         assert (first.wait(), second.wait()) == (0, 0)
-    run("verify", "site", cwd=tmp_path)
+    run("verify", "--no-rebuild", "site", cwd=tmp_path)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.jsonl", "b.jsonl", "site"]
 
 

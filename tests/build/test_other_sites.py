@@ -9,6 +9,7 @@ from support import REPO, broken_links, read_page, row, run, run_process, tree, 
 
 MKDOCS, ZENSICAL = ([sys.executable, "-m", name] for name in ("mkdocs", "zensical"))
 NAMES = [name for name in PRINTABLE if name.startswith(("<script", "--8<--", "1. (c)", "**bold"))]
+NOT_REPRODUCED = "The figures are verified. The pages were not reproduced: they were made with"
 MANUAL = """\
 site_name: Manual
 docs_dir: manual
@@ -77,7 +78,9 @@ def manual(request, tmp_path_factory):
 
 
 def test_inside_an_existing_site_the_pages_verify_and_link_up(manual):
-    assert run("verify", "evidence", cwd=manual).out.endswith("Verified.\n")
+    last_line = run("verify", "evidence", cwd=manual).out.splitlines()[-1]
+    assert last_line.startswith(f"{NOT_REPRODUCED} the theme of the site that they are in")
+    assert "made with the theme of the site that they are in" in read_page(manual / "evidence").text
     assert [fault for fault in dead_links(manual) if fault[0].startswith("evidence/")] == []
     goals = read_page(manual / "evidence" / "goals").text
     assert [name for name in NAMES if name not in goals] == []
@@ -141,7 +144,9 @@ def test_the_override_in_the_docs(tmp_path):
     text = read_page(tmp_path / "site").text
     assert "1 of 2 rows passed (50.0%)" in text
     assert "Questions about these 2 rows" in text
-    run("verify", "site", cwd=tmp_path)
+    assert "made with the publisher's own templates" in text
+    assert f"{NOT_REPRODUCED} the publisher's own templates" in run("verify", "site", cwd=tmp_path).out
+    run("verify", "site", "--exact", cwd=tmp_path, expect=2)
     (tmp_path / "ledgerpress.toml").write_text("")
     run("render", cwd=tmp_path)
     assert "Questions about" not in (tmp_path / "build" / "index.md").read_text("utf-8")
@@ -180,7 +185,8 @@ def zensical_site(tmp_path_factory):
 
 def test_zensical_builds_a_site_that_verifies(zensical_site):
     assert b'content="zensical' in (zensical_site / "index.html").read_bytes()
-    assert run("verify", ".", cwd=zensical_site).out.endswith("Verified.\n")
+    assert f"{NOT_REPRODUCED} another builder" in run("verify", ".", cwd=zensical_site).out
+    assert "made with another builder" in read_page(zensical_site / "goals").text
     assert dead_links(zensical_site) == []
     assert [name for name in NAMES if name not in read_page(zensical_site / "goals").text] == []
     assert not (zensical_site / ".theme").exists()

@@ -60,7 +60,7 @@ def test_the_site_publishes_them_and_every_recount_agrees(site):
     assert {name: each["rows"] for name, each in figures["agents"].items()} == {"gpt-4o": 6}
     assert (site / "data" / "ledger.jsonl").read_bytes() == (site.parent / "ledger.jsonl").read_bytes()
     assert "GPT-4o" in (site / "method" / "index.html").read_text("utf-8")
-    assert "GPT-4o=gpt-4o" in run("verify", site, cwd=site.parent).out
+    assert "GPT-4o=gpt-4o" in run("verify", "--no-rebuild", site, cwd=site.parent).out
     run_process(site, cwd=site.parent, command=[sys.executable, site / "recount.py"])
     assert {(each.task, each.agent) for each in ledgerpress.read_rows(project=site.parent)} == {
         ("one", "gpt-4o")

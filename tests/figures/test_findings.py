@@ -152,7 +152,7 @@ def test_its_counts_link_to_as_many_rows(troubled, host, open_tab):
 
 
 def test_its_site_verifies_strictly(troubled):
-    run("verify", "--strict", troubled, cwd=troubled.parent)
+    run("verify", "--no-rebuild", "--strict", troubled, cwd=troubled.parent)
 
 
 @pytest.mark.parametrize(

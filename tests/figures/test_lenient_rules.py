@@ -184,7 +184,9 @@ def test_a_snapshot_has_it_for_its_own_lines(site):
 
 
 def test_verify_says_it_last(site):
-    ending = " ".join(run("verify", site, "--strict", cwd=site.parent).out.rpartition("CAUTION:")[2].split())
+    ending = " ".join(
+        run("verify", "--no-rebuild", site, "--strict", cwd=site.parent).out.rpartition("CAUTION:")[2].split()
+    )
     assert ending.startswith("The settings are lenient. The default rules give 1 of 10 rows passed (10.0%).")
 
 
@@ -193,6 +195,6 @@ def test_verify_recomputes_it(site, tmp_path):
     figures = site_figures(copy)
     del figures["findings"]["lenient-rules"], figures["finding_kinds"]["lenient-rules"]
     (copy / "figures.json").write_text(json.dumps(figures))
-    said = run("verify", copy, cwd=tmp_path, expect=1).out
+    said = run("verify", "--no-rebuild", copy, cwd=tmp_path, expect=1).out
     assert "/findings/lenient-rules is nothing" in said
     assert "CAUTION: The settings are lenient" in said

@@ -160,7 +160,7 @@ def test_a_bad_merge_that_was_pushed_can_be_declared(diverged):
     follow(run("check", cwd=diverged, expect=1).err, diverged)
     commit(diverged)
     run("build", cwd=diverged)
-    run("verify", "site", cwd=diverged)
+    run("verify", "--no-rebuild", "site", cwd=diverged)
     assert "what changed, and why" in read_page(diverged / "site" / "corrections").text
 
 

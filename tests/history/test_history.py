@@ -275,7 +275,7 @@ def test_a_published_snapshot_keeps_its_id_through_any_rewrite(tmp_path, ledger)
     kept = snapshots_of(tmp_path)["2026-03-04-4"]
     assert (kept["counts"]["failed"], kept["page"]) == (2, "full")
     run("build", cwd=tmp_path)
-    run("verify", "site", cwd=tmp_path)
+    run("verify", "--no-rebuild", "site", cwd=tmp_path)
 
 
 def test_a_snapshot_that_git_has_lost_can_be_put_back_and_amended(tmp_path, ledger):

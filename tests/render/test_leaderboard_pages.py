@@ -92,7 +92,7 @@ def test_badges_and_tables(site):
 
 
 def test_verify_catches_a_false_rank_badge_and_rival(site, tmp_path):
-    run("verify", "--strict", site, cwd=tmp_path)
+    run("verify", "--no-rebuild", "--strict", site, cwd=tmp_path)
     copy = shutil.copytree(site, tmp_path / "site")
     edits = {
         "agents/index.html": ('weak/rank_best">4<', 'weak/rank_best">2<'),
@@ -101,7 +101,7 @@ def test_verify_catches_a_false_rank_badge_and_rival(site, tmp_path):
     }
     for path, (true, false) in edits.items():
         (copy / path).write_text((copy / path).read_text("utf-8").replace(true, false), "utf-8")
-    out = run("verify", copy, cwd=tmp_path, expect=1).out
+    out = run("verify", "--no-rebuild", copy, cwd=tmp_path, expect=1).out
     assert [path for path in edits if path not in out] == []
 
 

@@ -50,7 +50,7 @@ def test_the_example_is_what_its_generator_writes():
 
 def test_both_sites_verify_and_their_links_lead_somewhere(nightly, awkward):
     for site in (nightly, awkward):
-        run("verify", site, cwd=site.parent)
+        run("verify", "--no-rebuild", site, cwd=site.parent)
         assert broken_links(site) == []
 
 
@@ -70,7 +70,7 @@ def test_verify_refuses_an_amount_that_is_false_or_misplaced(nightly, tmp_path):
     page.write_text(
         text.replace("/agents/birch-1/measures/cost/count", "/agents/birch-2/measures/cost/count"), "utf-8"
     )
-    report = " ".join(run("verify", site, cwd=tmp_path, expect=1).out.split())
+    report = " ".join(run("verify", "--no-rebuild", site, cwd=tmp_path, expect=1).out.split())
     assert f"shows '€{total:.2f}' for /totals/measures/cost/sum" in report
     assert "/agents/birch-2/measures/cost/count in the row of 'birch-1'" in report
 

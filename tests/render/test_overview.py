@@ -187,7 +187,7 @@ def test_every_file_tells_the_same_story(site):
         assert "1 agent used to pass, and from 2026-03-13 every check has failed." in text
     badges = [json.loads((site / name).read_bytes()) for name in ("badge.json", "badge-current.json")]
     assert [badge["message"] for badge in badges] == ["282 of 402 (70.1%)", "8 of 19 (42.1%)"]
-    run("verify", "--strict", site, cwd=site.parent)
+    run("verify", "--no-rebuild", "--strict", site, cwd=site.parent)
 
 
 def test_tables_set_now_beside_all_time_and_counts_lead_to_their_rows(site, host, open_tab):

@@ -289,6 +289,7 @@ def test_the_linters_accept_every_workflow(story, program, tmp_path):
     [checks_only] = tmp_path.glob(".github/workflows/ledgerpress*.yml")
     (tests := story.runner.scratch / "tests.yml").write_text(tests_workflow())
     workflows = [story.repo / WORKFLOW, checks_only, tests, *sorted(REPO.glob(".github/workflows/*.yml"))]
+    workflows.append(REPO / "docs" / "watch.yml")
     run_process(*workflows, cwd=REPO, command=[program("actionlint"), "-shellcheck", program("shellcheck")])
     beside_python = shutil.which("zizmor", path=sysconfig.get_path("scripts"))
     zizmor = [beside_python or program("zizmor"), "--offline", "--strict-collection"]
@@ -440,7 +441,9 @@ def test_a_team_gets_each_result_once_and_a_site_that_verifies(team, tmp_path):
     }
     assert len({(one["run"], one["agent"], one["task"]) for one in rows}) == len(rows)
     assert git(team.runner.origin, "rev-parse", "main") == team.commits[-1]
-    assert run("verify", team.runner.live_url, cwd=tmp_path).out.endswith("Verified.\n")
+    assert (
+        "The figures are verified." in run("verify", "--no-rebuild", team.runner.live_url, cwd=tmp_path).out
+    )
 
 
 def test_the_teams_site_names_the_commit_that_broke_it_and_the_crash(team):

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from audit_support import (
+    FIGURES_VERIFIED,
     FIRST,
     LATEST,
     copy_of,
@@ -37,7 +38,7 @@ def test_it_says_what_it_checked_and_what_it_did_not(honest):
     assert "2 snapshots and 1 diff recomputed" in out
     limits = out.partition("Not checked:")[2]
     assert all(text in limits for text in ("Charts", "not signed", "history was rewritten", "recount.py"))
-    assert out.endswith("Verified.")
+    assert out.endswith(FIGURES_VERIFIED)
 
 
 def test_the_example_verifies_with_its_snapshots_and_notes(example_site):
@@ -50,7 +51,7 @@ def test_the_example_verifies_with_its_snapshots_and_notes(example_site):
 
 
 def test_hostile_names_verify(hostile_site):
-    assert verify(hostile_site, "--strict").endswith("Verified.")
+    assert verify(hostile_site, "--strict").endswith(FIGURES_VERIFIED)
 
 
 def test_an_empty_ledger_verifies(tmp_path):
@@ -272,7 +273,7 @@ def test_each_falsification_alone_is_caught(site, falsify, message):
     out = verify(site, expect=1)
     assert message in out
     assert "FAILED" in out
-    assert "Verified" not in out
+    assert FIGURES_VERIFIED not in out
 
 
 def test_a_reworded_page_is_held_to_its_roles(site):

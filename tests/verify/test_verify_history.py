@@ -8,7 +8,17 @@ import zipfile
 
 import pytest
 
-from audit_support import FIRST, LATEST, copy_of, edit_json, publish, replace_in, small_ledger, verify
+from audit_support import (
+    FIGURES_VERIFIED,
+    FIRST,
+    LATEST,
+    copy_of,
+    edit_json,
+    publish,
+    replace_in,
+    small_ledger,
+    verify,
+)
 from ledgerpress.failures import Classifier
 from ledgerpress.failures.causes import NO_OUTPUT
 from ledgerpress.model.verdicts import BUILT_IN_WORDS
@@ -59,7 +69,7 @@ def test_a_longer_ledger_extends_a_saved_snapshot(earlier, tmp_path):
 
 def test_only_since_catches_a_wholly_rebuilt_history(earlier, tmp_path):
     record = saved_from(tmp_path, [row(False), *small_ledger()[:25]])
-    assert verify(earlier).endswith("Verified.")
+    assert verify(earlier).endswith(FIGURES_VERIFIED)
     for options in ((), ("--accept-amendments",)):
         out = verify(earlier, "--since", record, *options, expect=1)
         assert "first 26 lines are no longer the same" in out
@@ -235,7 +245,7 @@ def test_what_another_version_did_differently_is_named_and_never_called_verified
     out = verify(site)
     assert named in out.partition("Could not be recomputed:")[2]
     assert "Partly checked" in out
-    assert "Verified" not in out
+    assert FIGURES_VERIFIED not in out
     verify(site, "--strict", expect=2)
 
 
@@ -334,4 +344,4 @@ def test_a_later_release_with_other_failure_rules_still_checks_every_count(
     for site in (ailang_site, old_site):
         out = verify(site)
         assert "figures.json: the classification of failures" in out
-        assert "Verified" not in out
+        assert FIGURES_VERIFIED not in out

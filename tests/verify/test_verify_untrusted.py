@@ -4,7 +4,16 @@ import threading
 
 import pytest
 
-from audit_support import copy_of, edit_json, publish, replace_in, servers, small_site, verify
+from audit_support import (
+    FIGURES_VERIFIED,
+    copy_of,
+    edit_json,
+    publish,
+    replace_in,
+    servers,
+    small_site,
+    verify,
+)
 from support import row
 
 
@@ -28,7 +37,7 @@ def serve():
 @pytest.mark.parametrize("status", [429, 503])
 def test_a_busy_server_is_asked_again_a_few_times(honest, serve, status):
     url, _ = serve(honest, lambda request, times: times < 3 and request.reply(status, Retry_After="86400"))
-    assert verify(url).endswith("Verified.")
+    assert verify(url).endswith(FIGURES_VERIFIED)
     url, asked = serve(honest, lambda request, times: request.reply(status))
     assert f"the server answered {status}" in verify(url, expect=2)
     assert len(asked) == 4
@@ -108,7 +117,7 @@ def test_an_endless_file_is_cut_off(honest, serve, monkeypatch):
     assert "over the limit" in verify(endless("figures.json", b""), expect=2)
     out = verify(endless("ledger.jsonl", (honest / "data" / "ledger.jsonl").read_bytes()))
     assert "after 34: a cache may be mixing two builds" in out
-    assert "Verified" not in out
+    assert FIGURES_VERIFIED not in out
 
 
 def test_a_link_in_a_folder_is_not_followed_out_of_it(honest, tmp_path):
@@ -146,4 +155,4 @@ def test_a_pattern_is_applied_but_cannot_hang_it(tmp_path, monkeypatch):
     out = verify(site, expect=2)
     assert "patterns ran too long" in out
     assert "1 of 2 tested rows passed" in out
-    assert "Verified" not in out
+    assert FIGURES_VERIFIED not in out

@@ -18,6 +18,7 @@ from ledgerpress.system.text import decoded
 
 _INHERIT = re.compile(rf"""^INHERIT: *(["']?)(.*)/{re.escape(CONFIG_FILE)}\1 *(#.*)?$""", re.MULTILINE)
 _UNDATED = "1990-01-01T00:00:00Z"
+_UNSEEN_SETTINGS = {"INHERIT", "dev_addr", "remote_branch", "remote_name", "site_dir", "strict", "watch"}
 
 
 def _own_config(project: Path) -> str:
@@ -38,6 +39,16 @@ def has_own_processing(project: Path) -> bool:
     text = _own_config(project)
     keys = ("plugins", "hooks", "markdown_extensions", "use_directory_urls", "custom_dir")
     return any(key in text for key in keys) or _theme_name(text) != "material"
+
+
+def has_own_settings(project: Path) -> bool:
+    """Whether the project's mkdocs.yml inherits ours, and sets anything that could show in the site."""
+    if inherited_docs_dir(project) is None:
+        return False
+    try:
+        return not set(yaml.load(_own_config(project), yaml.BaseLoader)) <= _UNSEEN_SETTINGS
+    except (yaml.YAMLError, TypeError):
+        return True
 
 
 def _theme_name(config: str) -> object:
@@ -87,10 +98,13 @@ def _yaml_text(path: Path) -> str:
     return "'" + str(path).replace("'", "''") + "'"
 
 
-def run_mkdocs(project: Path, pages: Path, site: Path, figures: FiguresDocument) -> None:
+def run_mkdocs(
+    project: Path, pages: Path, site: Path, figures: FiguresDocument, as_of: int | None = None
+) -> None:
     """Builds `site` from `pages`, which must be absolute and named by that path in its settings file."""
     # MkDocs dates the sitemap from this variable, or else from the clock.
-    as_of = int(datetime.fromisoformat(figures["totals"]["last"] or _UNDATED).timestamp())
+    if as_of is None:
+        as_of = int(datetime.fromisoformat(figures["totals"]["last"] or _UNDATED).timestamp())
     with _environment(SOURCE_DATE_EPOCH=str(as_of), NO_MKDOCS_2_WARNING="1"), _collected_warnings() as log:
         from mkdocs.commands.build import build
         from mkdocs.config import load_config

@@ -7,12 +7,14 @@ from pathlib import Path
 
 from ledgerpress.build.embedding import Host, fit_into_host, host_of
 from ledgerpress.build.hosting import raw_file_kept_out, size_warnings, upload_files
-from ledgerpress.build.mkdocs_run import has_own_processing, inherited_docs_dir, run_mkdocs
+from ledgerpress.build.mkdocs_run import has_own_processing, has_own_settings, inherited_docs_dir, run_mkdocs
 from ledgerpress.build.output import Workspace, check_replaceable
 from ledgerpress.build.set_aside import SetAside
-from ledgerpress.build.staging import stage
+from ledgerpress.build.staging import Replay, stage
 from ledgerpress.errors import InputError
 from ledgerpress.model.published.figures import FiguresDocument
+from ledgerpress.model.published.inputs import Customisation
+from ledgerpress.model.site import RAW_FILE
 from ledgerpress.notes.content import CONTENT
 from ledgerpress.project.evidence import Listener
 from ledgerpress.project.opening import Project
@@ -58,6 +60,10 @@ def _own_templates(project: Project, listener: Listener) -> AbstractContextManag
     return overriding(folder)
 
 
+def _theme_of(project: Project) -> list[Customisation]:
+    return ["mkdocs"] if has_own_settings(project.folder) else []
+
+
 def build_site(project: Project, out: Path, listener: Listener, *, strict: bool = False) -> FiguresDocument:
     with _replacing(out, "index.html", project) as workspace:
         pages, site = workspace.folder / "pages", workspace.folder / "site"
@@ -65,7 +71,16 @@ def build_site(project: Project, out: Path, listener: Listener, *, strict: bool 
         # The project's own MkDocs settings may add plugins, which should see the whole pages.
         edit = None if has_own_processing(project.folder) else set_aside.lighten
         with _own_templates(project, listener), chart_drawer() as charts:
-            figures = stage(project, pages, pages.as_posix(), listener, charts, strict=strict, edit=edit)
+            figures = stage(
+                project,
+                pages,
+                pages.as_posix(),
+                listener,
+                charts,
+                strict=strict,
+                edit=edit,
+                theme=_theme_of(project),
+            )
         listener.stage("Publishing with MkDocs")
         with raw_file_kept_out(project, pages, figures, listener):
             if edit:
@@ -78,15 +93,37 @@ def build_site(project: Project, out: Path, listener: Listener, *, strict: bool 
     return figures
 
 
+def rebuild_site(project: Project, replay: Replay, sitemap_time: int | None, site: Path) -> None:
+    """Builds a published site again, from a scratch project that holds its inputs and nothing to run."""
+    pages, set_aside = site.with_name("pages"), SetAside(site.parent)
+    with chart_drawer() as charts:
+        figures = stage(
+            project,
+            pages,
+            pages.as_posix(),
+            Listener(),
+            charts,
+            strict=False,
+            edit=set_aside.lighten,
+            replay=replay,
+        )
+    if project.settings.about.raw_file_url:
+        (pages / RAW_FILE).unlink()
+    set_aside.hold_data(pages)
+    run_mkdocs(project.folder, pages, site, figures, sitemap_time)
+    set_aside.restore(site)
+
+
 def render_markdown(
     project: Project, out: Path, listener: Listener, *, strict: bool = False
 ) -> FiguresDocument:
     """Writes a whole docs_dir, or pages that fit another site if `out` is within that site's docs_dir."""
     docs_dir, host = _seen_from(project.folder, out), host_of(out)
+    theme: list[Customisation] = ["host"] if host else _theme_of(project)
     with _replacing(out, "index.md", project) as workspace:
         pages = workspace.folder / "pages"
         with _own_templates(project, listener), chart_drawer() as charts:
-            figures = stage(project, pages, docs_dir, listener, charts, strict=strict)
+            figures = stage(project, pages, docs_dir, listener, charts, strict=strict, theme=theme)
         with raw_file_kept_out(project, pages, figures, listener):
             if host:
                 fit_into_host(pages)

@@ -2,9 +2,11 @@
 
 import os
 import shutil
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
+from ledgerpress.build.inputs import inputs_of, installed_versions
 from ledgerpress.errors import InputError
 from ledgerpress.export.descriptions import dataset_markup
 from ledgerpress.export.files import write_data
@@ -13,8 +15,9 @@ from ledgerpress.ledger.reader import rows_at
 from ledgerpress.model.aliases import with_aliases
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.published.history import Record
+from ledgerpress.model.published.inputs import INPUTS_FILE, Customisation, Versions
 from ledgerpress.model.site import RAW_FILE
-from ledgerpress.model.snapshot import snapshot_file, stored_hash
+from ledgerpress.model.snapshot import Snapshot, snapshot_file, stored_bytes, stored_hash
 from ledgerpress.notes.content import CONTENT, INTRODUCTION
 from ledgerpress.notes.writeups import read_content, refuse_wrong_claims
 from ledgerpress.project.evidence import Listener
@@ -40,6 +43,15 @@ _GENERATED_FOLDERS = (
     "verify",
 )
 _GENERATED_PAGES = ("notes/index.md", "404.md")
+_REPLACEABLE = "assets/icon.svg"
+
+
+class Replay(NamedTuple):
+    """What a published site gives in place of git, a signing key and the installation that built it."""
+
+    versions: Versions
+    snapshots: Sequence[Snapshot]
+    signatures: Mapping[str, bytes]
 
 
 def _refuse_to_shadow(site_paths: Iterable[str]) -> None:
@@ -67,13 +79,23 @@ def stage(
     *,
     strict: bool,
     edit: Callable[[str, str], str] | None = None,
+    theme: Sequence[Customisation] = (),
+    replay: Replay | None = None,
 ) -> FiguresDocument:
     """Fills `pages`, and uses the folder that it is in for scratch. Returns the figures.
 
     `edit` is given the path and text of each Markdown page that holds none of the maintainer's prose.
+    `theme` is what is customised about the MkDocs build that will follow.
     """
     raw_file = _created(pages / RAW_FILE)
-    evidence, timeline = read_timeline(project, listener, pages.parent, strict=strict, raw_file=raw_file)
+    evidence, timeline = read_timeline(
+        project,
+        listener,
+        pages.parent,
+        strict=strict,
+        raw_file=raw_file,
+        published=replay.snapshots if replay else None,
+    )
     history = sound_history(evidence, timeline)
     figures = history.today
     prose = read_content(project, history)
@@ -82,7 +104,18 @@ def stage(
 
     listener.stage("Writing pages")
     index, downloads = write_data(evidence, history, [writeup.page for writeup in prose.writeups], pages)
-    _write_signatures(pages, project, [snapshot.record for snapshot in history.live], listener)
+    inputs = inputs_of(project, evidence, prose, theme, replay.versions if replay else installed_versions())
+    (pages / INPUTS_FILE).write_bytes(stored_bytes(inputs.to_json()))
+    if replay:
+        for path, data in replay.signatures.items():
+            _created(pages / path).write_bytes(data)
+    else:
+        _write_signatures(pages, project, [snapshot.record for snapshot in history.live], listener)
+    if "markup" in inputs.customised:
+        listener.warn(
+            f"A page in {CONTENT}/ has a style, a script, a class or an unclosed tag, which could change "
+            "the page around it. So the site says that it is customised, and 'verify' will not reproduce it."
+        )
     content = SiteContent(
         figures=figures,
         examples={
@@ -94,6 +127,7 @@ def stage(
         history=history,
         index=index,
         writeups=prose.writeups,
+        inputs=inputs,
         is_signed=(pages / snapshot_file(index["latest"], "checkpoint")).is_file(),
     )
     with_prose = {writeup.page.site_path for writeup in prose.writeups}
@@ -103,6 +137,8 @@ def stage(
         _created(pages / path).write_bytes(text.encode())
     write_theme(mkdocs_config(content, docs_dir, dataset_markup(figures, index)), pages)
     for path, source in prose.attachments.items():
+        if (pages / path).exists() and path != _REPLACEABLE:
+            raise InputError(f"{CONTENT}/{path} would take the place of a generated file. Rename or move it.")
         shutil.copyfile(source, _created(pages / path))
     return figures
 
@@ -121,7 +157,8 @@ def _write_signatures(pages: Path, project: Project, records: Sequence[Record], 
     key = SigningKey.parse(text, KEY_VARIABLE)
     latest = max(records, key=lambda record: (record.lines, record.epoch))
     for snapshot_id, record in [(None, latest), *((record.id, record) for record in records)]:
-        files = {path: stored_hash((pages / path).read_bytes()) for path in bound_paths(snapshot_id)}
+        bound = [*bound_paths(snapshot_id), *([] if snapshot_id else [INPUTS_FILE])]
+        files = {path: stored_hash((pages / path).read_bytes()) for path in bound}
         statement = Statement(origin_of(key.name, record.epoch), record.lines, record.root, files)
         (pages / checkpoint_path(snapshot_id)).write_bytes(sign_note(statement.text(), key))
     (pages / KEY_FILE).write_bytes(f"{key.verifier.text()}\n".encode())

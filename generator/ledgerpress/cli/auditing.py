@@ -23,46 +23,74 @@ _raw_file_option = click.option(
     metavar="SNAPSHOT_FILE",
     help="A snapshot.json that you saved from the site earlier.",
 )
-@click.option("--accept-amendments", is_flag=True, help="With --since, accept declared rewrites of history.")
+@click.option(
+    "--keep",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Remember the site's newest snapshot and key here, and hold it to them next time.",
+)
+@click.option("--accept-amendments", is_flag=True, help="With --since or --keep, accept declared rewrites.")
 @click.option("--key", metavar="VKEY", help="Require signatures by this verifier key.")
 @_raw_file_option
 @click.option("--strict", is_flag=True, help="Exit 2 if any figure could not be recomputed.")
+@click.option("--exact", is_flag=True, help="As --strict, and exit 2 if the pages were not reproduced.")
+@click.option("--no-rebuild", is_flag=True, help="Check the figures only, as for a site that you just built.")
 def verify(
     site: str,
     since: Path | None,
+    keep: Path | None,
     accept_amendments: bool,
     key: str | None,
     raw_file: str | None,
     strict: bool,
+    exact: bool,
+    no_rebuild: bool,
 ) -> None:
-    """Recompute a published site from its raw file.
+    """Recompute a published site's figures, and reproduce its pages.
 
-    Compares figures.json, the snapshots, the CSV files and the numbers on the pages, and says what it could
-    not check. SITE_OR_URL may also be a proof from 'prove'. Exits with 1 on a mismatch, and with 2 if the
-    site could not be read.
+    Checks every figure against the raw file, then builds the site again from its published inputs and
+    compares every file. Nothing from the site is run. SITE_OR_URL may also be a proof from 'prove'. Exits
+    with 1 on a mismatch, and with 2 if the site could not be read.
 
     \b
     Example:
-      ledgerpress verify https://example.org/evidence/ --since saved-snapshot.json
+      ledgerpress verify https://example.org/evidence/ --keep audits
     """
     from ledgerpress.tlog.keys import VerifierKey
+    from ledgerpress.verify.keeping import Memory
     from ledgerpress.verify.signatures import check_proof, is_proof
     from ledgerpress.verify.since import read_saved
-    from ledgerpress.verify.site import Expectations, verify_site
+    from ledgerpress.verify.site import Expectations, checked_site
 
-    if accept_amendments and not since:
-        raise click.UsageError("--accept-amendments needs --since SNAPSHOT_FILE.")
+    if accept_amendments and not (since or keep):
+        raise click.UsageError("--accept-amendments needs --since SNAPSHOT_FILE or --keep DIR.")
+    if since and keep:
+        raise click.UsageError("--keep holds the site to a snapshot of its own, so leave out --since.")
+    if exact and no_rebuild:
+        raise click.UsageError("--exact asks for the pages to be reproduced, so leave out --no-rebuild.")
     verifier = None if key is None else VerifierKey.parse(key, "--key")
-    if not is_proof(site):
-        report = verify_site(
-            site, Expectations(read_saved(since) if since else None, accept_amendments, verifier, raw_file)
-        )
-    elif since or raw_file:
-        raise click.UsageError(f"{'--since' if since else '--raw-file'} is for a site, and this is a proof.")
-    else:
+    if is_proof(site):
+        for option, value in (("--since", since), ("--keep", keep), ("--raw-file", raw_file)):
+            if value:
+                raise click.UsageError(f"{option} is for a site, and this is a proof.")
         report = check_proof(Path(site), verifier)
+    else:
+        expected = Expectations(read_saved(since) if since else None, accept_amendments, verifier, raw_file)
+        memory = Memory(keep, site) if keep else None
+        with checked_site(site, memory.added_to(expected) if memory else expected) as checked:
+            report = checked.report
+            report.not_reproduced = "--no-rebuild was given." if no_rebuild else "building them failed."
+            try:
+                if not no_rebuild:
+                    from ledgerpress.reproduce.audit import reproduce
+
+                    reproduce(checked)
+            finally:
+                # A site must not escape its history by being impossible to build.
+                if memory:
+                    memory.update(checked)
     say(report.text())
-    click.get_current_context().exit(report.exit_code(strict=strict))
+    click.get_current_context().exit(report.exit_code(strict=strict, exact=exact))
 
 
 @click.command()

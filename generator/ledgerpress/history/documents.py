@@ -1,7 +1,7 @@
 """Opens a project's history, and works out each snapshot's figures and diffs when first asked for."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -162,11 +162,12 @@ def read_timeline(
     strict: bool = False,
     raw_file: Path | None = None,
     base: str | None = None,
+    published: Sequence[Snapshot] | None = None,
 ) -> tuple[Evidence, Timeline]:
     """Reads the ledger and its snapshots. It works on a copy, so an append meanwhile changes nothing."""
     raw_file = raw_file or scratch / "ledger.jsonl"
     evidence = gather(project, listener, strict=strict, raw_file=raw_file)
-    return evidence, Timeline(project, RawLedger(raw_file, evidence.scan), scratch, base)
+    return evidence, Timeline(project, RawLedger(raw_file, evidence.scan), scratch, base, published)
 
 
 def sound_history(evidence: Evidence, timeline: Timeline) -> History:

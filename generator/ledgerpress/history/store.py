@@ -45,6 +45,9 @@ class Store:
     def record_path(self, snapshot_id: str) -> Path:
         return self._snapshots / f"{snapshot_id}.json"
 
+    def figures_path(self, snapshot_id: str) -> Path:
+        return self._snapshots / f"{snapshot_id}{_FIGURES}"
+
     def amendment_path(self, number: int) -> Path:
         return self._amendments / f"{number}.json"
 
@@ -62,10 +65,10 @@ class Store:
         return records
 
     def has_figures(self, record: Record) -> bool:
-        return (self._snapshots / f"{record.id}{_FIGURES}").is_file()
+        return self.figures_path(record.id).is_file()
 
     def figures(self, record: Record) -> bytes:
-        path = self._snapshots / f"{record.id}{_FIGURES}"
+        path = self.figures_path(record.id)
         data = read_bytes(path).replace(b"\r\n", b"\n")
         if stored_hash(data) != record.figures_sha256:
             raise EvidenceError(
@@ -109,7 +112,7 @@ class Store:
         # The record goes last: without it the figures are not a snapshot.
         _write_whole(
             {
-                self._snapshots / f"{record.id}{_FIGURES}": data,
+                self.figures_path(record.id): data,
                 self.record_path(record.id): stored_bytes(frozen.to_json()),
             }
         )

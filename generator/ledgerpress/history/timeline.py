@@ -1,5 +1,6 @@
 """Gathers a project's snapshots, and finds those that the ledger no longer agrees with."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -28,8 +29,18 @@ def _content(record: Record) -> tuple[int, str, Counts]:
 
 
 class Timeline:
-    def __init__(self, project: Project, today: RawLedger, scratch: Path, base: str | None = None) -> None:
-        """`base` is the published branch before the change that is being checked, if that is known."""
+    def __init__(
+        self,
+        project: Project,
+        today: RawLedger,
+        scratch: Path,
+        base: str | None = None,
+        published: Sequence[Snapshot] | None = None,
+    ) -> None:
+        """`base` is the published branch before the change that is being checked, if that is known.
+
+        When a site is being reproduced, the snapshots that it `published` stand in for git.
+        """
         self.today, self._base = today, base
         self.store = Store(project.folder)
         self.project, self._scratch = project, scratch
@@ -45,7 +56,10 @@ class Timeline:
         """The number of lines in the longest earlier snapshot that a rewrite left untouched."""
         self._reconcile(self._stored())
         self.has_broken_files = bool(self.broken)
-        if project.is_own_ledger and project.settings.history == "git":
+        if published is not None:
+            today.hash_prefixes(lines=[snapshot.record.lines for snapshot in published])
+            self._reconcile(list(published))
+        elif project.is_own_ledger and project.settings.history == "git":
             self.add_git_snapshots()
         current = record_of(today.scan, epoch=len(self.amendments) + 1)
         self.live.setdefault((current.lines, current.epoch), Snapshot(current, "current"))

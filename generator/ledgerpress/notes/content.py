@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -77,7 +77,7 @@ class Page:
         return self.site_path.startswith("notes/")
 
 
-def _front_matter(file: TextFile) -> tuple[dict[str, str], int]:
+def front_matter(file: TextFile) -> tuple[dict[str, str], int]:
     match = _FRONT_MATTER.match(file.text)
     if not match:
         return {}, 0
@@ -104,7 +104,7 @@ def _front_matter(file: TextFile) -> tuple[dict[str, str], int]:
 
 def read_page(path: Path, site_path: str) -> Page:
     file = TextFile.read(path)
-    values, start = _front_matter(file)
+    values, start = front_matter(file)
     heading = _HEADING.match(file.text, start)
     title = values.get("title") or (heading[1] if heading else None)
     if heading and heading[1] == title and "](" not in title:
@@ -121,15 +121,20 @@ def read_page(path: Path, site_path: str) -> Page:
     return Page(file, site_path, title or path.stem, day, snapshot, description, author, start)
 
 
+def is_content(parts: Sequence[str]) -> bool:
+    """Whether a file at this path within content/ is a page or an attachment."""
+    name = parts[-1].lower()
+    # A README there is for people who browse the repository, and MkDocs would take it for an index.
+    is_wanted = name.endswith((".md", *_ATTACHMENTS)) and name != "readme.md"
+    return is_wanted and parts[0] not in _STORED and all(part and part[0] != "." for part in parts)
+
+
 def content_files(project_folder: Path) -> dict[str, Path]:
     """Returns the pages and attachments, by their path within the site."""
     root, found = project_folder / CONTENT, {}
     for path in root.rglob("*"):
         parts = path.relative_to(root).parts
-        is_wanted = path.suffix.lower() in (".md", *_ATTACHMENTS) and path.is_file()
-        # A README there is for people who browse the repository, and MkDocs would take it for an index.
-        is_wanted &= path.name.lower() != "readme.md"
-        if not is_wanted or parts[0] in _STORED or any(part.startswith(".") for part in parts):
+        if not (is_content(parts) and path.is_file()):
             continue
         if not path.resolve().is_relative_to(project_folder.resolve()):
             raise InputError(

@@ -12,6 +12,7 @@ from ledgerpress.history.documents import History
 from ledgerpress.model.entries import Row
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.published.history import SnapshotIndex
+from ledgerpress.model.published.inputs import Inputs
 from ledgerpress.model.site import RAW_FILE, Contents, Download, Section, badge_file, sections_of
 from ledgerpress.model.snapshot import INDEX_FILE
 from ledgerpress.model.verdicts import BUILT_IN_WORDS
@@ -39,6 +40,7 @@ class SiteContent:
     history: History
     index: SnapshotIndex
     writeups: Sequence[Writeup]
+    inputs: Inputs
     is_signed: bool
 
     @property
@@ -64,6 +66,7 @@ class Globals(TypedDict):
     has_history: bool
     site_url: str | None
     signed: bool
+    inputs: Inputs
     examples: Mapping[int, Row]
     downloads: Sequence[Download]
     has_unfinished_line: bool
@@ -138,6 +141,7 @@ def page_environment(content: SiteContent, links: Links, charts: Charts) -> Envi
             has_history=len(index["snapshots"]) > 1,
             site_url=figures["about"]["site_url"],
             signed=content.is_signed,
+            inputs=content.inputs,
             examples=content.examples,
             downloads=content.downloads,
             has_unfinished_line=content.has_unfinished_line,

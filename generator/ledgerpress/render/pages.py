@@ -1,5 +1,6 @@
 """Which pages a site has, and the rendering of them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
@@ -7,6 +8,7 @@ from typing import NamedTuple
 
 from ledgerpress.history.documents import NEWEST_IN_FULL, History
 from ledgerpress.model.published.figures import FiguresDocument
+from ledgerpress.model.published.inputs import CUSTOMISATIONS, Inputs
 from ledgerpress.model.site import slug
 from ledgerpress.model.snapshot import INDEX_FILE, amendment_file, diff_file, snapshot_file
 from ledgerpress.render.charts.orders import Charts
@@ -17,6 +19,7 @@ from ledgerpress.render.row_scopes import RowScopes
 from ledgerpress.scan.splits import reason_in
 
 _SNAPSHOTS_IN_THEME = 50
+_BEFORE_CONTENT = re.compile(r"---\n.*?\n---\n|<!doctype.*?<main>|", re.DOTALL)
 
 
 class Page(NamedTuple):
@@ -145,13 +148,25 @@ def example_lines(figures: FiguresDocument) -> set[int]:
     return lines
 
 
+def _with_notice(page: str, inputs: Inputs) -> str:
+    """Says at the top of a customised page that it is. No template does this, as one could be overridden."""
+    if not inputs.customised:
+        return page
+    means = " and ".join(CUSTOMISATIONS[kind] for kind in inputs.customised)
+    notice = (
+        f'\n<p class="lp-customised" data-search-exclude>These pages were made with {means}. '
+        "Ledgerpress can verify their figures, but not their words and charts.</p>\n\n"
+    )
+    return _BEFORE_CONTENT.sub(lambda before: before[0] + notice, page, count=1)
+
+
 def rendered_pages(content: SiteContent, charts: Charts) -> Iterator[tuple[str, str]]:
     """Yields each page's path and text. Pages with charts come last, once their charts are drawn."""
     links, scopes = Links(content.figures), RowScopes(content.history, content.index)
     environment, waiting = page_environment(content, links, charts), {}
     for path, template, context in _pages(content):
         links.folder = path.rpartition("/")[0]
-        text = environment.get_template(template).render(context)
+        text = _with_notice(environment.get_template(template).render(context), content.inputs)
         text += scopes.element(text) if path.endswith(".md") else ""
         if charts.are_awaited_in(text):
             waiting[path] = text

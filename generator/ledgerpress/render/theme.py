@@ -35,6 +35,7 @@ def mkdocs_config(content: SiteContent, docs_dir: str, dataset_markup: str) -> J
     config: Json = yaml.safe_load((templates_folder() / "mkdocs.yml").read_bytes())
     config["theme"]["custom_dir"] = f"{docs_dir}/{THEME_FOLDER}"
     config["extra"] |= {"synthetic": about["synthetic"], "dataset": dataset_markup}
+    config["extra"]["customised"] = bool(content.inputs.customised)
     config["extra"]["tabs"] = _tabs(content.sections)
     config |= {
         "site_name": for_material(about["title"]),

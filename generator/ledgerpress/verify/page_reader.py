@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from ledgerpress.model.site import FIGURES_FILE
+from ledgerpress.verify.hidden import hidden_nodes
 
 _HEADLINES = ".lp-lead, .lp-cards strong"
 _NAMES = "code, .lp-name"
@@ -42,6 +43,7 @@ class Shown:
     role: str | None
     """The `data-role` around a figure in a sentence."""
     words_before: str
+    is_hidden: bool = False
     in_headline: bool = False
     """Whether it is in the page's lead, or is the large number of a card."""
     heading: Heading | None = None
@@ -66,6 +68,9 @@ class Page:
     links: list[str]
     rows: list[TableRow] = field(default_factory=list)
     bare_headline_rates: list[str] = field(default_factory=list)
+    says_customised: bool = False
+    versions: str | None = None
+    """The versions that it says the site was built with."""
 
 
 def _decoded(pointer: str) -> str:
@@ -131,6 +136,12 @@ def read_page(data: bytes) -> Page:
     figures = {node.mem_id: _shown(node) for node in tree.css("[data-figure]")}
     names = {node.mem_id for node in tree.css(_NAMES)}
     page = Page(list(figures.values()), [link.attributes["href"] or "" for link in tree.css("a[href]")])
+    hidden = hidden_nodes(tree)
+    for node_id in hidden.intersection(figures):
+        figures[node_id].is_hidden = True
+    notices = (node.text() for node in tree.css(".lp-customised") if node.mem_id not in hidden)
+    page.says_customised = any("not their words and charts" in notice for notice in notices)
+    page.versions = next((node.text() for node in tree.css(".lp-versions")), None)
     for table in tree.css(_TABLES):
         page.rows += _rows(table, figures, names)
     for headline in tree.css(_HEADLINES):

@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from ledgerpress.errors import InputError
@@ -21,6 +21,14 @@ from ledgerpress.verify.required_pages import Required
 from ledgerpress.verify.trust import Allowance
 
 MOST_PAGES = 200_000
+
+
+class PageRead(NamedTuple):
+    """What a page says of how it was made."""
+
+    is_required: bool
+    says_customised: bool
+    versions: str | None
 
 
 def _linked(path: str, link: str) -> str | None:
@@ -71,11 +79,12 @@ def _fault(shown: Shown, documents: Documents) -> str | None:
 
 def check_pages(
     required: Mapping[str, Required], documents: Documents, allowance: Allowance, part: Part
-) -> set[str]:
-    """Checks every page that is required, listed or linked, and returns the other files that it came upon."""
+) -> tuple[dict[str, PageRead], set[str]]:
+    """Checks every page that is required, listed or linked. Returns those, and the other files found."""
     source = documents.source
     known = dict.fromkeys([*required, *source.listing()])
-    waiting, pages, numbers = [path for path in known if path.endswith(".html")], 0, 0
+    waiting, numbers = [path for path in known if path.endswith(".html")], 0
+    pages: dict[str, PageRead] = {}
     unplaced: list[str] = []
     while waiting:
         batch, waiting = waiting, []
@@ -92,7 +101,8 @@ def check_pages(
             page = read_page(data)
             if allowance.has_roles and path in required:
                 unplaced += (f"{one.address} on {path}" for one in without_roles(page, required[path]))
-            pages, numbers = pages + 1, numbers + len(page.figures)
+            pages[path] = PageRead(path in required, page.says_customised, page.versions)
+            numbers += len(page.figures)
             for fault in _faults_of_page(page, required.get(path), documents):
                 part.differs(path, fault)
             for target in (_linked(path, link) for link in dict.fromkeys(page.links)):
@@ -104,8 +114,8 @@ def check_pages(
         part.gaps.append(
             f"The place of {counted(len(unplaced), 'figure')} with no data-role, such as {unplaced[0]}."
         )
-    part.summary = f"{counted(numbers, 'addressed number')} on {counted(pages, 'page')}"
-    return {path for path in known if not path.endswith(".html")}
+    part.summary = f"{counted(numbers, 'addressed number')} on {counted(len(pages), 'page')}"
+    return pages, {path for path in known if not path.endswith(".html")}
 
 
 def _faults_of_page(page: Page, required: Required | None, documents: Documents) -> Iterator[str]:
@@ -116,6 +126,9 @@ def _faults_of_page(page: Page, required: Required | None, documents: Documents)
     if not page.figures:
         yield "has no addressed number, so nothing on it can be checked"
         return
-    addresses = {shown.address for shown in page.figures}
+    addresses = {shown.address for shown in page.figures if not shown.is_hidden}
+    if not addresses:
+        yield "hides every addressed number on it"
+        return
     yield from (f"does not show {address}" for address in required.shows if address not in addresses)
     yield from misplaced(page, required, documents.parsed)

@@ -68,6 +68,8 @@ class Report:
     """What an auditor must know even if everything agrees. It stands just above the last line."""
     is_obstructed: bool = False
     """The site's own rules kept part of it from being recomputed."""
+    not_reproduced: str | None = None
+    """Why the pages were not shown to be what the site's inputs give. It holds no free text from the site."""
 
     def part(self, title: str) -> Part:
         self.parts.append(Part(title))
@@ -81,8 +83,17 @@ class Report:
     def gaps(self) -> list[str]:
         return [gap for part in self.parts for gap in part.gaps]
 
-    def exit_code(self, *, strict: bool) -> int:
-        return 1 if self.mismatches else 2 if self.is_obstructed or (strict and self.gaps) else 0
+    def exit_code(self, *, strict: bool, exact: bool = False) -> int:
+        falls_short = ((strict or exact) and self.gaps) or (exact and self.not_reproduced)
+        return 1 if self.mismatches else 2 if self.is_obstructed or falls_short else 0
+
+    def last_line(self) -> str:
+        if self.mismatches:
+            return f"FAILED: {counted(self.mismatches, 'mismatch', 'mismatches')}."
+        pages = f" The pages were not reproduced: {self.not_reproduced}" if self.not_reproduced else ""
+        if self.gaps:
+            return f"Partly checked: all that could be recomputed agrees. The rest is named above.{pages}"
+        return f"The figures are verified.{pages}" if pages else "Verified."
 
     def text(self) -> str:
         lines = [line for part in self.parts for line in part.lines()]
@@ -93,9 +104,5 @@ class Report:
         lines += [_indented(f"CAUTION: {caution}", "") for caution in self.cautions]
         if self.mismatches:
             lines += [_indented(advice, "") for advice in self.advice]
-            lines.append(f"FAILED: {counted(self.mismatches, 'mismatch', 'mismatches')}.")
-        elif self.gaps:
-            lines.append("Partly checked: all that could be recomputed agrees. The rest is named above.")
-        else:
-            lines.append("Verified.")
+        lines.append(self.last_line())
         return "\n".join(lines)

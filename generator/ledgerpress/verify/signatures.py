@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ledgerpress.errors import EvidenceError, InputError
 from ledgerpress.model.published.history import Record
+from ledgerpress.model.published.inputs import INPUTS_FILE
 from ledgerpress.model.site import FIGURES_FILE, RAW_FILE
 from ledgerpress.tlog.checkpoints import (
     CHECKPOINT_FILE,
@@ -42,7 +43,10 @@ def _faults(
         yield f"is signed for the log {statement.origin}, not {origin_of(key.name, record.epoch)}"
     if (statement.lines, statement.root) != (record.lines, record.root):
         yield f"is signed for other lines than those of snapshot {record.id}"
-    for path in bound_paths(name):
+    # 0.1.0 published no inputs, so they are held to a checkpoint only if it names them.
+    inputs = [INPUTS_FILE] if INPUTS_FILE in statement.files else []
+    documents.fetch(inputs)
+    for path in (*bound_paths(name), *inputs):
         if path not in statement.files or statement.files[path] != documents.hashes.get(path):
             yield f"{path} is not the file that was signed"
 
@@ -54,11 +58,11 @@ def check_signatures(
     report: Report,
     *,
     has_key: bool,
-) -> None:
-    """Checks each checkpoint against the auditor's key or, if none is given, against the site's own."""
+) -> VerifierKey | None:
+    """Checks each checkpoint against the auditor's key or else the site's own, and returns that key."""
     if not given and not has_key:
         report.limits.append("Who published it: the site is not signed.")
-        return
+        return None
     part = report.part("Signatures")
     try:
         key = given or VerifierKey.parse(
@@ -67,7 +71,7 @@ def check_signatures(
     except InputError:
         part.summary = "not read"
         part.differs(KEY_FILE, "missing, or not a verifier key")
-        return
+        return None
     live = [snapshot.record for snapshot in history.live]
     signed: list[tuple[str | None, Record]] = [(None, record) for record in live[-1:]]
     signed += [(record.id, record) for record in live]
@@ -81,6 +85,7 @@ def check_signatures(
     part.summary = f"{counted(len(signed), 'checkpoint')}, against {whose} {key.name}+{key.id.hex()}"
     if not given:
         report.limits.append("Who holds the signing key. Give --key one that you have from elsewhere.")
+    return key
 
 
 def _holds(proof: Proof, statement: Statement) -> bool:

@@ -1,7 +1,8 @@
 """Verifies a whole site, part by part."""
 
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,7 @@ from ledgerpress.tlog.tree import Checkpoint
 from ledgerpress.verify.fetching.documents import Documents, refuse_newer_format
 from ledgerpress.verify.fetching.sources import Source, fetch_raw_file, hosted_at, open_source
 from ledgerpress.verify.history import PublishedHistory, read_history
-from ledgerpress.verify.pages import check_pages
+from ledgerpress.verify.pages import PageRead, check_pages
 from ledgerpress.verify.raw_file import RawFile
 from ledgerpress.verify.recomputing import Recomputer, check_figures
 from ledgerpress.verify.report import Part, Report, counted
@@ -48,7 +49,24 @@ class Expectations:
     """A file or an address, to be read in place of the site's own."""
 
 
-def verify_site(site: str, expected: Expectations) -> Report:
+@dataclass(frozen=True)
+class CheckedSite:
+    """A site whose figures have been checked, with what was read on the way."""
+
+    report: Report
+    documents: Documents
+    raw: RawFile
+    is_raw_file_given: bool
+    history: PublishedHistory
+    pages: Mapping[str, PageRead]
+    key: VerifierKey | None
+    limits_of_figures: list[str]
+    """Those of the report's limits that reproducing the site removes."""
+
+
+@contextmanager
+def checked_site(site: str, expected: Expectations) -> Iterator[CheckedSite]:
+    """Checks a site's figures. The copy of its raw file lasts until the block ends."""
     documents = Documents(open_source(site))
     published = _top_figures(documents)
     ledger = published["ledger"]
@@ -57,7 +75,7 @@ def verify_site(site: str, expected: Expectations) -> Report:
         most_bytes = 2 * ledger["bytes"] + 1_000_000
         raw = RawFile(Path(scratch, "ledger"), ledger["lines"])
         fetch_raw_file(documents.source, expected.raw_file, hosted_at(published), raw.path, most_bytes)
-        return _verify(raw, published, documents, expected)
+        yield _verify(raw, published, documents, expected)
 
 
 def _is_size(value: Any) -> bool:
@@ -76,7 +94,7 @@ def _top_figures(documents: Documents) -> Json:
     return published
 
 
-def _verify(raw: RawFile, published: Json, documents: Documents, expected: Expectations) -> Report:
+def _verify(raw: RawFile, published: Json, documents: Documents, expected: Expectations) -> CheckedSite:
     report, source = Report(), documents.source
     raw_part, figures_part, history_part = map(report.part, ("Raw file", "Figures", "Snapshots"))
     recomputer = Recomputer(raw, report)
@@ -102,7 +120,7 @@ def _verify(raw: RawFile, published: Json, documents: Documents, expected: Expec
 
     is_exact = not today.allowance.classification_may_differ and not raw_part.mismatches
     required = required_pages(ours, published, history, today.allowance)
-    files = check_pages(required, documents, today.allowance, report.part("Pages"))
+    pages, files = check_pages(required, documents, today.allowance, report.part("Pages"))
     table_hashes = check_tables(tables, source, files, today.allowance, tables_part)
     compared = list(map(table_path, tables))
     if index:
@@ -115,12 +133,14 @@ def _verify(raw: RawFile, published: Json, documents: Documents, expected: Expec
             today.scan, ours["failures"]
         ):
             tables_part.differs(ROW_INDEX_FILE, "is missing, or is not the index that the rows give")
-    _state_limits(files - {*documents.hashes, *compared}, history, report)
+    _state_limits(history, report)
+    unread = _not_read(files - {*documents.hashes, *compared})
+    report.limits += unread
     if (linked := hosted_at(published)) != expected.raw_file:
         report.limits.append(
             f"That {linked or RAW_FILE}, to which the site links, is the file that was read."
         )
-    check_signatures(expected.key, history, documents, report, has_key=KEY_FILE in files)
+    key = check_signatures(expected.key, history, documents, report, has_key=KEY_FILE in files)
     if expected.saved:
         accept = expected.accept_amendments
         check_since(
@@ -128,7 +148,7 @@ def _verify(raw: RawFile, published: Json, documents: Documents, expected: Expec
         )
     else:
         report.limits.append(
-            "Whether history was rewritten. Save a snapshot.json now, and give it to --since later."
+            "Whether history was rewritten. Use --keep DIR on each visit, or give --since a snapshot.json."
         )
     # A mismatch with --since alone is not the work of a cache, since the site agrees with itself.
     if source.is_remote and any(part.mismatches for part in report.parts if part.title != "Since"):
@@ -137,7 +157,7 @@ def _verify(raw: RawFile, published: Json, documents: Documents, expected: Expec
         )
     if today.allowance.is_other_version:
         report.advice.append(f"The site names Ledgerpress {today.allowance.version}; this is {__version__}.")
-    return report
+    return CheckedSite(report, documents, raw, bool(expected.raw_file), history, pages, key, unread)
 
 
 def _check_raw_file(
@@ -188,17 +208,20 @@ def _describe_figures(ours: FiguresDocument, agreed: int, part: Part) -> None:
             part.notes.append(f"Under the site's {kind}: {', '.join(f'{k}={v}' for k, v in own.items())}")
 
 
-def _state_limits(unread: set[str], history: PublishedHistory, report: Report) -> None:
+def _state_limits(history: PublishedHistory, report: Report) -> None:
     report.limits += [
         "That the runs happened, that every run was logged, or that the dates and commits are true.",
-        "Charts, scripts, styles and text without an address, including most words around a number.",
-        "The maintainer's own words, under /about.",
+        "That the maintainer's own words are true: the title, the description, notes and reasons.",
     ]
     if superseded := len(history.snapshots) - len(history.live):
         report.limits.append(
             f"{counted(superseded, 'superseded snapshot')}: no longer recomputable, "
             "and only compared with what the amendments recorded."
         )
+
+
+def _not_read(unread: set[str]) -> list[str]:
+    limits = ["Charts, scripts, styles and text without an address, including most words around a number."]
     others = sorted(
         path
         for path in unread - {RAW_FILE, KEY_FILE}
@@ -206,4 +229,5 @@ def _state_limits(unread: set[str], history: PublishedHistory, report: Report) -
     )
     if others:
         more = f" and {len(others) - _FILES_NAMED:,} more" if others[_FILES_NAMED:] else ""
-        report.limits.append(f"Other files: {', '.join(others[:_FILES_NAMED])}{more}.")
+        limits.append(f"Other files: {', '.join(others[:_FILES_NAMED])}{more}.")
+    return limits

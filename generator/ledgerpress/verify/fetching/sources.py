@@ -83,7 +83,8 @@ class FolderSource(Source):
 
     def listing(self) -> list[str]:
         files = (path.relative_to(self._root) for path in self._root.rglob("*") if not path.is_dir())
-        return sorted(path.as_posix() for path in files if not path.parts[0].startswith("."))
+        # Dot-files belong to git or the host, but a page among them would be served like any other.
+        return sorted(path.as_posix() for path in files if path.parts[0][0] != "." or path.suffix == ".html")
 
 
 def _split(address: str) -> SplitResult:
