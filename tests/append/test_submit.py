@@ -357,3 +357,11 @@ def test_a_copy_of_the_ledger_adds_nothing_but_a_kept_result_like_an_early_one_d
     run("submit", "results.jsonl", "--remote", "missing", cwd=job, expect=2)
     run("submit", "ledgerpress-unsent", cwd=job)
     assert [one["passed"] for one in apart.rows()] == [True, False, True]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the remote's side is a line of shell")
+def test_a_push_whose_answer_is_lost_is_not_made_twice(apart):
+    job = apart.job("a", row())
+    git(job, "config", "remote.origin.receivepack", 'f() { git receive-pack "$@"; exit 1; }; f')
+    assert "Pushed 1 row" in run("submit", "results.jsonl", "--again", cwd=job).out
+    assert len(apart.rows()) == 1

@@ -455,6 +455,7 @@ def test_the_teams_site_names_the_commit_that_broke_it_and_the_crash(team):
     for page in (read_page(live / regressed["page"]), read_page(live)):
         assert (broken[:12] in page.text, link in page.links) == (True, True)
     assert "The job ended without writing its results" in read_page(live / "failures").text
+    assert f"Failing since commit {broken[:12]}: test_parse." in read_page(live).text
 
 
 def test_a_teams_pull_request_writes_nothing_and_is_told_what_it_breaks_and_fixes(team, pages):

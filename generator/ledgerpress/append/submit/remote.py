@@ -77,6 +77,7 @@ class RemoteLedger:
         self._folder, self._settings, self.remote, self._ledger = folder, settings, remote, ledger
         self._ref = f"refs/ledgerpress/{secrets.token_hex(8)}"
         self._is_first_fetch = True
+        self._offered: str | None = None
         prefix = git_answer(folder, "rev-parse", "--show-prefix")
         if prefix is None:
             raise InputError(
@@ -217,6 +218,14 @@ class RemoteLedger:
         """Commits the copy on top of its parent, and pushes that. Git refuses if the branch has moved."""
         files = {segment: copy.file(segment) for segment in copy.changed}
         commit = write_commit(self._folder, copy.parent, files, message)
+        self._offered = commit
         options = ("--quiet", "--no-follow-tags", "--recurse-submodules=no")
         self._git("push", *options, "--", self.remote, f"{commit}:refs/heads/{self.branch}")
         return commit
+
+    def accepted_after_all(self, tip: str | None) -> str | None:
+        """Returns the commit last pushed if `tip` has it, as when only the answer to the push was lost."""
+        if not (tip and self._offered):
+            return None
+        is_there = git_answer(self._folder, "merge-base", "--is-ancestor", self._offered, tip) is not None
+        return self._offered if is_there else None

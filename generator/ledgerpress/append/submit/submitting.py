@@ -153,6 +153,8 @@ class Submission:
                     raise InputError(f"Cannot fetch {remote}. Git says: {error}") from None
                 time.sleep(pauses.pop(0) * random.uniform(1, 2))
                 continue
+            if commit := remote.accepted_after_all(tip):
+                return commit
             if tip not in refused_at:
                 pauses = list(_PAUSES_AFTER_FAILURE)
             elif pauses:
