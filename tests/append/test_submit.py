@@ -365,3 +365,11 @@ def test_a_push_whose_answer_is_lost_is_not_made_twice(apart):
     git(job, "config", "remote.origin.receivepack", 'f() { git receive-pack "$@"; exit 1; }; f')
     assert "Pushed 1 row" in run("submit", "results.jsonl", "--again", cwd=job).out
     assert len(apart.rows()) == 1
+
+
+def test_piped_results_get_the_default_agent_and_an_empty_pipe_is_a_crash(apart, in_ci):
+    job, report = apart.job("a"), '<testsuite><testcase classname="app" name="works"/></testsuite>'
+    for number, (text, code) in enumerate([(report, 0), ("", 2)]):
+        in_ci(GITHUB_RUN_ID=str(number))
+        run("submit", "-", "--default-agent", "linux", cwd=job, stdin=text, expect=code)
+    assert [(one["agent"], one["passed"]) for one in apart.rows()] == [("linux", True), ("linux", False)]

@@ -26,12 +26,20 @@ class Scratch:
 
     def __init__(self) -> None:
         self._folder: Path | None = None
+        self._copies: dict[str, Path] = {}
 
     def path(self, name: str) -> Path:
         if self._folder is None:
             self._folder = Path(tempfile.mkdtemp(prefix="ledgerpress-"))
             weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
         return self._folder / name
+
+    def copy_of(self, stream: str) -> Path:
+        """Returns a copy of standard input or of a pipe, which is read only the first time."""
+        if stream not in self._copies:
+            name = f"stdin-{len(self._copies) + 1}" if self._copies else "stdin"
+            self._copies[stream] = _copy_of_stream(stream, self.path(name))
+        return self._copies[stream]
 
 
 @dataclass(frozen=True)
@@ -51,10 +59,9 @@ def find_inputs(
     found: dict[Path, tuple[Path, bool]] = {}
     streams: dict[Path, str] = {}
     for name in map(str, names):
-        if name == STDIN or _is_pipe(Path(name)):
-            label = f"stdin-{len(streams) + 1}" if streams else "stdin"
-            copy = _copy_of_stream(name, scratch.path(label))
-            found[copy], streams[copy] = (copy, False), label
+        if is_stream(name):
+            copy = scratch.copy_of(name)
+            found[copy], streams[copy] = (copy, False), copy.name
             continue
         files = [
             (path, is_in_folder)
@@ -114,6 +121,10 @@ def _nothing_at(name: str) -> str:
     if os.path.isdir(name):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
         return f"{name} holds no file of results ({', '.join(_SUFFIXES)}). Name the file itself."
     return f"No ledger at {name}. Name a file, a folder, or a glob in quotes such as 'results/*.jsonl'."
+
+
+def is_stream(name: str) -> bool:
+    return name == STDIN or _is_pipe(Path(name))
 
 
 def _is_pipe(path: Path) -> bool:

@@ -229,13 +229,17 @@ def convert_batch(
     options: Options,
     *,
     job: Job | None = None,
+    streams: Scratch | None = None,
 ) -> Batch:
-    """Converts the named files. `ledger` need not exist: files are known by their path from its folder."""
+    """Converts the named files. `ledger` need not exist: files are known by their path from its folder.
+
+    A caller that converts the same names again gives `streams`, which keeps what was read from any pipe.
+    """
     settings = load_settings(Path())
     options = replace(options, settings=settings, is_permanent=True)
     scratch = Scratch()
     segments = segments_with(ledger, Path())
-    files = find_inputs(names, scratch, leave_out=segments)
+    files = find_inputs(names, streams or scratch, leave_out=segments)
     own = {path.resolve() for path in segments}
     for file in files:
         if file.path.resolve() in own:

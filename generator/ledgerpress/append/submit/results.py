@@ -20,7 +20,7 @@ from ledgerpress.append.submit.finished_rows import (
 )
 from ledgerpress.append.submit.remote import LedgerCopy
 from ledgerpress.convert.conversion import Options, check_options
-from ledgerpress.convert.inputs import STDIN, named_files
+from ledgerpress.convert.inputs import Scratch, is_stream, named_files
 from ledgerpress.convert.records import Record
 from ledgerpress.errors import InputError
 from ledgerpress.history.store import Store
@@ -55,9 +55,10 @@ class NamedResults:
         self.warnings: list[str] = []
         self.has_unreadable_files = False
         self._finished: list[Record] = []
+        self._streams = Scratch()
         to_convert = []
         for name in names:
-            if name == STDIN or Path(name).is_fifo():
+            if is_stream(name):
                 to_convert.append(name)
             elif is_unattended() and not any(named_files(name)):
                 self._note_crash(name, "The job ended without writing its results.")
@@ -72,7 +73,7 @@ class NamedResults:
         try:
             batch = self._convert(names)
         except InputError:
-            if not is_unattended() or STDIN in names:
+            if not is_unattended():
                 raise
             readable = [file for name in names for file in _files_of(name) if self._is_readable(file)]
             if not readable:
@@ -80,23 +81,27 @@ class NamedResults:
             batch, names = self._convert(readable), readable
         with_rows = batch.files_with_rows()
         for name in names if is_unattended() else ():
-            if (files := _regular_files(name)) and with_rows.isdisjoint(files):
+            files = [self._streams.copy_of(name)] if is_stream(name) else _regular_files(name)
+            if files and with_rows.isdisjoint(files):
                 self._note_crash(name, "The job wrote a file that holds no results.")
         return batch
 
     def _convert(self, names: Sequence[str]) -> Batch:
-        batch = convert_batch(names, self._ledger, self._options, job=self._job)
-        if not self._default_agent or STDIN in names:
+        batch = self._batch_of(names, self._options)
+        if not self._default_agent:
             return batch
         batch.compare([])
         if any(json.loads(line).get("agent") for line in batch.new_lines()):
             return batch
         reading = self._options.reading.with_names({"agent": self._default_agent})
-        return convert_batch(names, self._ledger, replace(self._options, reading=reading), job=self._job)
+        return self._batch_of(names, replace(self._options, reading=reading))
+
+    def _batch_of(self, names: Sequence[str], options: Options) -> Batch:
+        return convert_batch(names, self._ledger, options, job=self._job, streams=self._streams)
 
     def _is_readable(self, name: str) -> bool:
         try:
-            convert_batch([name], self._ledger, self._options)
+            self._batch_of([name], self._options)
         except InputError as error:
             reason = str(error).removesuffix("\nNothing was appended.")
             self._note_crash(name, f"The job's results could not be read.\n{reason}")
@@ -140,6 +145,8 @@ def _regular_files(name: str) -> list[Path]:
 
 def _files_of(name: str) -> list[str]:
     """Returns a glob's files. A folder stays whole, since its files may only make sense together."""
+    if is_stream(name):
+        return [name]
     files = list(named_files(name))
     return [name] if any(is_in_folder for _, is_in_folder in files) else [str(path) for path, _ in files]
 
