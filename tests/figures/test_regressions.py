@@ -69,8 +69,10 @@ def test_a_push_that_finishes_before_the_one_ahead_of_it_is_still_the_one_named(
 
 def test_a_first_failure_names_its_commit_where_nothing_is_flaky_or_many_break_at_once(tmp_path):
     assert ranges(figures_of(tmp_path, rows_of({"t": "PF", "u": "PP"}))) == [("c0", "c1", ["t"])]
-    histories = {"t": "PPPPF", "u": "PPPPF", "flaky": "PFPPP"}
-    assert ranges(figures_of(tmp_path, rows_of(histories))) == [("c3", "c4", ["t", "u"])]
+    histories = {"t": "PPPPF", "u": "PPPPF", "v": "PPPPF", "flaky": "PFPPP"}
+    assert ranges(figures_of(tmp_path, rows_of(histories))) == [("c3", "c4", ["t", "u", "v"])]
+    swapped = {f"t{n}": "PF" if n < 3 else "FP" if n < 5 else "PP" for n in range(100)}
+    assert ranges(figures_of(tmp_path, rows_of(swapped))) == []
 
 
 def drawn(pick, chances, commits):

@@ -87,7 +87,7 @@ def _is_beyond_noise(breaks: Rows, by_cell: Rows) -> Column:
 
     If a cell's results came in a random order, its failures would all be last in one of `comb(results,
     failures)` orders. That must be ten times rarer than the recoveries would explain, unless more cells broke
-    at once than have ever recovered.
+    at once than have ever recovered, and over ten times as many as recover at an average commit.
     """
     follows = np.flatnonzero(np.diff(by_cell["cell"].astype(np.int64)) == 0) + 1
     is_pass = by_cell["verdict"] == PASSED
@@ -101,7 +101,10 @@ def _is_beyond_noise(breaks: Rows, by_cell: Rows) -> Column:
     )
     orders = np.array([float(comb(passes + failures, failures)) for passes, failures in streaks])
     _, group, sizes = np.unique(breaks.pair("agent", "commit"), return_inverse=True, return_counts=True)
-    is_beyond: Column = (orders >= _ODDS_AGAINST_CHANCE * occasions) | (sizes[group] > cells)
+    commits = later.distinct_by("agent", "commit")[breaks["agent"]]
+    usual = recoveries.counts_by_code("agent")[breaks["agent"], PASSED] / commits
+    are_many = sizes[group] > np.maximum(cells, _ODDS_AGAINST_CHANCE * usual)
+    is_beyond: Column = (orders >= _ODDS_AGAINST_CHANCE * occasions) | are_many
     return is_beyond & ~np.isin(breaks["agent"], _noisy_agents(later))
 
 
