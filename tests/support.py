@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from html.parser import HTMLParser
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 from urllib.parse import unquote, urlsplit
 
 import pytest
@@ -43,6 +44,15 @@ def run(*args, cwd, expect=0, stdin=None):
         result = CliRunner().invoke(main, [str(arg) for arg in args], catch_exceptions=False, input=stdin)
     assert result.exit_code == expect, result.output
     return Finished(result.exit_code, result.stdout, result.stderr)
+
+
+def init_without_site(*args, cwd):
+    """`init` less its first build, which takes seconds, for a test of what it sets up."""
+    with (
+        mock.patch("ledgerpress.build.site.build_site"),
+        mock.patch("ledgerpress.render.terminal.terminal_text"),
+    ):
+        return run("init", *args, cwd=cwd)
 
 
 def run_process(*args, cwd, expect=0, env=None, command=COMMAND):

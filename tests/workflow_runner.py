@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sysconfig
 import tempfile
+import textwrap
 import threading
 import venv
 from concurrent.futures import ThreadPoolExecutor
@@ -17,8 +18,26 @@ from pathlib import Path
 
 import yaml
 
-from support import git
+from support import REPO, git
 
+# Git is told to find this address in a local folder.
+SOURCE = "https://git.example.org/someone/ledgerpress.git"
+WORKFLOW = ".github/workflows/ledgerpress.yml"
+_TESTS = """
+name: Tests
+on:
+  push:
+    branches: [main]
+  pull_request:
+permissions: {}
+jobs:
+  test:
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        database: [sqlite, postgres]
+"""
 _TOKEN = re.compile(r"'[^']*'|&&|\|\||!=|!|[A-Za-z][\w.*-]*")
 _OPERATORS = {"&&": " and ", "||": " or ", "!": " not ", "!=": "!="}
 _FUNCTIONS = {
@@ -39,6 +58,19 @@ OFFLINE_PIP = {
     "PIP_NO_COMPILE": "0",
     "PIP_DISABLE_PIP_VERSION_CHECK": "1",
 }
+
+
+def team_workflow():
+    """A team's own matrix, with the lines that the README tells them to add."""
+    shown = re.search(r"```yaml\n(.*?)```", (REPO / "README.md").read_text("utf-8"), re.DOTALL)[1]
+    steps = """steps:
+  - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+    with:
+      persist-credentials: false
+"""
+    assert "steps:\n  # ...\n" in shown
+    own = "    env:\n      DATABASE: ${{ matrix.database }}\n"
+    return _TESTS + own + textwrap.indent(shown.replace("steps:\n  # ...\n", steps), "    ")
 
 
 def bare_python(folder):

@@ -10,7 +10,7 @@ from collections import Counter
 
 import pytest
 
-from support import commit, git, row, run, tree, write_ledger
+from support import commit, git, init_without_site, row, run, tree, write_ledger
 
 LEDGER = "content/ledger.jsonl"
 TOKEN = "ghp_" + "a1B2" * 9
@@ -301,16 +301,13 @@ def test_a_change_to_the_branchs_lines_needs_an_amendment(apart):
     assert apart.rows()[0]["why"] == "withheld"
 
 
-def test_an_existing_ledger_moves_to_a_branch_with_its_snapshots(tmp_path, monkeypatch):
-    monkeypatch.setattr(
-        "ledgerpress.build.site.run_mkdocs", lambda project, pages, site, figures: site.mkdir()
-    )
+def test_an_existing_ledger_moves_to_a_branch_with_its_snapshots(tmp_path):
     team = Team(tmp_path, "")
     for size in (1, 2):
         write_ledger(team.laptop / LEDGER, [row()] * size)
         team.push()
     (team.laptop / "ledgerpress.toml").write_text('history = "git"\nbranch = "evidence"')
-    for command in re.findall(r"^ +git (.*)", run("init", cwd=team.laptop).out, re.MULTILINE):
+    for command in re.findall(r"^ +git (.*)", init_without_site(cwd=team.laptop).out, re.MULTILINE):
         git(team.laptop, *shlex.split(command))
     team.push()
     run("submit", "results.jsonl", cwd=team.job("a", row(False)))

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from support import commit, git, read_page, row, run, run_process, write_ledger
+from support import commit, git, init_without_site, read_page, row, run, run_process, write_ledger
 
 OLD, PUBLISHED, LOCAL = row(task="old"), row(False, task="published"), row(task="local")
 LEDGER = "content/ledger.jsonl"
@@ -232,13 +232,10 @@ def test_a_ledger_that_was_once_a_link_builds_again(clone):
     assert snapshots(clone) == 2
 
 
-def test_init_forgives_what_was_overwritten_before_it_and_nothing_after(tmp_path, monkeypatch):
-    monkeypatch.setattr(
-        "ledgerpress.build.site.run_mkdocs", lambda project, pages, site, figures: site.mkdir()
-    )
+def test_init_forgives_what_was_overwritten_before_it_and_nothing_after(tmp_path):
     for lines in ([LOCAL], [OLD], [OLD, PUBLISHED]):
         save(tmp_path, *lines)
-    run("init", cwd=tmp_path)
+    init_without_site(cwd=tmp_path)
     commit(tmp_path)
     said = run("check", cwd=tmp_path).out
     assert ("agrees with: 2." in said, "overwritten before" in said) == (True, True)

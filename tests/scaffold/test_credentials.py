@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from support import commit, git, row, run, run_process, write_ledger
+from support import commit, git, init_without_site, row, run_process, write_ledger
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the workflows run on Linux")
 
@@ -62,10 +62,7 @@ class _Git(BaseHTTPRequestHandler):
 def server(tmp_path_factory):
     """Serves a private copy of Ledgerpress, and a repository whose project is in a folder of its own."""
     root = tmp_path_factory.mktemp("private")
-    with (
-        ThreadingHTTPServer(("127.0.0.1", 0), _Git) as server,
-        pytest.MonkeyPatch.context() as patch,
-    ):
+    with ThreadingHTTPServer(("127.0.0.1", 0), _Git) as server:
         server.root, server.url = root, f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         (root / "tool").mkdir()
@@ -74,8 +71,7 @@ def server(tmp_path_factory):
         (root / "tool" / "constraints.txt").write_text("later")
         commit(root / "tool")
         git(root, "init", "--initial-branch=main", "app")
-        patch.setattr("ledgerpress.build.site.run_mkdocs", lambda project, pages, site, figures: site.mkdir())
-        run("init", "reports", "--branch", "evidence", "--install-from", source, cwd=root / "app")
+        init_without_site("reports", "--branch", "evidence", "--install-from", source, cwd=root / "app")
         [workflow] = root.glob("app/.github/workflows/*")
         workflow.write_text(workflow.read_text().replace("https://git.example.org", server.url))
         commit(root / "app")
