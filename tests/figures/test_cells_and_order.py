@@ -53,6 +53,10 @@ def test_the_night_that_gptme_lost_26_cells(tmp_path, real, monkeypatch):
     assert "<details open><summary>Cells lost: 26" in summary
     assert "<code>openai/gpt-4o&#64;markdown</code> on <code>hello-ask</code>" in summary
     assert "Signatures gone" not in summary
+    assert "no output" not in summary
+    printed = run("diff", 17694, "latest", cwd=tmp_path).out
+    assert "Goals broken: 5" in printed
+    assert "Tasks broken" not in printed
     assert "to 36.0&#37; on the same tasks. Of 50 pairs of task and agent, 26 did worse" in summary
     assert "rose" not in summary
 

@@ -121,6 +121,12 @@ def things(folder, rows):
             id="an outage is told once, with its message",
         ),
         pytest.param(
+            [one for n in range(1, 13) for one in night(n, lambda task, n=n: n < 7 or task < 6, why=KEY)],
+            "- On 2026-03-07, the pass rate fell from 100.0% to 50.0% on the same tasks. "
+            f"With it came the failure '{KEY}'.",
+            id="a lasting fall names its message",
+        ),
+        pytest.param(
             night(1, usual) + night(1, usual, "b", KEY),
             "- All 3 failures of 'b' look like the fault of the checker or the environment "
             "(most often “authentication or permission”), so its rate is no fair measure of it.",
@@ -130,6 +136,11 @@ def things(folder, rows):
 )
 def test_what_the_reader_is_told_of_the_latest_run(tmp_path, rows, said):
     assert things(tmp_path, rows) == said
+
+
+def test_runs_that_are_trials_may_differ_by_a_task(tmp_path):
+    write_ledger(tmp_path / "ledger.jsonl", night(1, lambda _: True) + night(2, lambda task: task != 7))
+    assert "did worse" not in report(tmp_path, "ledger.jsonl", "--current", "all")
 
 
 def test_why_rows_fail_starts_from_the_failures_of_now(tmp_path):

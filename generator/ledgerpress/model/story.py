@@ -68,8 +68,9 @@ def _fall_in_latest_run(figures: FiguresDocument) -> list[Thing]:
     if not latest or not latest["lost"]:
         return []
     was_green = (latest["before"]["pass_rate"] or 0) >= _GREEN and not latest["gained"]
-    # Where rows name commits, the regressions say the same and more.
-    is_news = latest["verdict"] == "fell" or (was_green and not figures["regressions"]["count"])
+    # The regressions say the same and more. Where every run is current, runs are trials, which may differ.
+    is_quiet = figures["regressions"]["count"] or figures["current"]["is_every_row"]
+    is_news = latest["verdict"] == "fell" or (was_green and not is_quiet)
     return [Thing("latest-run")] if is_news else []
 
 

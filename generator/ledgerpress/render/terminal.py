@@ -3,7 +3,7 @@
 import re
 import textwrap
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from markupsafe import Markup
@@ -71,11 +71,17 @@ def _quoted(name: Any) -> str:
     return f"'{shortened(str(name), 60)}'"
 
 
+def _signature_text(figures: FiguresDocument, show: Callable[[str], str]) -> Callable[[Figure | str], str]:
+    """Returns what stands in for a link to a signature's page, which is its text."""
+    return lambda key: show(figures["failures"]["signatures"][str(key)]["text"])
+
+
 def terminal_text(template: str, figures: FiguresDocument, **context: Any) -> str:
     environment = new_environment(_finalize, autoescape=False)
     environment.globals.update(
         f=published_figure(figures), goal_link=_quoted, agent_link=_quoted, code=_quoted, columns=_columns
     )
+    environment.globals["signature_link"] = _signature_text(figures, _quoted)
     environment.concat = lambda parts: _Sentences("".join(parts))  # type: ignore[method-assign]
     environment.filters["paragraph"] = _paragraph
     return environment.get_template(f"terminal/{template}.txt").render(context).strip("\n")
@@ -110,6 +116,7 @@ def job_summary(
     environment.globals.update(
         f=figures and published_figure(figures), goal_link=_as_code, agent_link=_as_code, code=_as_code
     )
+    environment.globals["signature_link"] = figures and _signature_text(figures, _as_code)
     return environment.get_template("terminal/job_summary.md").render(
         diff=diff and unpublished_figure(diff, NewRows),
         is_proposal=is_proposal,
