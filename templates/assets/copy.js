@@ -1,4 +1,4 @@
-// Completes the links and citations that readers quote, and gives each a button.
+// Completes the links and citations that readers quote, gives each a button, and shows the figure that one leads to.
 "use strict";
 
 if (location.protocol !== "file:") {
@@ -18,3 +18,18 @@ for (const source of navigator.clipboard ? document.querySelectorAll("[data-copy
   );
   source.after(button);
 }
+
+/* The figure has an entry of its own if the page offers its link. Otherwise it is wherever the page first shows it. */
+function showCitedFigure() {
+  const address = location.hash.slice(1);
+  if (!address.startsWith("figure:")) return;
+  const snapshot = location.pathname.match(/snapshots\/[^/]+\//)?.[0];
+  const isCited = ({ dataset }) => `figure:${dataset.figure}` === address && dataset.in === (snapshot && `${snapshot}figures.json`);
+  const figure = document.getElementById(address) ?? Array.from(document.querySelectorAll("[data-figure]")).find(isCited);
+  if (!figure) return;
+  figure.closest("details")?.setAttribute("open", "");
+  figure.classList.toggle("lp-cited-here", !figure.id);
+  figure.scrollIntoView({ block: "center" });
+}
+addEventListener("hashchange", showCitedFigure);
+showCitedFigure();

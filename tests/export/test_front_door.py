@@ -105,7 +105,7 @@ def test_the_feed(example_site, hostile_site, tmp_path):
     run("snapshot", "--amend", "A <flip> \x1b.", cwd=tmp_path)
     run("render", cwd=tmp_path)
     summaries = ElementTree.parse(tmp_path / "build" / "feed.xml").iterfind("{*}entry/{*}summary")
-    assert "A <flip> \\x1b." in [summary.text for summary in summaries]
+    assert "The maintainer's reason: A <flip> \\x1b." in [summary.text for summary in summaries]
 
 
 @pytest.mark.parametrize("name", ["ailang_site", "hostile_site"])

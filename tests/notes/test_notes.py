@@ -218,7 +218,7 @@ def test_a_claim_leads_to_its_counts_and_a_figure_can_be_copied(example_site, ho
     tab.get_by_text("Copy a figure").click()
     tab.get_by_role("button", name="Copy").first.click()
     copied = tab.evaluate("navigator.clipboard.readText()")
-    assert copied == f"[31.3%]({url}snapshots/2026-10-13-1852/figures.json#/totals/pass_rate)"
+    assert copied == f"[31.3%]({url}snapshots/2026-10-13-1852/index.html#figure:/totals/pass_rate)"
     (tmp_path / "post.md").write_text(copied)
     assert "post.md: 1 claim holds" in run("check", tmp_path / "post.md", cwd=REPO).out
 

@@ -65,6 +65,16 @@ def _refuse_to_shadow(site_paths: Iterable[str]) -> None:
             )
 
 
+def _citation_advice(project: Project, snapshot_id: str) -> str:
+    if not project.is_own_ledger:
+        remedy = "For lasting ones, set up a project with 'ledgerpress init'."
+    elif project.settings.history == "git":
+        remedy = "Commit the ledger, or run 'ledgerpress snapshot'."
+    else:
+        remedy = "Run 'ledgerpress snapshot' to freeze it."
+    return f"Links to snapshot {snapshot_id} will break when the ledger grows. {remedy}"
+
+
 def _created(path: Path) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     return path
@@ -130,6 +140,8 @@ def stage(
         inputs=inputs,
         is_signed=(pages / snapshot_file(index["latest"], "checkpoint")).is_file(),
     )
+    if history.live[-1].origin == "current" and figures["totals"]["tested"]:
+        listener.inform(_citation_advice(project, index["latest"]))
     with_prose = {writeup.page.site_path for writeup in prose.writeups}
     for path, text in rendered_pages(content, charts):
         if edit and path.endswith(".md") and path not in with_prose:

@@ -58,6 +58,7 @@ def verify(
     """
     from ledgerpress.tlog.keys import VerifierKey
     from ledgerpress.verify.keeping import Memory
+    from ledgerpress.verify.removals import SAVED_LEDGER
     from ledgerpress.verify.signatures import check_proof, is_proof
     from ledgerpress.verify.since import read_saved
     from ledgerpress.verify.site import Expectations, checked_site
@@ -75,7 +76,8 @@ def verify(
                 raise click.UsageError(f"{option} is for a site, and this is a proof.")
         report = check_proof(Path(site), verifier)
     else:
-        expected = Expectations(read_saved(since) if since else None, accept_amendments, verifier, raw_file)
+        saved, copy = (read_saved(since), since.with_name(SAVED_LEDGER)) if since else (None, None)
+        expected = Expectations(saved, accept_amendments, verifier, raw_file, copy)
         memory = Memory(keep, site) if keep else None
         with checked_site(site, memory.added_to(expected) if memory else expected) as checked:
             report = checked.report

@@ -68,12 +68,13 @@ def write_data(
 ) -> tuple[SnapshotIndex, list[Download]]:
     """Returns the index of snapshots, and the CSV files."""
     figures, index = evidence.figures, _write_history(history, folder)
+    first_line = next(history.timeline.today.lines(), b"")
     files = front_door_files(figures, index) | {
         **{path: stored_bytes(schema) for path, schema in json_schemas().items()},
         **agent_badges(figures),
         FIGURES_FILE: stored_bytes(figures),
         "llms.txt": llms_text(figures, index),
-        "feed.xml": atom_feed(figures, index, history.timeline.amendments, pages),
+        "feed.xml": atom_feed(figures, index, history.timeline.amendments, pages, first_line),
     }
     for path, data in files.items():
         _write(folder / path, data)

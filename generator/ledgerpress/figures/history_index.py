@@ -5,10 +5,38 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from ledgerpress.model.figures import FORMAT, tally_figures
-from ledgerpress.model.published.history import Amendment, IndexEntry, PlaceInIndex, SnapshotIndex
+from ledgerpress.model.published.history import (
+    Amendment,
+    Corrections,
+    Counts,
+    IndexEntry,
+    PlaceInIndex,
+    Record,
+    SnapshotIndex,
+)
 from ledgerpress.model.snapshot import Snapshot
 from ledgerpress.model.tally import Tally
 from ledgerpress.scan.rows import Rows
+
+
+def _rewritten_between(earlier: Record, later: Record, amendments: Sequence[Amendment]) -> int | None:
+    """Returns the amendment that began the later epoch, if the lines between the two may be older than it."""
+    for amendment in amendments:
+        if amendment.number == later.epoch - 1 and (
+            earlier.epoch < later.epoch or earlier.lines < amendment.lines
+        ):
+            return amendment.number
+    return None
+
+
+def _corrections(amendments: Sequence[Amendment]) -> Corrections:
+    return {
+        "amendments": len(amendments),
+        "uncounted": sum(one.removed is None for one in amendments),
+        "removed": sum((one.removed or Counts() for one in amendments), Counts()).to_json(),
+        "replaced_by": sum((one.replaced_by or Counts() for one in amendments), Counts()).to_json(),
+        "change": sum((one.snapshot.counts - one.before for one in amendments), Counts()).to_json(),
+    }
 
 
 def index_figures(
@@ -44,9 +72,11 @@ def index_figures(
                 added = tally_figures(record.counts.tally - previous.record.counts.tally)
                 place["previous"] = previous.record.id
                 place["added"] = {**added, "without_suspects": tally_figures(sound_added)}
+                if number := _rewritten_between(previous.record, record, amendments):
+                    place["after_amendment"] = number
             previous = snapshot
         listed[record.id] = {**record.to_json(), **place}
-    return {
+    index: SnapshotIndex = {
         "format": FORMAT,
         "latest": snapshots[-1].record.id,
         "epoch": len(amendments) + 1,
@@ -55,3 +85,6 @@ def index_figures(
         "amendments": [amendment.number for amendment in amendments],
         "diffs": [list(pair) for pair in sorted(set(diffs))],
     }
+    if amendments:
+        index["corrections"] = _corrections(amendments)
+    return index

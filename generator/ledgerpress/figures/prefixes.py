@@ -7,6 +7,7 @@ import numpy as np
 
 from ledgerpress.figures.trend import span_figures, time_span
 from ledgerpress.model.published.history import Counts, Record, snapshot_id
+from ledgerpress.model.rule_changes import rules_in_brief
 from ledgerpress.scan.rows import Rows
 from ledgerpress.scan.scanning import DefaultReading, OtherLines, Scan
 from ledgerpress.tlog.tree import Checkpoint
@@ -55,4 +56,5 @@ def record_of(scan: Scan, epoch: int) -> Record:
         last=last,
         counts=counts_of(scan),
         mapping=scan.rules.mapping,
+        rules=rules_in_brief(scan.rules),
     )

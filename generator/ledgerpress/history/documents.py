@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 from ledgerpress.errors import InputError
@@ -21,6 +22,7 @@ from ledgerpress.model.published.diff import Diff
 from ledgerpress.model.published.failures import Failures
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.published.history import Record, SnapshotIndex
+from ledgerpress.model.rule_changes import RuleChange, rule_changes
 from ledgerpress.model.snapshot import Snapshot, brief_figures, stored_bytes
 from ledgerpress.model.table import suggestion
 from ledgerpress.project.evidence import Evidence, Listener, gather
@@ -127,6 +129,15 @@ class History:
             scan = self.timeline.today.prefix(snapshot.record.lines)
             self._reclassified[snapshot.record.id] = _changed_parts(self.figures(snapshot), scan)
         return self._reclassified[snapshot.record.id]
+
+    def rule_changes(self) -> dict[str | None, list[RuleChange]]:
+        """Returns how each snapshot's rules differ from those before it. Under None, how today's do."""
+        records = sorted((one.record for one in self.snapshots.values()), key=lambda r: (r.epoch, r.lines))
+        changes: dict[str | None, list[RuleChange]] = {
+            later.id: rule_changes(earlier, later) for earlier, later in pairwise(records)
+        }
+        changes[None] = rule_changes(records[-1], self.timeline.today.scan.rules)
+        return {name: own for name, own in changes.items() if own}
 
     def index(self) -> SnapshotIndex:
         suspects = self.today["findings"].get("never-fails", ())

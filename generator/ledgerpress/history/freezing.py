@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from ledgerpress.history.timeline import Timeline
 from ledgerpress.leaks import holds_secret
 from ledgerpress.ledger.times import epoch_seconds
 from ledgerpress.model.published.history import AdoptedTotals, Amendment, Record
+from ledgerpress.model.rule_changes import rules_in_brief
 from ledgerpress.model.snapshot import stored_hash
 from ledgerpress.project.evidence import Evidence, Listener
 from ledgerpress.project.opening import Project
@@ -139,12 +141,19 @@ def _to_freeze(project: Project, options: SnapshotOptions, timeline: Timeline) -
     return [replace(record, commit=commit, recorded_later=lines < whole, adopted=adopted)]
 
 
+def _today() -> str:
+    """Only what `snapshot` stores may depend on the clock. A build never does."""
+    return datetime.now(UTC).date().isoformat()
+
+
 def _freeze(record: Record, timeline: Timeline, evidence: Evidence) -> str:
     path = timeline.store.record_path(record.id)
     if path.exists():
         return f"Snapshot {record.id} is already frozen, so nothing has changed."
     figures = with_about(all_figures(timeline.today.prefix(record.lines, record.mapping)), evidence.figures)
-    timeline.store.freeze(record, figures)
+    recorded = record.recorded or (None if record.last else f"{_today()}T00:00:00Z")
+    rules = rules_in_brief(timeline.today.scan.rules)
+    timeline.store.freeze(replace(record, rules=rules, recorded=recorded), figures)
     return f"Froze snapshot {record.id} ({described(record.counts)}) in {path}"
 
 
@@ -172,6 +181,7 @@ def _amendment(project: Project, timeline: Timeline, reason: str) -> Amendment:
     return Amendment(
         number=number,
         reason=reason.strip(),
+        declared=_today(),
         previous=stored_hash(timeline.store.amendment_bytes(number - 1)) if number > 1 else None,
         snapshot=replace(record_of(timeline.today.scan, epoch=number + 1), commit=commit),
         kept_lines=timeline.kept_lines,

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from datetime import UTC, datetime
 from functools import cache
 from itertools import chain
 from pathlib import Path
@@ -16,6 +17,7 @@ from ledgerpress.history.raw_ledger import RawLedger, lines_however_unreadable
 from ledgerpress.ledger.reader import LedgerReader
 from ledgerpress.model.entries import Line
 from ledgerpress.model.published.history import Amendment, Record
+from ledgerpress.model.rule_changes import rules_in_brief
 from ledgerpress.model.rules import FieldMapping
 from ledgerpress.project.ledger_branch import LedgerBranch
 from ledgerpress.project.opening import Project
@@ -145,7 +147,8 @@ class GitRecords:
             record = record_of(holder.prefix(lines, mapping), epoch=1)
             if record.counts.unreadable <= record.counts.tally.rows + record.counts.other:
                 break
-        return replace(record, commit=version.commit)
+        recorded = None if record.last else f"{datetime.fromtimestamp(version.time, UTC):%Y-%m-%dT%H:%M:%SZ}"
+        return replace(record, commit=version.commit, rules=rules_in_brief(version.rules), recorded=recorded)
 
     def amendments_as_first_committed(self) -> dict[str, bytes]:
         return {path: self._repository.read(oid) for path, oid in self._repository.first_amendments.items()}

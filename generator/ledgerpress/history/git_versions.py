@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.segments import continuations_glob, find_segments, read_lines, segments_among
-from ledgerpress.model.rules import FieldMapping
+from ledgerpress.model.rules import FieldMapping, Rules
 from ledgerpress.settings.load import SETTINGS_FILES, past_settings
 from ledgerpress.settings.values import Settings
 from ledgerpress.system.git import GitError, NoGitError, files_in, git_answer, run_git
@@ -45,6 +45,9 @@ class Version:
     """The number of amendments that had been committed by then."""
     is_after_setup: bool
     """Whether it was ever the ledger of a commit whose settings take history from git."""
+    rules: Rules
+    """As the commit's own settings have them."""
+    time: int
 
 
 class _Commit(NamedTuple):
@@ -63,6 +66,7 @@ class _Rules(NamedTuple):
     """An index into the list of mappings that were committed."""
     amendments: int
     is_after_setup: bool
+    chosen: Rules
 
 
 @dataclass
@@ -117,7 +121,7 @@ class Repository:
         # Commits from before there were settings are read as the first settings say.
         first = next(iter(settings_at.values()), (prefix, today))
         mappings = [first[1].rules.mapping]
-        rules, found = [_Rules(0, 0, 0, False)], list[_Sighting]()
+        rules, found = [_Rules(0, 0, 0, False, first[1].rules)], list[_Sighting]()
         if has_commits:
             watched = self._watched([(prefix, today), *settings_at.values()])
             found = self._walk(self._commits(tip, watched), first, settings_at, mappings, rules)
@@ -132,6 +136,8 @@ class Repository:
                 tuple(mappings[each.rules.mapping :]),
                 each.rules.amendments,
                 each.rules.is_after_setup,
+                each.rules.chosen,
+                each.commit.time,
             )
             for each in found
             # The empty ledger that `init` writes is no snapshot.
@@ -190,7 +196,7 @@ class Repository:
             for path in segments_among([prefix + _AMENDMENTS], files):
                 amendments.add(name := path.removeprefix(prefix))
                 self.first_amendments.setdefault(name, files[path])
-            rules.append(_Rules(commit.time, len(mappings) - 1, len(amendments), is_set_up))
+            rules.append(_Rules(commit.time, len(mappings) - 1, len(amendments), is_set_up, settings.rules))
             oids = [files[path] for path in segments_among(self._patterns(prefix, settings), files)]
             if found and oids == found[-1].oids:
                 found[-1].rules = found[-1].rules._replace(is_after_setup=is_set_up)

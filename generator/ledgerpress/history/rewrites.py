@@ -1,6 +1,7 @@
 """Refuses a rewrite of history, and says where it starts and which rows it removed."""
 
 from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
 from hashlib import blake2b
 from itertools import chain, islice, repeat
 from typing import NamedTuple
@@ -36,14 +37,14 @@ def _digest(line: bytes) -> bytes:
     return blake2b(line, digest_size=16).digest()
 
 
-def _counted_lines(ledger: RawLedger, scan: Scan) -> list[tuple[bytes, int]]:
+def counted_lines(lines: Iterable[bytes], scan: Scan) -> list[tuple[bytes, int]]:
     """Returns each line's digest and what it counts as. A line that now counts differently has changed."""
     kinds = np.full(scan.checkpoint.lines + 1, _BLANK)
     kinds[scan.rows["line"]] = scan.rows["verdict"]
     kinds[[entry.line for entry in scan.others.unreadable]] = _UNREADABLE
     kinds[[control.line for control in scan.others.controls]] = _OTHER
     kinds[[intent.line for intent in scan.others.intents]] = _OTHER
-    return list(zip(map(_digest, ledger.lines()), kinds[1:].tolist(), strict=False))
+    return list(zip(map(_digest, lines), kinds[1:].tolist(), strict=False))
 
 
 def _unmatched(these: list[tuple[bytes, int]], those: list[tuple[bytes, int]]) -> list[int]:
@@ -66,8 +67,22 @@ def _matched_length(length: int, unmatched: list[int]) -> int:
     return length
 
 
-def _counts(kinds: list[int]) -> Counts:
+def counts_of_kinds(kinds: list[int]) -> Counts:
     return Counts(*(kinds.count(kind) for kind in range(_OTHER + 1)))
+
+
+def _checks(scan: Scan, indexes: Iterable[int]) -> Iterator[Hashable]:
+    """Yields what tells each line's check from any other, even once the line has been edited."""
+    rows, names = scan.rows, scan.rows.names
+    places = dict(zip(rows.lines(), range(len(rows)), strict=True))
+    for at in (places.get(index + 1) for index in indexes):
+        if at is None:
+            yield None
+        elif time := int(rows["time"][at]):
+            yield time, names.task.key(rows["task"][at])[1]
+        else:
+            run = rows["run"][at] and names.run.key(rows["run"][at])
+            yield names.task.key(rows["task"][at]), names.agent.key(rows["agent"][at]), run
 
 
 def losses(timeline: Timeline) -> Losses | None:
@@ -80,17 +95,25 @@ def losses(timeline: Timeline) -> Losses | None:
         if (holder := timeline.ledger_holding(fault.record)) is None:
             return None
         longest[holder, repr(fault.record.mapping)] = fault.record
-    new = _counted_lines(timeline.today, timeline.today.scan)
-    ever, reach = Counter[tuple[bytes, int]](), 0
+    new = counted_lines(timeline.today.lines(), timeline.today.scan)
+    ever, reach, went_last = Counter[tuple[bytes, int]](), 0, Counter[Hashable]()
     for (holder, _), record in longest.items():
-        old = _counted_lines(holder, holder.prefix(record.lines, record.mapping))
+        scan = holder.prefix(record.lines, record.mapping)
+        old = counted_lines(holder.lines(), scan)
         ever |= Counter(old)
-        # Past the last surviving line, as many new lines as went are replacements; the rest were appended.
-        went_last = len(old) - _matched_length(len(old), _unmatched(old, new))
-        reach = max(reach, _matched_length(len(new), _unmatched(new, old)) + went_last)
+        reach = max(reach, _matched_length(len(new), _unmatched(new, old)))
+        went_last |= Counter(_checks(scan, range(_matched_length(len(old), _unmatched(old, new)), len(old))))
     gone, come = ever - Counter(new), _unmatched(new, list(ever.elements()))
+    replacing, at_the_end = [i for i in come if i < reach], [i for i in come if i >= reach]
+    # Past the last surviving line, a new line was appended, unless it is of a check that went from there.
+    recounted = {digest for digest, _ in gone}
+    for index, check in zip(at_the_end, _checks(timeline.today.scan, at_the_end), strict=True):
+        if went_last[check] > 0 or new[index][0] in recounted:
+            went_last[check] -= 1
+            replacing.append(index)
     return Losses(
-        _counts([kind for _, kind in gone.elements()]), _counts([new[i][1] for i in come if i < reach])
+        counts_of_kinds([kind for _, kind in gone.elements()]),
+        counts_of_kinds([new[i][1] for i in replacing]),
     )
 
 

@@ -10,7 +10,7 @@ from ledgerpress.errors import InputError
 from ledgerpress.history.documents import History
 from ledgerpress.model.pointer import child_pointer, resolve
 from ledgerpress.model.published.diff import Diff
-from ledgerpress.model.published.figures import SnapshotFigures
+from ledgerpress.model.published.figures import FiguresDocument, SnapshotFigures
 from ledgerpress.model.published.history import SNAPSHOT_ID
 from ledgerpress.model.site import FIGURES_FILE
 from ledgerpress.model.snapshot import Snapshot, brief_figures, diff_file, snapshot_file
@@ -20,6 +20,11 @@ _PUBLISHED = re.compile(
     r"(?P<site>https?://[^#?]*?/)"
     r"(?:snapshots/(?P<id>[^/#]+)/(?:figures|since/(?P<since>[^/#]+))|figures)\.json(?:\?[^#]*)?#(?P<pointer>.*)"
 )
+# What the pages offer to copy, since it opens on the figure.
+_ON_A_PAGE = re.compile(
+    rf"(?P<site>https?://[^#?]*?/)(?:snapshots/(?P<id>[^/#]+)/)?(?:index\.html)?(?:\?[^#]*)?#{SCHEME}(?P<pointer>/.*)"
+)
+_TODAY = "today"
 
 
 class Address(NamedTuple):
@@ -46,12 +51,14 @@ def parse_address(target: str, own_snapshot: str | None, site_url: str | None) -
     """Returns None if the link is no claim. Without `site_url`, any site's figures.json is taken for ours."""
     if target.lower().startswith(SCHEME):
         where, slash, rest = target[len(SCHEME) :].partition("/")
+        if where == _TODAY:
+            return Address(None, None, _unquoted(slash + rest))
         # "A.." and "..B" are not split, so they are refused as the names of no snapshot.
         since, snapshot = where.split("..") if re.fullmatch(r"[^.]+\.\.[^.]+", where) else ("", where)
         return Address(snapshot or own_snapshot, since or None, _unquoted(slash + rest))
-    match = _PUBLISHED.fullmatch(target)
+    match = _PUBLISHED.fullmatch(target) or _ON_A_PAGE.fullmatch(target)
     if match and (site_url is None or _without_scheme(match["site"]) == _without_scheme(site_url)):
-        return Address(match["id"], match["since"], _unquoted(match["pointer"]))
+        return Address(match["id"], match.groupdict().get("since"), _unquoted(match["pointer"]))
     return None
 
 
@@ -101,7 +108,8 @@ def document_at(history: History, address: Address, *, must_be_frozen: bool) -> 
     return Document(diff_file(address.since, address.snapshot), history.diff(earlier, snapshot), snapshot)
 
 
-def value_at(document: Document, pointer: str) -> Any:
+def value_at(document: Document, pointer: str, today: FiguresDocument | None = None) -> Any:
+    """Give `today` where a claim could be on today's figures instead, so that the error can say so."""
     try:
         return resolve(document.figures, pointer)
     except KeyError:
@@ -113,12 +121,25 @@ def value_at(document: Document, pointer: str) -> Any:
                 f"Only the counts of snapshot {snapshot.record.id} are published. "
                 f"'ledgerpress snapshot --lines {snapshot.record.lines}' freezes all its figures."
             ) from None
+        if snapshot and today and _has(today, pointer):
+            raise InputError(
+                f"Snapshot {snapshot.record.id} was frozen without '{pointer}'. Today's figures have it: "
+                f"link to {SCHEME}{_TODAY}{quote(pointer, safe='/~', errors='surrogatepass')}"
+            ) from None
         nearest = quote(_nearest(document.figures, pointer), safe="/~", errors="surrogatepass")
         group = pointer.strip("/").partition("/")[0]
         folded = f" Not all {group} are listed by name." if f"other_{group}" in document.figures else ""
         raise InputError(
             f"{document.path} has no figure at '{pointer}'.{folded} The nearest is {nearest}"
         ) from None
+
+
+def _has(figures: FiguresDocument, pointer: str) -> bool:
+    try:
+        resolve(figures, pointer)
+    except KeyError:
+        return False
+    return True
 
 
 def _likeness(first: str, second: str) -> float:

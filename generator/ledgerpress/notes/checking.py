@@ -130,9 +130,10 @@ class Checker:
         if self._source[link.end : link.end + 4].lstrip("*_ ").startswith("%"):
             raise InputError("Move the '%' into the link's text, so that it is checked too.")
         is_internal = link.target.lower().startswith(SCHEME)
+        today = self._history.today if is_internal and not address.since else None
         try:
             document = document_at(self._history, address, must_be_frozen=is_internal)
-            value = value_at(document, address.pointer)
+            value = value_at(document, address.pointer, today)
         except Unrecomputable:
             self._result.claims.append(Claim(link, plain_text(link.text), None, address.pointer))
             return

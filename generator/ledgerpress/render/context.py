@@ -13,6 +13,7 @@ from ledgerpress.model.entries import Row
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.published.history import SnapshotIndex
 from ledgerpress.model.published.inputs import Inputs
+from ledgerpress.model.rule_changes import RuleChange
 from ledgerpress.model.site import RAW_FILE, Contents, Download, Section, badge_file, sections_of
 from ledgerpress.model.snapshot import INDEX_FILE
 from ledgerpress.model.verdicts import BUILT_IN_WORDS
@@ -63,6 +64,8 @@ class Globals(TypedDict):
     """The index of snapshots."""
     latest: str
     """The id of the newest snapshot."""
+    rule_changes: Mapping[str | None, Sequence[RuleChange]]
+    """By the snapshot that first had them. Those under None were made after the newest snapshot."""
     has_history: bool
     site_url: str | None
     signed: bool
@@ -138,6 +141,7 @@ def page_environment(content: SiteContent, links: Links, charts: Charts) -> Envi
             f=published_figure(figures),
             index=published_figure(index, INDEX_FILE),
             latest=index["latest"],
+            rule_changes=content.history.rule_changes(),
             has_history=len(index["snapshots"]) > 1,
             site_url=figures["about"]["site_url"],
             signed=content.is_signed,

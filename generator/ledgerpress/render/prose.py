@@ -9,6 +9,7 @@ from markupsafe import Markup
 from ledgerpress.notes.checking import Claim
 from ledgerpress.notes.markdown_source import spliced
 from ledgerpress.notes.writeups import Writeup
+from ledgerpress.render.claim_counts import Counted, counts_behind, runs_compared
 from ledgerpress.render.escaping import literal
 from ledgerpress.render.figure import Figure, published_figure
 from ledgerpress.render.markup import address_attributes
@@ -23,11 +24,9 @@ class Citation(NamedTuple):
     text: str
     figure: Figure
     url: str
-    counts: Figure | None
-    """The tally that the figure is or belongs to."""
-    rows: Figure | None
-    """The number of rows in the group that the figure is or belongs to."""
-    goal: str | None
+    counts: list[Counted]
+    runs: dict[str, list[str]]
+    """For a comparison, the explorer's filters for the runs that it compares."""
     lines: int
     """How many of the raw file's first lines it is computed from."""
     is_superseded: bool
@@ -45,22 +44,14 @@ def _citations(claims: Sequence[Claim]) -> dict[tuple[str, str], Citation]:
         if claim.document is None or (claim.document.path, claim.pointer) in found:
             continue
         path, figures, snapshot = claim.document
-        near = [
-            published_figure(figures, path, pointer)
-            for pointer in (claim.pointer, claim.pointer.rpartition("/")[0])
-        ]
-        groups = [group for group in near if isinstance(group.value, dict)]
-        tokens = [token.replace("~1", "/").replace("~0", "~") for token in claim.pointer.split("/")]
         document: Mapping[str, Any] = figures
-        goal = tokens[2:3] if tokens[1:2] == ["goals"] else tokens[3:4] if tokens[1:2] == ["findings"] else []
         found[path, claim.pointer] = Citation(
             anchor=f"figure-{len(found) + 1}",
             text=claim.text,
-            figure=near[0],
+            figure=published_figure(figures, path, claim.pointer),
             url=f"{path}#{quote(claim.pointer, safe='/~', errors='surrogatepass')}",
-            counts=next((g for g in groups if "tested" in g and "passed" in g), None),
-            rows=next((g["rows"] for g in groups if isinstance(g.value.get("rows"), int)), None),
-            goal=goal[0] if goal and "ledger" in document and goal[0] in document.get("goals", ()) else None,
+            counts=counts_behind(claim.document, claim.pointer),
+            runs=runs_compared(claim.pointer),
             lines=snapshot.record.lines if snapshot else document["ledger"]["lines"],
             is_superseded=bool(snapshot and snapshot.superseded_by),
         )

@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -39,12 +40,16 @@ def past_settings(path: Path, data: bytes) -> Settings | None:
         if table is None:
             return None
         mapping = _mapping(table.table("fields"), table.table("verdicts"))
+        rules = Rules(mapping)
+        # These are only shown in the history, so a mistake in them must not hide the commit's ledger.
+        with suppress(InputError):
+            rules = table.read_part(Rules, mapping=mapping)
         return Settings(
             path,
             table.texts("ledger") or Settings.ledger,
             history=str(table.values.get("history")),
             about=About(str(table.values.get("title", About.title))),
-            rules=Rules(mapping),
+            rules=rules,
         )
     except InputError:
         return None

@@ -62,9 +62,8 @@ class Memory:
         key, path = expected.key, self._folder / KEY_FILE
         if key is None and path.is_file():
             key = VerifierKey.parse(path.read_text("utf-8", "replace"), str(path))
-        return replace(
-            expected, key=key, saved=None if self._is_new else read_saved(self._folder / _SNAPSHOT)
-        )
+        saved = None if self._is_new else read_saved(self._folder / _SNAPSHOT)
+        return replace(expected, key=key, saved=saved, saved_ledger=self._folder / _LEDGER)
 
     def update(self, site: CheckedSite) -> None:
         """Moves on to the site's newest snapshot if its history holds, and otherwise keeps what it had."""

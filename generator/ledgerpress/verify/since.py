@@ -1,11 +1,13 @@
 """Compares a site with a snapshot that the auditor saved earlier."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from ledgerpress.errors import InputError
 from ledgerpress.figures.prefixes import counts_of, prefix_of
 from ledgerpress.model.published.history import Amendment, Record
+from ledgerpress.model.rule_changes import rule_changes
+from ledgerpress.model.rules import Rules
 from ledgerpress.model.snapshot import amendment_file
 from ledgerpress.scan.scanning import Scan
 from ledgerpress.tlog.tree import Checkpoint
@@ -36,6 +38,11 @@ def _what_was_rewritten(saved: Record, checkpoint: Checkpoint | None, scan: Scan
         return f"the ledger's first {saved.lines:,} lines are no longer the same"
     changes = count_changes(saved.counts, counts_of(prefix_of(scan, checkpoint)))
     return f"its lines are intact, but the rules now count them differently ({changes})" if changes else None
+
+
+def changed_rules(saved: Record, today: Rules) -> Iterator[str]:
+    if changes := rule_changes(saved, today):
+        yield f"The rules have changed since your snapshot {saved.id}: {'; '.join(map(str, changes))}."
 
 
 def _supersedes(amendment: Amendment, saved: Record) -> bool:

@@ -26,10 +26,11 @@ from ledgerpress.verify.history import PublishedHistory, read_history
 from ledgerpress.verify.pages import PageRead, check_pages
 from ledgerpress.verify.raw_file import RawFile
 from ledgerpress.verify.recomputing import Recomputer, check_figures
+from ledgerpress.verify.removals import check_removals
 from ledgerpress.verify.report import Part, Report, counted
 from ledgerpress.verify.required_pages import required_pages
 from ledgerpress.verify.signatures import check_signatures
-from ledgerpress.verify.since import check_since
+from ledgerpress.verify.since import changed_rules, check_since
 from ledgerpress.verify.snapshots import SnapshotChecker
 from ledgerpress.verify.summaries import check_summaries, with_about
 from ledgerpress.verify.tables import check_data_package, check_tables, table_path
@@ -47,6 +48,8 @@ class Expectations:
     key: VerifierKey | None = None
     raw_file: str | None = None
     """A file or an address, to be read in place of the site's own."""
+    saved_ledger: Path | None = None
+    """Where the auditor may have kept the raw file of the saved snapshot."""
 
 
 @dataclass(frozen=True)
@@ -126,7 +129,10 @@ def _verify(raw: RawFile, published: Json, documents: Documents, expected: Expec
     if index:
         described = with_about(ours, published)
         check_data_package(described, table_hashes, documents, tables_part)
-        compared += check_summaries(described, index, history, documents, today.allowance, figures_part)
+        first_line = next(raw.lines(), b"")
+        compared += check_summaries(
+            described, index, history, documents, today.allowance, figures_part, first_line
+        )
     if is_exact and not figures_part.mismatches:
         compared.append(ROW_INDEX_FILE)
         if (source.read(ROW_INDEX_FILE) or b"").replace(b"\r\n", b"\n") != row_index_bytes(
@@ -146,6 +152,9 @@ def _verify(raw: RawFile, published: Json, documents: Documents, expected: Expec
         check_since(
             expected.saved, history, checkpoints, today.scan, report.part("Since"), accept_amendments=accept
         )
+        since = history.amendments[expected.saved.epoch - 1 :]
+        check_removals(expected.saved, expected.saved_ledger, since, raw, today.scan, report.parts[-1])
+        report.cautions += changed_rules(expected.saved, today.scan.rules)
     else:
         report.limits.append(
             "Whether history was rewritten. Use --keep DIR on each visit, or give --since a snapshot.json."
@@ -216,7 +225,7 @@ def _state_limits(history: PublishedHistory, report: Report) -> None:
     if superseded := len(history.snapshots) - len(history.live):
         report.limits.append(
             f"{counted(superseded, 'superseded snapshot')}: no longer recomputable, "
-            "and only compared with what the amendments recorded."
+            "and only compared with what the amendments recorded, which is the publisher's own statement."
         )
 
 

@@ -117,6 +117,12 @@ class SnapshotChecker:
         again = record_of(prefix_of(own.scan, checkpoint), record.epoch)
         if (again.last, again.counts, again.mapping) != (record.last, record.counts, record.mapping):
             part.differs(path, "its date or counts do not follow from its lines under its own mapping")
+        # A commit's own settings are not published, so a record from git has only the publisher's word.
+        is_checkable = (
+            snapshot.origin in ("frozen", "current") and not own.allowance.classification_may_differ
+        )
+        if is_checkable and record.rules not in (None, again.rules):
+            part.differs(path, "its rules are not those under which its figures were computed")
         return True
 
     def _check_figures(self, figures: Json, checkpoint: Checkpoint, reading: Reading, path: str) -> None:

@@ -22,7 +22,7 @@ _WORDING = ("/what", "/title", "/headline", "/next", "/more")
 _LINK_TO_HISTORY = re.compile(
     rb'(snapshots/[\w-]{1,60}/index\.html|corrections/index\.html#amendment-\d+)" />'
 )
-_UPDATED = re.compile(rb"<updated>[0-9TZ:-]{20}</updated>")
+_UPDATED = re.compile(rb"  <updated>[0-9TZ:-]{20}</updated>\n")
 
 
 def with_about(ours: FiguresDocument, published: Json) -> FiguresDocument:
@@ -46,6 +46,7 @@ def check_summaries(
     documents: Documents,
     allowance: Allowance,
     part: Part,
+    first_line: bytes,
 ) -> list[str]:
     """`figures` and `index` are the recomputed ones. Returns the files that it read."""
     is_own_version = not allowance.is_other_version
@@ -60,7 +61,7 @@ def check_summaries(
     files |= {
         **{path: data for path, data in agent_badges(figures).items() if not allowance.was_added_later(path)},
         "llms.txt": llms_text(figures, index),
-        _FEED_FILE: atom_feed(figures, index, history.amendments, ()),
+        _FEED_FILE: atom_feed(figures, index, history.amendments, (), first_line),
     }
     for (path, ours), data in zip(files.items(), documents.source.read_each(list(files)), strict=True):
         theirs = (data or b"").replace(b"\r\n", b"\n")

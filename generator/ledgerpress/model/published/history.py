@@ -6,7 +6,7 @@ file all follow from that. A field with `init=False` is worked out from the othe
 
 import re
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NotRequired, TypedDict, get_type_hints
 
 from ledgerpress.model.entries import FIELD_NAMES
 from ledgerpress.model.published.tallies import Format, TallyBesideSuspects, TallyFigures
@@ -16,6 +16,7 @@ from ledgerpress.model.tally import Tally
 from ledgerpress.model.units import Count, Hash, Pattern, Since, Time, Unit
 
 SNAPSHOT_ID = re.compile(r"(?:[0-9]{4}-[0-9]{2}-[0-9]{2}|undated)-([0-9]+)(?:-e([0-9]+))?")
+_DAY = "[0-9]{4}-[0-9]{2}-[0-9]{2}"
 Origin = Literal["frozen", "amendment", "git", "current"]
 
 
@@ -41,6 +42,9 @@ class Counts(Stored):
     @property
     def tally(self) -> Tally:
         return Tally(self.passed, self.failed, self.untested)
+
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(**{kind: n + getattr(other, kind) for kind, n in vars(self).items() if kind != "rows"})
 
     def __sub__(self, other: "Counts") -> "Counts":
         return Counts(**{kind: n - getattr(other, kind) for kind, n in vars(self).items() if kind != "rows"})
@@ -71,6 +75,12 @@ class Record(Stored):
     adopted: Annotated[AdoptedTotals | None, "The file of totals that it was checked against."] = None
     figures_sha256: Annotated[Hash | None, "Of the frozen figures, if it has them."] = None
     amendment_sha256: Annotated[Hash | None, Since("0.1.0"), "Of the amendment that began its epoch."] = None
+    rules: Annotated[
+        dict[str, str] | None, Since("0.2.0"), "The other settings that were not at their defaults."
+    ] = None
+    recorded: Annotated[
+        Time | None, Since("0.2.0"), "When it was committed or frozen, if no row has a time."
+    ] = None
 
     def check(self) -> None:
         if self.id != snapshot_id(self.last, self.lines, self.epoch):
@@ -86,6 +96,9 @@ class Amendment(Stored):
     format: Format = field(default=1, init=False)
     number: Count
     reason: str
+    declared: Annotated[
+        Annotated[str, Pattern(_DAY)] | None, Since("0.2.0"), "The UTC day, by the publisher's clock."
+    ] = None
     previous: Annotated[Hash | None, "Of the amendment before it."]
     lines: Count = field(init=False)
     root: Hash = field(init=False)
@@ -125,7 +138,12 @@ class PlaceInIndex(TypedDict):
     previous: str | None
     totals: TallyFigures
     without_suspects: TallyFigures | None
-    added: TallyBesideSuspects | None
+    added: Annotated[TallyBesideSuspects | None, "The rows after the previous snapshot's."]
+    after_amendment: NotRequired[
+        Annotated[
+            Count, "This amendment rewrote the ledger since the previous one, so `added` is not all new."
+        ]
+    ]
 
 
 # A type checker cannot join a dataclass to a TypedDict.
@@ -136,6 +154,16 @@ else:
     IndexEntry = TypedDict("IndexEntry", _KEYS)
 
 
+class Corrections(TypedDict):
+    """Sums over all the amendments, as the publisher declared them."""
+
+    amendments: Count
+    uncounted: Annotated[Count, "The amendments that do not say what was removed."]
+    removed: dict[str, Count]
+    replaced_by: dict[str, Count]
+    change: dict[str, Annotated[int, Unit.NUMBER]]
+
+
 class SnapshotIndex(TypedDict):
     format: Format
     latest: str
@@ -143,4 +171,5 @@ class SnapshotIndex(TypedDict):
     count: Count
     snapshots: dict[str, IndexEntry]
     amendments: list[Count]
+    corrections: NotRequired[Corrections]
     diffs: list[list[str]]

@@ -20,7 +20,7 @@ def _rates(groups: Sequence[TallyFigures | None]) -> list[float]:
 def draw(figure: Figure, canvas: Canvas, live: list[IndexEntry]) -> None:
     axes = placed_axes(figure, canvas, top=26, bottom=canvas.height - 48)
     lines, size = [entry["lines"] for entry in live], 6 if len(live) <= _MOST_MARKERS else 0
-    added = _rates([entry["added"] for entry in live[1:]])
+    added = _rates([None if "after_amendment" in entry else entry["added"] for entry in live[1:]])
     spans = [span for span in zip(added, lines, lines[1:], strict=False) if not math.isnan(span[0])]
     if spans:
         axes.hlines(*zip(*spans, strict=True), color=COLOUR["failed"], linewidth=6)

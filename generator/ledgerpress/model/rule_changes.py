@@ -1,0 +1,59 @@
+"""The rules that a snapshot's record keeps, and how they differ from one snapshot to the next."""
+
+import json
+from collections.abc import Iterator, Mapping
+from hashlib import sha256
+from typing import NamedTuple
+
+from ledgerpress.model.findings import FINDING_THRESHOLDS
+from ledgerpress.model.published.history import Record
+from ledgerpress.model.rules import CurrentRule, FieldMapping, Rules, rules_to_json
+
+
+class RuleChange(NamedTuple):
+    setting: str
+    before: str | None
+    """None stands for the default."""
+    after: str | None
+
+    def __str__(self) -> str:
+        return f"{self.setting} was {self.before or 'the default'}, and is {self.after or 'the default'}"
+
+
+def _digest(entries: object, size: int) -> str:
+    """A table can be long, and every record would repeat it, so a record keeps its size and hash."""
+    return f"a table of {size} ({sha256(json.dumps(entries).encode()).hexdigest()[:8]})"
+
+
+def rules_in_brief(rules: Rules) -> dict[str, str]:
+    """Returns the changed settings, besides the mapping, that decide a rate, a finding or blame."""
+    chosen = rules.thresholds.chosen
+    brief = {f"thresholds.{name}": f"{chosen[name]:.10g}" for name in FINDING_THRESHOLDS if name in chosen}
+    brief |= {f"aliases.{field}": _digest(names, len(names)) for field, names in rules.aliases.items()}
+    if rules.current != CurrentRule():
+        brief["current"] = str(rules.current)
+    if rules.causes:
+        brief["causes"] = _digest(rules_to_json(rules)["own_causes"], len(rules.causes))
+    if rules.generated_code:
+        brief["generated_code"] = "true"
+    return brief
+
+
+def _of_mapping(mapping: FieldMapping) -> dict[str, str]:
+    fields = {f"fields.{name}": path for name, path in mapping.fields.items()}
+    return fields | {f"verdicts.{word}": meaning for word, meaning in mapping.verdicts.items()}
+
+
+def _differences(before: Mapping[str, str], after: Mapping[str, str]) -> Iterator[RuleChange]:
+    for setting in sorted({*before, *after}):
+        if before.get(setting) != after.get(setting):
+            yield RuleChange(setting, before.get(setting), after.get(setting))
+
+
+def rule_changes(earlier: Record, later: Record | Rules) -> list[RuleChange]:
+    """Compares only the mappings where a record, such as one of 0.1.0, does not keep the other rules."""
+    brief = later.rules if isinstance(later, Record) else rules_in_brief(later)
+    changes = list(_differences(_of_mapping(earlier.mapping), _of_mapping(later.mapping)))
+    if earlier.rules is not None and brief is not None:
+        changes += _differences(earlier.rules, brief)
+    return changes
