@@ -119,7 +119,7 @@ def test_runs_out_of_order_and_a_new_flag_past_the_limit_on_pages_break_nothing(
     assert "night-3 to night-4" in listed
     assert "night-4 to night-3" not in listed
     assert "In night-4, 5 of 11 rows passed" in read_page(tmp_path / "rebuilt/runs/night-4/to/night-3").text
-    assert "DIFFERS" not in run("verify", "rebuilt", cwd=tmp_path).out
+    assert "DIFFERS" not in run("verify", "--no-rebuild", "rebuilt", cwd=tmp_path).out
 
 
 def test_its_site_does_not_verify_with_a_false_count(released, tmp_path):

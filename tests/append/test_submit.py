@@ -299,6 +299,8 @@ def test_a_change_to_the_branchs_lines_needs_an_amendment(apart):
     git(apart.root / "reader", "pull")
     run("check", cwd=apart.root / "reader")
     assert apart.rows()[0]["why"] == "withheld"
+    run("build", cwd=apart.root / "reader")
+    run("verify", "site", "--exact", cwd=apart.root / "reader")
 
 
 def test_an_existing_ledger_moves_to_a_branch_with_its_snapshots(tmp_path):

@@ -51,7 +51,7 @@ def test_the_example_verifies_with_its_snapshots_and_notes(example_site):
 
 
 def test_hostile_names_verify(hostile_site):
-    assert verify(hostile_site, "--strict").endswith(FIGURES_VERIFIED)
+    assert run("verify", hostile_site, "--exact", cwd=".").out.endswith("\nVerified.\n")
 
 
 def test_an_empty_ledger_verifies(tmp_path):
@@ -328,7 +328,7 @@ def test_no_key_can_be_given_the_wrong_type_unnoticed(site, path):
 
 def test_a_sites_text_cannot_forge_a_line_of_the_report(site):
     edit_json(site / "figures.json", lambda f: f["goals"].update({"x\nVerified.\n\x1b[2J": row()}))
-    out = run("verify", site, cwd=site, expect=1).out
+    out = run("verify", "--no-rebuild", site, cwd=site, expect=1).out
     assert "Verified." not in out.splitlines()
     assert "\x1b" not in out
 
