@@ -14,15 +14,22 @@ WORK = BENCHMARKS / "work"
 _ALLURE = "allure@3"
 
 
-def ledger(rows: int, goals: int, tasks: int) -> Path:
-    path = WORK / f"{rows}-{goals}-{tasks}.jsonl"
+def _made_by(script: str, name: str, *sizes: int) -> Path:
+    path = WORK / f"{name}{'-'.join(map(str, sizes))}.jsonl"
     if not path.exists():
         partial = WORK / "partial"
         with partial.open("wb") as file:
-            command = [sys.executable, BENCHMARKS / "make_ledger.py", str(rows), str(goals), str(tasks)]
-            subprocess.run(command, stdout=file, check=True)
+            subprocess.run([sys.executable, BENCHMARKS / script, *map(str, sizes)], stdout=file, check=True)
         partial.replace(path)
     return path
+
+
+def ledger(rows: int, goals: int, tasks: int) -> Path:
+    return _made_by("make_ledger.py", "", rows, goals, tasks)
+
+
+def nightly(runs: int, agents: int, tasks: int) -> Path:
+    return _made_by("make_nightly.py", "nightly-", runs, agents, tasks)
 
 
 def extreme(kind: str, rows: int = 1_000_000) -> Path:

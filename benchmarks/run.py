@@ -26,7 +26,7 @@ class Result(NamedTuple):
         measured = self.ours / self.theirs if self.theirs else self.ours
         peer, ratio = (f"{self.theirs:,.2f} {self.unit}", f"{measured:.2f}") if self.theirs else ("", "")
         if self.limit is None:
-            return f"| {self.work} | {self.ours:,.2f} {self.unit} | | | | |"
+            return f"| {self.work} | {self.ours:,.2f} {self.unit} | {peer} | {ratio} | | |"
         target = f"{self.limit:,.4g}" + ("" if self.theirs else f" {self.unit}")
         met = "yes" if measured <= self.limit else "**no**"
         return f"| {self.work} | {self.ours:,.2f} {self.unit} | {peer} | {ratio} | {target} | {met} |"
@@ -62,26 +62,49 @@ def against_allure(repeats: int) -> Iterator[Result]:
         yield Result("Its size", megabytes_in(WORK / "site"), "MB", size_limit, megabytes_in(report))
 
 
-def against_the_plain_script(repeats: int) -> Iterator[Result]:
-    ledger = inputs.ledger(1_000_000, 5_000, 400_000)
+def _report(ledger: Path) -> Work:
+    return Work([*LEDGERPRESS, "report", "--json", ledger], WORK)
+
+
+def _beside_the_plain_script(ledger: Path, name: str, repeats: int) -> Iterator[Result]:
     plain = Work([sys.executable, BENCHMARKS / "plain_count.py", ledger], WORK)
-    report = Work([*LEDGERPRESS, "report", "--json", ledger], WORK)
-    theirs, reported, built = medians([plain, report, _build(ledger)], repeats)
-    yield Result(
-        "`report --json`, 1M rows, against the plain script", reported.seconds, "s", 1.2, theirs.seconds
-    )
+    # With --exact, it fails unless the site that was just built is reproduced.
+    verify = Work([*LEDGERPRESS, "verify", "--exact", "site"], WORK)
+    theirs, reported, built, verified = medians([plain, _report(ledger), _build(ledger), verify], repeats)
+    against = f"{name}, against the plain script"
+    yield Result(f"`report --json`, {against}", reported.seconds, "s", 1.2, theirs.seconds)
     yield Result("Its largest process", reported.megabytes, "MB", 400)
-    yield Result("`build`, 1M rows, against the plain script", built.seconds, "s", 3, theirs.seconds)
+    yield Result(f"`build`, {against}", built.seconds, "s", 3, theirs.seconds)
     yield Result("Its overview, with all that it loads", _overview_kilobytes(WORK / "site"), "kB", 600)
+    yield Result(f"`verify`, {against}", verified.seconds, "s", 6, theirs.seconds)
+
+
+def against_the_plain_script(repeats: int) -> Iterator[Result]:
+    return _beside_the_plain_script(inputs.ledger(1_000_000, 5_000, 400_000), "1M rows", repeats)
+
+
+def nightly(repeats: int) -> Iterator[Result]:
+    return _beside_the_plain_script(inputs.nightly(100, 20, 500), "a nightly eval of 1M rows", repeats)
+
+
+def _tenfold(
+    base: Path, larger: dict[str, Path], repeats: int, memory_limit: float | None
+) -> Iterator[Result]:
+    for command, work in (("report --json", _report), ("build", _build)):
+        small, *large = medians(list(map(work, [base, *larger.values()])), repeats)
+        for name, measure in zip(larger, large, strict=True):
+            yield Result(f"`{command}`, {name}", measure.seconds, "s", 11, small.seconds)
+            yield Result("Its largest process", measure.megabytes, "MB", memory_limit, small.megabytes)
 
 
 def growth(repeats: int) -> Iterator[Result]:
-    ledgers = [inputs.ledger(rows, 5_000, 40_000) for rows in (100_000, 1_000_000)]
-    reports = [Work([*LEDGERPRESS, "report", "--json", path], WORK) for path in ledgers]
-    for command, works in (("report --json", reports), ("build", list(map(_build, ledgers)))):
-        small, large = medians(works, repeats)
-        yield Result(f"`{command}`, 1M rows, against 100,000", large.seconds, "s", 11, small.seconds)
-        yield Result("Its largest process", large.megabytes, "MB", 1.3, small.megabytes)
+    few, many = (inputs.ledger(rows, 5_000, 40_000) for rows in (100_000, 1_000_000))
+    yield from _tenfold(few, {"1M rows, against 100,000": many}, repeats, 1.3)
+    larger = {
+        "300 runs, against 30": inputs.nightly(300, 10, 100),
+        "100 agents, against 10": inputs.nightly(30, 100, 100),
+    }
+    yield from _tenfold(inputs.nightly(30, 10, 100), larger, repeats, None)
 
 
 def extremes(repeats: int) -> Iterator[Result]:
@@ -114,6 +137,7 @@ GROUPS: dict[str, Callable[[int], Iterator[Result]]] = {
     "allure": against_allure,
     "plain": against_the_plain_script,
     "growth": growth,
+    "nightly": nightly,
     "history": history,
     "start": start_up,
     "extremes": extremes,
