@@ -111,7 +111,8 @@ def test_the_front_door_stays_small_with_the_longest_addresses(tmp_path):
     run("render", cwd=tmp_path)
     front_door = (tmp_path / "build" / "evidence.json").read_text()
     assert raw_file in front_door
-    assert len(front_door) < 3000
+    # Many programs read only the first 4,000 characters of an answer, headers included.
+    assert len(front_door) < 3700
 
 
 def test_no_command_follows_the_address_unless_told_to(hosted):

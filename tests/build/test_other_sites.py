@@ -71,7 +71,7 @@ def manual(request, tmp_path_factory):
     write_ledger(folder / "manual" / "index.md", [b"# Manual\n\nTheir *own* page."])
     (folder / "mkdocs.yml").write_text(MANUAL.format(request.param))
     before = tree(folder)
-    assert run("render", "--out", "manual/evidence", cwd=folder).err == ""
+    assert "Warning" not in run("render", "--out", "manual/evidence", cwd=folder).err
     assert {name: data for name, data in tree(folder).items() if "manual/evidence/" not in name} == before
     run_process("build", "--strict", cwd=folder, command=MKDOCS)
     return folder / "site"
@@ -103,7 +103,7 @@ def test_inside_an_existing_site_our_styles_stop_at_our_content(manual, host, op
     tab.get_by_role("link", name="Evidence", exact=True).click()
     tab.wait_for_load_state()
     assert tab.evaluate(frame) == theirs
-    assert tab.locator(".lp-cards").evaluate("cards => getComputedStyle(cards).display") == "grid"
+    assert tab.locator(".lp-facts").evaluate("facts => getComputedStyle(facts).display") == "grid"
     assert "Charter" in tab.locator("#content h1").evaluate("title => getComputedStyle(title).fontFamily")
     tab.locator(".lp-sections").get_by_role("link", name="Goals").click()
     tab.wait_for_url("**/goals/index.html")
@@ -126,7 +126,7 @@ def test_a_site_with_instant_loading(tmp_path, host, open_tab):
     with tab.expect_event("load"):
         tab.get_by_role("link", name="Evidence", exact=True).click()
     assert tab.evaluate("performance.getEntriesByType('navigation')[0].type") == "reload"
-    assert tab.locator(".lp-cards").is_visible()
+    assert tab.locator(".lp-answers").is_visible()
     assert tab.locator(".lp-wide use").first.evaluate("marker => marker.getBBox().width") > 0
 
 
@@ -194,7 +194,7 @@ def test_zensical_builds_a_site_that_verifies(zensical_site):
 
 def test_under_zensical_the_theme_is_whole(zensical_site, host, open_tab):
     assert b"application/ld+json" in (zensical_site / "index.html").read_bytes()
-    assert b"(goals|agents|" in (zensical_site / "404.html").read_bytes()
+    assert b"|goals|" in (zensical_site / "404.html").read_bytes()
     tab = open_tab()
     tab.goto(host(zensical_site))
     tab.locator(".lp-sections").get_by_role("link", name="Goals").click()

@@ -31,3 +31,8 @@ class TerminalListener(Listener):
 
     def warn(self, message: str) -> None:
         say(f"Warning: {message}", err=True)
+
+
+class PreviewListener(TerminalListener):
+    def inform(self, message: str) -> None:
+        """Nobody cites a preview, so advice on lasting links would only repeat at each rebuild."""

@@ -77,10 +77,10 @@ def serve(source: "Source", port: int) -> None:
       ledgerpress serve results.jsonl --port 8080
     """
     from ledgerpress.build import preview
-    from ledgerpress.cli.listener import TerminalListener
+    from ledgerpress.cli.listener import PreviewListener
 
     with suppress(KeyboardInterrupt):
-        preview.serve(source, port, TerminalListener(), say)
+        preview.serve(source, port, PreviewListener(), say)
 
 
 @click.command()
