@@ -27,7 +27,7 @@ def test_pages_load_cleanly_and_fit_a_phone(request, name, from_disk, host, open
 def test_the_first_screen_answers_the_readers_questions(example_site, host, open_tab):
     tab = open_tab()
     tab.goto(host(example_site))
-    for text in ("Data as of", "Without suspects", "has never failed", "Check it"):
+    for text in ("Data as of", "Check it", "31.3%", "23.5%", "may be unable to fail"):
         box = tab.get_by_text(text).first.bounding_box()
         assert box["y"] + box["height"] < 800, text
 
@@ -51,7 +51,9 @@ def test_the_site_reads_without_javascript(example_site, open_tab):
     tab.get_by_role("link", name="Goals", exact=True).click()
     assert "gX: 187 of 187" in tab.locator("svg:visible text").all_text_contents()
     tab.get_by_role("link", name="cache-lockfiles").click()
-    assert "0 of 63 rows passed" in tab.text_content(".lp-lead")
+    now, all_time = tab.locator(".lp-lead").all_text_contents()
+    assert "latest 7 days, 0 of" in now
+    assert "0 of 63 rows passed" in all_time
 
 
 def test_search_finds_a_goal_and_a_signature(example_site, host, open_tab):

@@ -61,7 +61,7 @@ def test_the_overview_tells_the_story(example_site):
         "Data as of 2026-10-13 20:58 UTC",
         "579 of 1,852 rows passed (31.3%). Without one goal that never fails, the rate is 23.5%.",
         "The check for gX may be unable to fail: it has passed all 187 times",
-        "adds 7.7 points",
+        "Those passes add 7.7 points to the all-time rate.",
         "cache-lockfiles has never passed: 0 of 63",
         hashlib.sha256(EXAMPLE.read_bytes()).hexdigest(),
     ):
@@ -76,7 +76,7 @@ def test_the_terminal_says_what_the_overview_says(example_site):
     overview = read_page(example_site).text
     sentences = re.findall(
         r"579 of 1,852 rows passed.*?23\.5%\."
-        r"|The check for gX.*?the rate\.|[\d,]+ of 1,273 failures.*?task\.",
+        r"|The check for gX.*?all-time rate\.|[\d,]+ of 1,273 failures.*?task\.",
         overview,
     )
     assert len(sentences) >= 3
