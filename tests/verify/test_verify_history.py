@@ -217,6 +217,8 @@ def test_snapshots_of_format_1_still_build_and_verify(tmp_path):
 def as_another_version(change):
     def apply(figures):
         figures["generator"]["version"] = "0.0.1"
+        # Only the releases that put runs in order of time say how they order them.
+        figures["study"].pop("ordered_by", None)
         change(figures)
 
     return apply
@@ -252,6 +254,7 @@ def test_what_another_version_did_differently_is_named_and_never_called_verified
 def test_an_older_version_may_lack_keys_and_columns(earlier, tmp_path):
     site = copy_of(earlier, tmp_path)
     edit_json(site / "figures.json", as_another_version(lambda figures: figures["ledger"].pop("intents")))
+    shutil.copyfile(site / "figures.json", site / "snapshots" / LATEST / "figures.json")
     table = site / "data" / "goals.csv"
     table.write_text("".join(line.rpartition(",")[0] + "\n" for line in table.read_text().splitlines()))
     edit_json(site / "datapackage.json", lambda package: package["resources"].clear())
@@ -263,6 +266,7 @@ def test_an_older_version_may_lack_keys_and_columns(earlier, tmp_path):
 def test_a_release_excuses_what_it_lists_on_earlier_sites_and_never_a_count(earlier, tmp_path, monkeypatch):
     site = copy_of(earlier, tmp_path)
     edit_json(site / "figures.json", as_another_version(lambda f: f["goals"]["smoke"].update(flags=[])))
+    edit_json(site / "snapshots" / LATEST / "figures.json", as_another_version(lambda figures: None))
     edit_json(site / "datapackage.json", lambda package: package["resources"].clear())
     replace_in(site / "data" / "goals.csv", '"never-fails', '"once-flagged')
     shutil.rmtree(site / "method")

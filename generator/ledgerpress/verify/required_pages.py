@@ -12,7 +12,11 @@ from ledgerpress.model.snapshot import INDEX_FILE, amendment_file, diff_file, sn
 from ledgerpress.verify.history import PublishedHistory
 from ledgerpress.verify.trust import Allowance
 
-_TOTALS = ("/totals", "/without_suspects", "/ledger")
+_BY_DEFAULT = "/findings/lenient-rules/settings/by_default"
+_TOTALS = (
+    *("/totals", "/without_suspects", "/ledger"),
+    *(f"{_BY_DEFAULT}/{tally}" for tally in ("totals", "without_suspects", "current")),
+)
 _CURRENT = ("/current", "/current/without_suspects")
 _TALLY = ("rows", "passed", "pass_rate")
 
