@@ -183,3 +183,20 @@ def test_dropping_the_hard_tasks_is_told_beside_the_better_rate(tmp_path):
     assert "In the latest run, 5 of 6 rows passed (83.3%)." in said
     assert "What you should know - The latest results leave out 4 tasks" in said
     assert "0 of 4 rows had passed" in said
+
+
+@pytest.mark.parametrize(
+    ("turns", "left_out"),
+    [
+        pytest.param("abc", 10, id="the first night's shards"),
+        pytest.param("abcabcbac", 10, id="shards that finish in any order"),
+        pytest.param("acccccacccc", 5, id="a weekly suite beside a daily one"),
+        pytest.param("aaaacc", 0, id="tasks dropped before the run before"),
+    ],
+)
+def test_tasks_that_only_some_runs_test_are_not_forgotten(tmp_path, turns, left_out):
+    tasks = {"a": range(5), "b": range(5, 10), "c": range(10, 15)}
+    lines = [one for number, turn in enumerate(turns) for one in night(number, tasks["c"], tasks[turn])]
+    figures = figures_of(tmp_path, lines)
+    gone = figures["left_out"]
+    assert (figures["current"]["passed"], gone["tasks"], gone["failed"]) == (5, left_out, left_out)

@@ -89,6 +89,28 @@ def test_one_bad_night_is_no_change_and_three_are(tmp_path):
         assert stopped(figures) == {}
 
 
+def test_a_fall_is_still_told_after_an_outage_and_a_smaller_fall(tmp_path):
+    def rate(night, agent, task):
+        return 0 if night in (12, 13) or (night >= 6 and task < 8) or (night >= 20 and task < 10) else 1
+
+    lines = history(rate, 30, agents=2)
+    for line in lines[12 * 40 : 14 * 40]:
+        line["why"] = "APIConnectionError: Connection error."
+    changes = figures_of(tmp_path, lines)["changes"]
+    assert [(c["points"], c["in_force"]) for c in changes] == [
+        (-40, True),
+        (-60, False),
+        (60, True),
+        (-10, True),
+    ]
+    report = " ".join(run("report", "ledger.jsonl", cwd=tmp_path).out.split())
+    assert report.index("fell from 100.0% to 60.0%") < report.index("fell from 60.0% to 50.0%")
+    figures_of(tmp_path, lines[: 20 * 40])
+    report = " ".join(run("report", "ledger.jsonl", cwd=tmp_path).out.split())
+    assert "fell from 100.0% to 60.0%" in report
+    assert "That lasted 2 runs, and came with the failure 'APIConnectionError: Connection error.'" in report
+
+
 def broken_goal():
     lines = history(lambda n, a, t: 0 if t % 5 == 2 and n >= 6 else 1, 12, agents=2)
     for line in lines:

@@ -131,7 +131,7 @@ def _standings(scan: Scan) -> Column:
     rows, rule = scan.rows, scan.rules.current
     current = current_rows(rows, rule)
     by_line = np.zeros(scan.checkpoint.lines + 1, np.uint8)
-    left_out = left_out_rows(previous_rows(rows, current, rule), current)
+    left_out = left_out_rows(rows, current, previous_rows(rows, current, rule), rule)
     for place, own in enumerate((current.rows, current.stale_rows, left_out), 1):
         by_line[own["line"]] = place
     standings: Column = by_line[rows["line"]]

@@ -45,14 +45,21 @@ class Current(NamedTuple):
     window: AppliedWindow
 
 
-def _in_latest_runs(rows: Rows, most: int) -> Column:
-    """Says for each row whether it is in one of its agent's latest runs. A run is as late as its last row."""
+def run_ages(rows: Rows) -> tuple[Column, Column]:
+    """Returns each pair of agent and run, and how many of that agent's runs are later.
+
+    A run is as late as its last row.
+    """
     in_runs = rows.where(rows["run"] > 0).in_time_order()
     newest_first = in_runs.pair("agent", "run")[::-1]
     pairs, age = np.unique(newest_first, return_index=True)
     pairs = pairs[np.lexsort((age, pairs >> 32))]
-    place_for_agent = np.arange(len(pairs)) - np.searchsorted(pairs >> 32, pairs >> 32)
-    return np.isin(rows.pair("agent", "run"), pairs[place_for_agent < most])
+    return pairs, np.arange(len(pairs)) - np.searchsorted(pairs >> 32, pairs >> 32)
+
+
+def _in_latest_runs(rows: Rows, most: int) -> Column:
+    pairs, ages = run_ages(rows)
+    return np.isin(rows.pair("agent", "run"), pairs[ages < most])
 
 
 def stale_seconds(rule: CurrentRule) -> int:

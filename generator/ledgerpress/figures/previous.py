@@ -6,8 +6,9 @@ had done. A fall in the latest run is told at once, since it takes another run t
 
 import numpy as np
 
-from ledgerpress.figures.current import Current, current_rows
+from ledgerpress.figures.current import Current, current_rows, run_ages
 from ledgerpress.figures.fix_first import commonest_failure
+from ledgerpress.figures.standing import cell_count, stale_before, with_cells
 from ledgerpress.figures.study.cells import cell_keys
 from ledgerpress.figures.study.paired import Paired
 from ledgerpress.model.figures import MOST_NAMED, counted_figures, tally_figures
@@ -28,9 +29,50 @@ def previous_rows(rows: Rows, current: Current, rule: CurrentRule) -> Rows:
     return earlier.where(before.is_current | np.isin(earlier["line"], before.stale_rows["line"]))
 
 
-def left_out_rows(previous: Rows, current: Current) -> Rows:
-    """Returns the previous rows of the cells that the current rows do not test."""
-    return previous.where(~np.isin(cell_keys(previous), cell_keys(current.rows.tested())))
+def _awaiting_their_turn(rows: Rows, current: Current, previous: Rows, rule: CurrentRule) -> Rows:
+    """Returns the latest results of other cells that are still tested, but only in some of the runs.
+
+    Such are the other shards of a night, or a weekly suite beside a daily one. A cell counts until it has
+    waited for twice its usual number of runs. One that was tested once is expected as often as the agent's
+    current cells are, and waits for ever if none of those has been repeated.
+    """
+    rows = with_cells(rows)
+    is_live = rows.among("agent", distinct_values(current.rows["agent"]).tolist())
+    tested = rows.where(is_live & (rows["run"] > 0)).tested()
+    size = cell_count(rows)
+    is_now, is_told = np.zeros((2, size), bool)
+    is_now[rows["cell"][current.is_current]] = True
+    is_told[rows["cell"][np.searchsorted(rows["line"], previous["line"])]] = True
+    is_fresh = (tested["time"] == 0) | (tested["time"].astype(np.int64) > stale_before(rows, rule))
+    is_other = is_fresh & ~(is_now | is_told)[tested["cell"]]
+    if not is_other.any():
+        return tested.where(is_other)
+
+    pairs, ages = run_ages(rows)
+    order = np.argsort(pairs)
+    age = ages[order[np.searchsorted(pairs, tested.pair("agent", "run"), sorter=order)]]
+    turns = distinct_values(tested["cell"].astype(np.int64) << 32 | age)
+    cells, first, count = np.unique(turns >> 32, return_index=True, return_counts=True)
+    waited, agent = np.zeros((2, size), np.int64)
+    waited[cells], agent[tested["cell"]] = turns[first] & 0xFFFFFFFF, tested["agent"]
+    usual_gap = np.full(size, np.inf)
+    is_repeated = count > 1
+    usual_gap[cells[is_repeated]] = (turns[first + count - 1] - turns[first])[is_repeated] / (
+        count[is_repeated] - 1
+    )
+    agents_gap = np.full(rows.names.size("agent"), np.inf)
+    np.minimum.at(agents_gap, agent[is_now], usual_gap[is_now])
+    is_due = waited < 2 * np.where(np.isinf(usual_gap), agents_gap[agent], usual_gap)
+    return tested.where(is_other & is_due[tested["cell"]] & (age == waited[tested["cell"]]))
+
+
+def left_out_rows(rows: Rows, current: Current, previous: Rows, rule: CurrentRule) -> Rows:
+    """Returns the last results of the cells that were tested lately, and not in the current rows."""
+    gone = previous.where(~np.isin(cell_keys(previous), cell_keys(current.rows.tested())))
+    if current.window["runs"] is None:
+        return gone
+    waiting = _awaiting_their_turn(rows, current, previous, rule)
+    return rows.where(np.searchsorted(rows["line"], np.union1d(gone["line"], waiting["line"])))
 
 
 def left_out_figures(gone: Rows) -> LeftOutTasks:

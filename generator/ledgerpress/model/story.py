@@ -35,7 +35,7 @@ def _final_fall(figures: FiguresDocument) -> int | None:
     stopped = figures["findings"].get("stopped-passing", {}).values()
     agents = {one.get("agent") for one in stopped if one["status"] == "open"}
     for place, change in enumerate(figures["changes"]):
-        if change["in_force"] and change["direction"] == "fell" and set(change["by_agent"]) == agents:
+        if change["is_latest"] and change["direction"] == "fell" and set(change["by_agent"]) == agents:
             return place
     return None
 
@@ -44,10 +44,10 @@ def _fall_before(changes: list[Change], place: int) -> int | None:
     """Returns the place of the fall from which a rise recovered, if its agents' previous change was one."""
     agents = changes[place]["by_agent"].keys()
     earlier = [n for n in range(place) if agents & changes[n]["by_agent"].keys()]
-    is_recovery = (
-        changes[place]["direction"] == "rose" and earlier and changes[earlier[-1]]["direction"] == "fell"
-    )
-    return earlier[-1] if is_recovery else None
+    if changes[place]["direction"] == "fell" or not earlier:
+        return None
+    before = changes[earlier[-1]]
+    return earlier[-1] if before["direction"] == "fell" and not before["in_force"] else None
 
 
 def _changes(changes: list[Change], told: int | None) -> list[Thing]:

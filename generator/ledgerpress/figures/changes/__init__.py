@@ -28,9 +28,10 @@ def change_figures(
     if not found:
         return [], searched
     evidence, changes = ChangeEvidence(timeline, slices), []
-    unchanged_since = set(current_agents)
+    later: dict[int, list[float]] = {agent: [] for agent in current_agents}
     for step, agents in sorted(found, key=lambda one: (one.step.began, one.step.p_value), reverse=True):
-        if described := evidence.describe(step, agents, unchanged_since):
+        if described := evidence.describe(step, agents, later):
             changes.append(described.change)
-            unchanged_since -= set(described.agents)
+            for agent in later.keys() & described.points.keys():
+                later[agent].insert(0, described.points[agent])
     return changes[::-1], searched

@@ -1,6 +1,7 @@
 """Describes a change from its rows: from what to what, what carries it, and what came with it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,7 @@ _CARRIED_SHARE = 0.75
 _EVERYONES_SHARE = 0.95
 _TIMES_THE_REST = 3
 _SIGNATURE_SHARE = 0.25
+_UNDOING_SHARE = 0.5
 
 
 class _Period(NamedTuple):
@@ -89,11 +91,17 @@ class _Pairs(NamedTuple):
 
 class Described(NamedTuple):
     change: Change
-    agents: list[int]
+    points: dict[int, float]
+    """How far each of its agents moved."""
 
 
 def _time(rows: Rows) -> str | None:
     return timestamp(int(rows["time"][0])) if rows["time"][0] else None
+
+
+def _still_holds(points: float, later: list[float]) -> bool:
+    """A fall outlives a further fall, or an outage and its end. Only a real recovery undoes it."""
+    return bool(points) and all(since / points > -_UNDOING_SHARE for since in accumulate(later))
 
 
 class ChangeEvidence:
@@ -222,8 +230,11 @@ class ChangeEvidence:
         was_tested[1, timeline.results.between(step.at, step.end).cell] = True
         return bool(np.isin(timeline.cells.agent[was_tested.all(axis=0)], agents).mean() >= _EVERYONES_SHARE)
 
-    def describe(self, step: Step, agents: list[int], unchanged_since: Collection[int]) -> Described | None:
-        """Returns None if the pass rate on the same cells does not bear the step out."""
+    def describe(self, step: Step, agents: list[int], later: Mapping[int, list[float]]) -> Described | None:
+        """Returns None if the pass rate on the same cells does not bear the step out.
+
+        `later` has the points of each current agent's later changes, the oldest first.
+        """
         timeline = self._timeline
         whole, before, after = self._sides(agents, step)
         pairs = _Pairs.of(before, after)
@@ -243,6 +254,12 @@ class ChangeEvidence:
         by_agent = self._most_moved(pairs, "agent", cell_agents, _AGENTS_LISTED)
         by_goal = self._most_moved(pairs, "goal", cell_goals, _GOALS_LISTED)
         last_before = 0 if step.is_slide else time_span(before.rows)[1]
+        moved = (
+            np.bincount(cell_agents, pairs.after - pairs.before)[agents] / np.bincount(cell_agents)[agents]
+        )
+        points = dict(zip(agents, np.round(100 * moved, 6).tolist(), strict=True))
+        is_latest = any(not later[agent] for agent in agents if agent in later)
+        holding = sum(_still_holds(points[agent], later[agent]) for agent in agents if agent in later)
         change: Change = {
             "agent": self._names.agent.key(agents[0]) if is_one_agents else None,
             "line": int(first["line"][0]),
@@ -255,7 +272,8 @@ class ChangeEvidence:
             "onset": self._onset(step, whole),
             "is_everyone": is_everyone,
             "agent_count": len(agents),
-            "in_force": any(agent in unchanged_since for agent in agents),
+            "is_latest": is_latest,
+            "in_force": is_latest or 2 * holding > len(agents),
             **pairs.figures(),
             "p_value": float(f"{step.p_value:.6g}"),
             "before": self._side(before),
@@ -267,4 +285,4 @@ class ChangeEvidence:
             "signature": self._signature(pairs, before, after),
             "commits": self._commits(step, whole),
         }
-        return Described(change, agents)
+        return Described(change, points)

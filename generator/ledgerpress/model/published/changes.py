@@ -87,7 +87,10 @@ class Change(LikeWithLike):
     onset: Annotated[Onset | None, "Null for a step whose date is clear."]
     is_everyone: Annotated[bool, "Whether its agents have 95% of the cells tested on both sides."]
     agent_count: Count
-    in_force: Annotated[bool, "Whether any of its agents is current, and has had no change since."]
+    is_latest: Annotated[bool, "Whether any of its agents is current, and has had no change since."]
+    in_force: Annotated[
+        bool, "It is the latest, or most of its agents are current and have never undone half of it."
+    ]
     p_value: Annotated[PValue, "Allowing for every agent and date that was tried."]
     before: ChangeSide
     after: ChangeSide
