@@ -49,7 +49,7 @@ def _overview_kilobytes(site: Path) -> float:
 
 def against_allure(repeats: int) -> Iterator[Result]:
     cases = [
-        ("the example", REPO / "content" / "ledger.jsonl", 1.6, 1),
+        ("the example", REPO / "content" / "ledger.jsonl", 1.4, 1),
         ("18,520 rows", inputs.ledger(18_520, 223, 8_330), 0.5, 0.333),
     ]
     for name, ledger, time_limit, size_limit in cases:

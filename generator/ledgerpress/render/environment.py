@@ -3,7 +3,7 @@
 import json
 import traceback
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, MutableMapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -17,6 +17,7 @@ from ledgerpress.model.display import one_line
 from ledgerpress.model.findings import FINDING_KINDS
 from ledgerpress.model.story import commonest_failure_now, goals_by_failures, things_to_know
 from ledgerpress.model.table import suggestion
+from ledgerpress.render.figure import Figure
 from ledgerpress.render.wording import FILTERS
 
 _OVERRIDES: ContextVar[tuple[Path, ...]] = ContextVar("overrides", default=())
@@ -96,10 +97,29 @@ class _Compiled(BytecodeCache):
 _COMPILED: defaultdict[object, _Compiled] = defaultdict(_Compiled)
 
 
+class _Environment(Environment):
+    """Overrides two methods that every page calls many times, as Jinja's sandbox does."""
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        # Python would raise and catch an AttributeError on its way to `Figure.__getattr__`.
+        if type(obj) is Figure and attribute not in Figure.__slots__:
+            members = obj.value
+            if type(members) is dict and attribute in members:
+                return obj[attribute]
+        return super().getattr(obj, attribute)
+
+    def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
+        # Each `import` on each page goes through all the keys, which is slow in Jinja's ChainMap.
+        return {**self.globals, **(d or {})}
+
+
 def new_environment(finalize: Callable[[Any], Any], *, autoescape: bool) -> Environment:
-    """Returns an environment that prints every `{{ value }}` through `finalize`."""
+    """Returns an environment that prints every `{{ value }}` through `finalize`.
+
+    Set its globals before it loads a template, which takes a copy of them.
+    """
     ours, theirs = FileSystemLoader(templates_folder()), FileSystemLoader(_OVERRIDES.get(), "utf-8-sig")
-    environment = Environment(
+    environment = _Environment(
         # An override can extend the template that it replaces as "ledgerpress/NAME".
         loader=ChoiceLoader([theirs, ours, PrefixLoader({"ledgerpress": ours})]),
         undefined=StrictUndefined,
@@ -109,6 +129,10 @@ def new_environment(finalize: Callable[[Any], Any], *, autoescape: bool) -> Envi
         lstrip_blocks=True,
         keep_trailing_newline=True,
         auto_reload=False,
+        # Looking for constants to fold takes a fifth of the time to compile, and ours have next to none.
+        optimized=False,
+        # With no limit, the cache is a plain dictionary.
+        cache_size=-1,
         bytecode_cache=_COMPILED[finalize],
         extensions=["jinja2.ext.do"],
     )

@@ -2,6 +2,7 @@
 
 import html
 import re
+from functools import lru_cache
 from urllib.parse import quote
 
 from markupsafe import Markup
@@ -17,11 +18,15 @@ _ACTIVE = re.compile(
     r"|\A\s|\s\Z"
 )
 
+# Most names and pointers have nothing to escape, and this tells so several times sooner.
+_PLAIN = re.compile(r"/?[A-Za-z0-9]++(?:[-_./ ][A-Za-z0-9]++)*+")
+
 
 def _entity(match: re.Match[str]) -> str:
     return f"&#{ord(match[0])};"
 
 
+@lru_cache(4096)
 def literal(text: str) -> Markup:
     """Escapes text, and puts it on one line."""
     return Markup(literal_text(text))
@@ -29,7 +34,7 @@ def literal(text: str) -> Markup:
 
 def literal_text(text: str) -> str:
     """Does what `literal` does but returns a plain string, for callers that join many pieces."""
-    return _ACTIVE.sub(_entity, one_line(text))
+    return text if _PLAIN.fullmatch(text) else _ACTIVE.sub(_entity, one_line(text))
 
 
 def literal_block(text: str) -> Markup:
@@ -39,6 +44,8 @@ def literal_block(text: str) -> Markup:
 
 def pointer_attribute(pointer: str) -> str:
     """Escapes a pointer. One with a character that HTML cannot hold takes its URI form (RFC 6901)."""
+    if _PLAIN.fullmatch(pointer):
+        return pointer
     if one_line(pointer) != pointer:
         pointer = "#" + quote(pointer, safe="/~", errors="surrogatepass")
     return literal_text(pointer)

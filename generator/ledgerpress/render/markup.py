@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from ledgerpress.failures import strip_colour
 from ledgerpress.model import display
@@ -28,7 +28,9 @@ def finalize(value: Any) -> Markup:
     if isinstance(value, Markup):
         return value
     if isinstance(value, Figure):
-        return _tagged("span", value, str(value))
+        # A group cannot be a cache's key. `str` says why it cannot be printed either.
+        text = str(value) if isinstance(value.value, (dict, list)) else _text(value.shape.unit, value.value)
+        return Markup(f"<span {address_attributes(value)}>{text}</span>")
     return literal(str(value))
 
 
@@ -40,13 +42,13 @@ def address_attributes(figure: Figure) -> str:
     return f'data-figure="{pointer_attribute(figure.pointer)}"{_source_attribute(figure)}'
 
 
-def _tagged(tag: str, figure: Figure, text: str) -> Markup:
+def _shown_as(figure: Figure, text: str) -> Markup:
     shown = literal_text(text) if isinstance(figure.value, str) else text
-    return Markup(f"<{tag} {address_attributes(figure)}>{shown}</{tag}>")
+    return Markup(f"<span {address_attributes(figure)}>{shown}</span>")
 
 
 @lru_cache(8192, typed=True)
-def _cell_text(unit: Unit | Quantity | None, value: float | str | None) -> str:
+def _text(unit: Unit | Quantity | None, value: float | str | None) -> str:
     text = display.shown(unit, value)
     return literal_text(text) if isinstance(value, str) else text
 
@@ -54,8 +56,10 @@ def _cell_text(unit: Unit | Quantity | None, value: float | str | None) -> str:
 def cells(group: Figure, *keys: str) -> Markup:
     """Returns a table cell for each key. The keys are the template's own words, and need no escaping."""
     start, source = f'<td data-figure="{pointer_attribute(group.pointer)}/', _source_attribute(group)
-    texts = {key: _cell_text(group.shape.child(key).unit, group.value[key]) for key in keys}
-    return Markup("".join([f'{start}{key}"{source}>{texts[key]}</td>' for key in keys]))
+    child, values = group.shape.child, group.value
+    return Markup(
+        "".join([f'{start}{key}"{source}>{_text(child(key).unit, values[key])}</td>' for key in keys])
+    )
 
 
 def amount_cells(group: Figure, *keys: str) -> Markup:
@@ -79,16 +83,16 @@ def tally_cells(tally: Figure, whole: Figure) -> Markup:
 
 
 def day(figure: Figure) -> Markup:
-    return _tagged("span", figure, display.day(figure.value))
+    return _shown_as(figure, display.day(figure.value))
 
 
 def signed(figure: Figure) -> Markup:
-    return _tagged("span", figure, display.signed_points(figure.value))
+    return _shown_as(figure, display.signed_points(figure.value))
 
 
 def role(figure: Figure, name: str) -> Markup:
     """Tells `verify` what a figure in a sentence stands for. verify/roles.py explains the names."""
-    return Markup('<span data-role="{}">{}</span>').format(name, finalize(figure))
+    return Markup(f'<span data-role="{escape(name)}">{finalize(figure)}</span>')
 
 
 def web_link(address: str) -> Markup:
