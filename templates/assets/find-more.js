@@ -8,7 +8,8 @@
   const pages = new Set(Array.from(document.querySelectorAll("nav a"), (link) => link.href.split("#")[0]));
   const places = [["goals", "goals", "find"], ["agents", "agents", "find"], ["signatures", "failures", "find"], ["rows", "rows", "text"]]
     .map(([label, folder, field]) => ({ label, field, page: `${site}${folder}/index.html` }))
-    .filter(({ page }) => pages.has(page));
+    // Every site has the explorer, though most pages' navigation does not name it.
+    .filter(({ label, page }) => label === "rows" || pages.has(page));
 
   function offer(line) {
     line.hidden = !query.value.trim();

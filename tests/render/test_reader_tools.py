@@ -113,7 +113,8 @@ def test_a_long_name_adds_little_to_the_search_index(hostile_site):
     pages = json.loads((hostile_site / "search" / "search_index.json").read_bytes())["docs"]
     named = [page for page in pages if page["title"].startswith(("Goal 漢", "Agent 漢"))]
     assert len(named) == 4
-    assert max(len(page["title"] + page["text"]) for page in named) < 150
+    assert max(len(page["title"]) for page in named) <= len("Agent ") + 80
+    assert [page for page in named if "漢" in page["text"]] == []
 
 
 def test_the_keyboard_goes_from_a_count_to_a_rows_output(site, host, open_tab):
