@@ -6,8 +6,9 @@ import sys
 
 
 def run() -> None:
-    # Collecting garbage less often, and not at all on exit, saves a tenth of the start-up.
-    gc.set_threshold(100_000, 50, 100)
+    # Collecting garbage less often, and not at all on exit, saves a tenth of the start-up. A small build ends
+    # before the first collection.
+    gc.set_threshold(400_000, 50, 100)
     # NumPy would reserve memory for a thread on every core. A recorded check keeps its own environment.
     if "record" not in sys.argv:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -18,7 +18,6 @@ from ledgerpress.model.site import RAW_FILE
 from ledgerpress.notes.content import CONTENT
 from ledgerpress.project.evidence import Listener
 from ledgerpress.project.opening import Project
-from ledgerpress.render.charts.orders import chart_drawer
 from ledgerpress.render.environment import idle_overrides, overriding
 from ledgerpress.render.theme import CONFIG_FILE
 
@@ -70,16 +69,9 @@ def build_site(project: Project, out: Path, listener: Listener, *, strict: bool 
         set_aside = SetAside(workspace.folder)
         # The project's own MkDocs settings may add plugins, which should see the whole pages.
         edit = None if has_own_processing(project.folder) else set_aside.lighten
-        with _own_templates(project, listener), chart_drawer() as charts:
+        with _own_templates(project, listener):
             figures = stage(
-                project,
-                pages,
-                pages.as_posix(),
-                listener,
-                charts,
-                strict=strict,
-                edit=edit,
-                theme=_theme_of(project),
+                project, pages, pages.as_posix(), listener, strict=strict, edit=edit, theme=_theme_of(project)
             )
         listener.stage("Publishing with MkDocs")
         with raw_file_kept_out(project, pages, figures, listener):
@@ -96,17 +88,9 @@ def build_site(project: Project, out: Path, listener: Listener, *, strict: bool 
 def rebuild_site(project: Project, replay: Replay, sitemap_time: int | None, site: Path) -> None:
     """Builds a published site again, from a scratch project that holds its inputs and nothing to run."""
     pages, set_aside = site.with_name("pages"), SetAside(site.parent)
-    with chart_drawer() as charts:
-        figures = stage(
-            project,
-            pages,
-            pages.as_posix(),
-            Listener(),
-            charts,
-            strict=False,
-            edit=set_aside.lighten,
-            replay=replay,
-        )
+    figures = stage(
+        project, pages, pages.as_posix(), Listener(), strict=False, edit=set_aside.lighten, replay=replay
+    )
     if project.settings.about.raw_file_url:
         (pages / RAW_FILE).unlink()
     set_aside.hold_data(pages)
@@ -122,8 +106,8 @@ def render_markdown(
     theme: list[Customisation] = ["host"] if host else _theme_of(project)
     with _replacing(out, "index.md", project) as workspace:
         pages = workspace.folder / "pages"
-        with _own_templates(project, listener), chart_drawer() as charts:
-            figures = stage(project, pages, docs_dir, listener, charts, strict=strict, theme=theme)
+        with _own_templates(project, listener):
+            figures = stage(project, pages, docs_dir, listener, strict=strict, theme=theme)
         with raw_file_kept_out(project, pages, figures, listener):
             if host:
                 fit_into_host(pages)

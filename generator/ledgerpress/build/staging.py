@@ -22,7 +22,7 @@ from ledgerpress.notes.content import CONTENT, INTRODUCTION
 from ledgerpress.notes.writeups import read_content, refuse_wrong_claims
 from ledgerpress.project.evidence import Listener
 from ledgerpress.project.opening import Project
-from ledgerpress.render.charts.orders import Charts
+from ledgerpress.render.charts.orders import chart_drawer
 from ledgerpress.render.context import SiteContent
 from ledgerpress.render.pages import example_lines, rendered_pages
 from ledgerpress.render.theme import mkdocs_config, write_theme
@@ -85,7 +85,6 @@ def stage(
     pages: Path,
     docs_dir: str,
     listener: Listener,
-    charts: Charts,
     *,
     strict: bool,
     edit: Callable[[str, str], str] | None = None,
@@ -143,10 +142,11 @@ def stage(
     if history.live[-1].origin == "current" and figures["totals"]["tested"]:
         listener.inform(_citation_advice(project, index["latest"]))
     with_prose = {writeup.page.site_path for writeup in prose.writeups}
-    for path, text in rendered_pages(content, charts):
-        if edit and path.endswith(".md") and path not in with_prose:
-            text = edit(path, text)
-        _created(pages / path).write_bytes(text.encode())
+    with chart_drawer() as charts:
+        for path, text in rendered_pages(content, charts):
+            if edit and path.endswith(".md") and path not in with_prose:
+                text = edit(path, text)
+            _created(pages / path).write_bytes(text.encode())
     write_theme(mkdocs_config(content, docs_dir, dataset_markup(figures, index)), pages)
     for path, source in prose.attachments.items():
         if (pages / path).exists() and path != _REPLACEABLE:

@@ -19,14 +19,13 @@ from ledgerpress.model.snapshot import INDEX_FILE
 from ledgerpress.model.verdicts import BUILT_IN_WORDS
 from ledgerpress.notes.content import INTRODUCTION
 from ledgerpress.notes.writeups import Writeup
-from ledgerpress.render import markup
 from ledgerpress.render.charts.orders import Charts
 from ledgerpress.render.columns import Columns, stacked_columns, strip
-from ledgerpress.render.environment import new_environment
 from ledgerpress.render.figure import Figure, published_figure
 from ledgerpress.render.links import Links, code, commits_url, rows_filter
+from ledgerpress.render.markup import markup_environment
 from ledgerpress.render.prose import Prose, page_url, prose_of
-from ledgerpress.render.squares import interval_style, squares, task_label
+from ledgerpress.render.squares import squares, task_label
 
 
 @dataclass(frozen=True)
@@ -130,12 +129,11 @@ class PageContext(TypedDict, total=False):
 
 def page_environment(content: SiteContent, links: Links, charts: Charts) -> Environment:
     figures, index = content.figures, content.index
-    environment = new_environment(markup.finalize, autoescape=True)
+    environment = markup_environment()
 
     def embed(name: str, root: Figure) -> str:
         return environment.get_template("parts/embed.html").render(name=name, f=root).strip()
 
-    environment.filters.update(markup.FILTERS, interval_style=interval_style)
     environment.globals.update(
         Globals(
             f=published_figure(figures),

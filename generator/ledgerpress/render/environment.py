@@ -2,7 +2,6 @@
 
 import json
 import traceback
-from collections import defaultdict
 from collections.abc import Callable, Iterator, MutableMapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -10,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PrefixLoader, StrictUndefined
-from jinja2.bccache import Bucket, BytecodeCache
 
 from ledgerpress.errors import InputError
 from ledgerpress.model.display import one_line
 from ledgerpress.model.findings import FINDING_KINDS
 from ledgerpress.model.story import commonest_failure_now, goals_by_failures, things_to_know
 from ledgerpress.model.table import suggestion
+from ledgerpress.render.compiled import COMPILED
 from ledgerpress.render.figure import Figure
 from ledgerpress.render.wording import FILTERS
 
@@ -77,26 +76,6 @@ def has_overrides() -> bool:
     return bool(_OVERRIDES.get())
 
 
-class _Compiled(BytecodeCache):
-    """Keeps compiled templates in memory, which saves each rebuild of a preview about 0.4 seconds.
-
-    Jinja checks the source of each, so an edited template is compiled again.
-    """
-
-    def __init__(self) -> None:
-        self._code: dict[str, bytes] = {}
-
-    def load_bytecode(self, bucket: Bucket) -> None:
-        bucket.bytecode_from_string(self._code.get(bucket.key, b""))
-
-    def dump_bytecode(self, bucket: Bucket) -> None:
-        self._code[bucket.key] = bucket.bytecode_to_string()
-
-
-# One cache for each `finalize`, because Jinja compiles in what that function makes of a constant.
-_COMPILED: defaultdict[object, _Compiled] = defaultdict(_Compiled)
-
-
 class _Environment(Environment):
     """Overrides two methods that every page calls many times, as Jinja's sandbox does."""
 
@@ -133,7 +112,7 @@ def new_environment(finalize: Callable[[Any], Any], *, autoescape: bool) -> Envi
         optimized=False,
         # With no limit, the cache is a plain dictionary.
         cache_size=-1,
-        bytecode_cache=_COMPILED[finalize],
+        bytecode_cache=COMPILED,
         extensions=["jinja2.ext.do"],
     )
     environment.filters.update(FILTERS)

@@ -6,18 +6,26 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from jinja2 import Environment
 from markupsafe import Markup, escape
 
 from ledgerpress.failures import strip_colour
 from ledgerpress.model import display
 from ledgerpress.model.units import Quantity, Unit
 from ledgerpress.render.columns import Block
+from ledgerpress.render.environment import new_environment
 from ledgerpress.render.escaping import for_material, literal, literal_block, literal_text, pointer_attribute
 from ledgerpress.render.figure import Figure
 
 # With no "@" or backslash in its host, an address cannot seem to lead to one place and lead to another.
 # assets/rows-view.js has the same pattern.
 _WEB_ADDRESS = re.compile(r"https?://[^\s/?#@\\]+([/?#]\S{0,2000})?", re.IGNORECASE)
+_PLACES = {
+    "rate": "pass_rate_by_task",
+    "low": "pass_rate_by_task_low",
+    "high": "pass_rate_by_task_high",
+    "worst": "pass_rate_worst_case",
+}
 _OUTPUT_CHARACTERS = 4000
 _UNFOLDED_LINES = 12
 _UNFOLDED_CHARACTERS = 900
@@ -108,6 +116,12 @@ def bar_width(figure: Figure) -> Markup:
     return Markup(f"width:{(figure.value or 0) * 100:.1f}%")
 
 
+def interval_style(agent: Figure) -> Markup:
+    """Returns the CSS variables that place an agent's rate and its interval."""
+    rates = {name: agent.value.get(key) for name, key in _PLACES.items()}
+    return Markup(";".join(f"--{name}:{100 * rate:.1f}%" for name, rate in rates.items() if rate is not None))
+
+
 def outline(blocks: Iterable[Block]) -> Markup:
     """Returns one SVG path that draws all the blocks, in a box of 100 by 100."""
     return Markup("".join(f"M{b.x} {b.y}h{b.width}v{b.height}h-{b.width}z" for b in blocks).replace("%", ""))
@@ -134,13 +148,14 @@ def excerpt(output: str) -> Excerpt:
     return Excerpt(literal_block(text[:half]), len(text) - 2 * half, literal_block(text[-half:]), is_long)
 
 
-FILTERS = {
+_FILTERS = {
     "amount_cells": amount_cells,
     "bar_width": bar_width,
     "cells": cells,
     "day": day,
     "excerpt": excerpt,
     "front_matter_text": front_matter_text,
+    "interval_style": interval_style,
     "lines_kept": literal_block,
     "outline": outline,
     "role": role,
@@ -149,3 +164,10 @@ FILTERS = {
     "thousands": display.count,
     "web_link": web_link,
 }
+
+
+def markup_environment() -> Environment:
+    """Returns all that it takes to compile a page's template. Rendering one also takes a site's globals."""
+    environment = new_environment(finalize, autoescape=True)
+    environment.filters.update(_FILTERS)
+    return environment

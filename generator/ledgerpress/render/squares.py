@@ -9,19 +9,7 @@ from ledgerpress.render.figure import Figure
 from ledgerpress.render.links import rows_filter
 from ledgerpress.render.markup import finalize
 
-_PLACES = {
-    "rate": "pass_rate_by_task",
-    "low": "pass_rate_by_task_low",
-    "high": "pass_rate_by_task_high",
-    "worst": "pass_rate_worst_case",
-}
 _NAME_CHARACTERS = 80
-
-
-def interval_style(agent: Figure) -> Markup:
-    """Returns the CSS variables that place an agent's rate and its interval."""
-    rates = {name: agent.value.get(key) for name, key in _PLACES.items()}
-    return Markup(";".join(f"--{name}:{100 * rate:.1f}%" for name, rate in rates.items() if rate is not None))
 
 
 def task_label(goal: str, task: str, *, is_only_goal: bool) -> Markup:

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from jinja2 import Environment
 from markupsafe import Markup
 
 from ledgerpress.model.display import one_line, shortened
@@ -76,14 +77,19 @@ def _signature_text(figures: FiguresDocument, show: Callable[[str], str]) -> Cal
     return lambda key: show(figures["failures"]["signatures"][str(key)]["text"])
 
 
-def terminal_text(template: str, figures: FiguresDocument, **context: Any) -> str:
+def terminal_environment() -> Environment:
     environment = new_environment(_finalize, autoescape=False)
+    environment.concat = lambda parts: _Sentences("".join(parts))  # type: ignore[method-assign]
+    environment.filters["paragraph"] = _paragraph
+    return environment
+
+
+def terminal_text(template: str, figures: FiguresDocument, **context: Any) -> str:
+    environment = terminal_environment()
     environment.globals.update(
         f=published_figure(figures), goal_link=_quoted, agent_link=_quoted, code=_quoted, columns=_columns
     )
     environment.globals["signature_link"] = _signature_text(figures, _quoted)
-    environment.concat = lambda parts: _Sentences("".join(parts))  # type: ignore[method-assign]
-    environment.filters["paragraph"] = _paragraph
     return environment.get_template(f"terminal/{template}.txt").render(context).strip("\n")
 
 

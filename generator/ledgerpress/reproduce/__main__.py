@@ -1,5 +1,8 @@
 """The process in which a site is built again."""
 
-from ledgerpress.reproduce.project import build_here
+from ledgerpress.render.compiling_ahead import compiling_ahead
 
-raise SystemExit(build_here())
+with compiling_ahead():
+    from ledgerpress.reproduce.project import build_here
+
+    raise SystemExit(build_here())

@@ -42,6 +42,12 @@ def usable_cores() -> int:
     return min(cores, _MOST_WORKERS)
 
 
+def has_spare_core() -> bool:
+    """Whether to give a side job, such as drawing charts, to a worker."""
+    chosen = chosen_workers()
+    return usable_cores() > 1 if chosen is None else chosen > 0
+
+
 def _private_pipes() -> tuple[IO[bytes], IO[bytes]]:
     """Takes the pipes away from the standard streams, where no library can then get at them.
 
@@ -80,9 +86,9 @@ def serve(module: str) -> None:
     answers.put(_READY)
     for task in (receive, send):
         threading.Thread(target=task, daemon=True).start()
-    work = importlib.import_module(module).work
-    # A worker makes many small objects, in no cycles, so frequent collections would find nothing.
+    # A worker makes many small objects, in few cycles, so frequent collections would find next to nothing.
     gc.set_threshold(100_000)
+    work = importlib.import_module(module).work
     while True:
         answers.put(pickle.dumps(work(*pickle.loads(requests.get()))))
 

@@ -12,7 +12,7 @@ from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.published.history import SnapshotIndex
 from ledgerpress.model.published.measures import Frontier
 from ledgerpress.model.site import slug
-from ledgerpress.system.workers import Pool, chosen_workers, started, usable_cores
+from ledgerpress.system.workers import Pool, has_spare_core, started
 
 # Escaping spells out a NUL in a ledger's text, so none can pass for a token.
 _TOKEN = "\0chart {}\0"
@@ -121,11 +121,8 @@ class Charts:
 
 @contextmanager
 def chart_drawer() -> Iterator[Charts]:
-    """Starts the worker. Enter this early, so that matplotlib is imported while the ledger is read."""
-    workers = chosen_workers()
-    if workers is None:
-        workers = usable_cores() > 1 and "matplotlib.figure" not in sys.modules
-    if workers:
+    """Starts the worker. Any sooner than the pages, it would compete with the worker that compiles them."""
+    if has_spare_core() and "matplotlib.figure" not in sys.modules:
         with started(1, "ledgerpress.render.charts.drawing") as pool:
             yield Charts(pool)
     else:
