@@ -144,6 +144,11 @@ EXAMPLES = {
         "The harness reported an error.",
         "The harness wrote no report.",
     ],
+    "job-crashed": [
+        "The job ended without writing its results.",
+        "The job wrote a file that holds no results.",
+        "The job's results could not be read.\njunit.xml:1: The file ends in the middle of an element.",
+    ],
 }
 
 

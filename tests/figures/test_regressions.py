@@ -117,3 +117,24 @@ def test_the_report_and_the_front_door_name_the_commit(tmp_path):
     run("render", "results.jsonl", cwd=tmp_path)
     evidence = json.loads((tmp_path / "build" / "evidence.json").read_bytes())
     assert evidence["regressions"] == {"count": 1, "latest": "c1..c2", "figure": "/regressions"}
+    for name in ("llms.txt", "feed.xml"):
+        assert "broke in 1 range of commits" in (tmp_path / "build" / name).read_text("utf-8")
+
+
+def test_a_crashed_job_is_told_until_its_next_run_and_then_blocks_nothing(tmp_path):
+    def job(number, agent):
+        return [row(goal="app", task=f"t{n}", agent=agent, run=f"r{number}") for n in range(3)]
+
+    why = "The job ended without writing its results."
+    lines = [
+        *job(1, "a"),
+        *job(1, "b"),
+        *job(2, "a"),
+        row(False, "CI job", "write x.xml", "b", run="r2", why=why),
+    ]
+    [fix] = figures_of(tmp_path, lines)["failures"]["fix_first"]
+    assert (fix["cause"], fix["goals_blocked"]) == ("job left no results", 1)
+    assert "- A CI job failed to write 1 file of results." in run("report", "ledger.jsonl", cwd=tmp_path).out
+    figures = figures_of(tmp_path, lines + job(3, "a") + job(3, "b"))
+    assert (figures["left_out"]["tasks"], figures["failures"]["fix_first"][0]["goals_blocked"]) == (0, 0)
+    assert "What you should know" not in run("report", "ledger.jsonl", cwd=tmp_path).out

@@ -84,9 +84,18 @@ def _latest_run(latest: LatestRun) -> str:
     return f"In the latest run, the pass rate fell from {before} to {after} on the same tasks."
 
 
+def commits_that_broke(figures: FiguresDocument) -> list[str]:
+    """Returns a sentence if any commit is blamed. The ledger names the commits, so it does not."""
+    ranges = figures["regressions"]["count"]
+    return [f"Tasks that broke in {counted(ranges, 'range')} of commits are still failing."] if ranges else []
+
+
 def in_brief(thing: Thing, figures: FiguresDocument) -> str:
     if thing.kind == "latest-run" and (latest := figures["latest_run"]):
         return _latest_run(latest)
+    if thing.kind == "crash":
+        files = counted(figures["current"]["goals"][str(thing.key)]["failed"], "file")
+        return f"CI jobs failed to write {files} of results. Each counts as only one failed row."
     if thing.kind == "change":
         places = [int(thing.key)] if thing.fall is None else [thing.fall, int(thing.key)]
         return " ".join(_change(figures["changes"][place]) for place in places)

@@ -2,6 +2,7 @@
 
 import json
 
+from ledgerpress.export.briefing import commits_that_broke
 from ledgerpress.export.front_door import evidence, raw_file_address
 from ledgerpress.model.display import count, one_line
 from ledgerpress.model.published.figures import FiguresDocument
@@ -19,6 +20,9 @@ def llms_text(figures: FiguresDocument, index: SnapshotIndex) -> bytes:
     synthetic = "The data is synthetic. " if summary["synthetic"] else ""
     must_know = "".join(
         f"- {one['says']} See {one['figure']} in figures.json.\n" for one in summary["must_know"]
+    )
+    must_know += "".join(
+        f"- {says} See /regressions in figures.json.\n" for says in commits_that_broke(figures)
     )
     must_know = must_know and f"\nWhat you should know:\n\n{must_know}"
     return f"""# {title}

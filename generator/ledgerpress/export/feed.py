@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ledgerpress.export.briefing import counted, in_brief
+from ledgerpress.export.briefing import commits_that_broke, counted, in_brief
 from ledgerpress.export.front_door import headline
 from ledgerpress.model.display import count, one_line, percent
 from ledgerpress.model.published.figures import FiguresDocument
@@ -40,7 +40,7 @@ def _counts(tally: TallyFigures, label: str) -> str:
 
 def _story(figures: FiguresDocument) -> list[str]:
     now = [] if figures["current"]["is_every_row"] else [_counts(figures["current"], "Rows passed now")]
-    return now + [in_brief(thing, figures) for thing in things_to_know(figures)]
+    return now + [in_brief(thing, figures) for thing in things_to_know(figures)] + commits_that_broke(figures)
 
 
 def _snapshots(figures: FiguresDocument, index: SnapshotIndex) -> Iterator[_Entry]:

@@ -242,4 +242,13 @@ AGENT_RUN_RULES = (
         r"|^No test output could be read|^The run stopped short|^The conversation ended early: \w+_errors?$",
         clues=("error", "harness", "test output", "stopped short"),
     ),
+    BuiltInRule(
+        "job-crashed",
+        "job left no results",
+        "unknown",
+        "A CI job ended without results that could be read, and `submit` added a row to say so.",
+        r"^The job(?: ended without writing its| wrote a file that holds no) results"
+        r"|^The job's results could not be read",
+        clues=("the job",),
+    ),
 )

@@ -8,7 +8,7 @@ import numpy as np
 
 from ledgerpress.figures.current import Current, current_rows, run_ages
 from ledgerpress.figures.fix_first import commonest_failure
-from ledgerpress.figures.standing import cell_count, stale_before, with_cells
+from ledgerpress.figures.standing import cell_count, is_crash, stale_before, with_cells
 from ledgerpress.figures.study.cells import cell_keys
 from ledgerpress.figures.study.paired import Paired
 from ledgerpress.model.figures import MOST_NAMED, counted_figures, tally_figures
@@ -69,10 +69,11 @@ def _awaiting_their_turn(rows: Rows, current: Current, previous: Rows, rule: Cur
 def left_out_rows(rows: Rows, current: Current, previous: Rows, rule: CurrentRule) -> Rows:
     """Returns the last results of the cells that were tested lately, and not in the current rows."""
     gone = previous.where(~np.isin(cell_keys(previous), cell_keys(current.rows.tested())))
-    if current.window["runs"] is None:
-        return gone
-    waiting = _awaiting_their_turn(rows, current, previous, rule)
-    return rows.where(np.searchsorted(rows["line"], np.union1d(gone["line"], waiting["line"])))
+    if current.window["runs"] is not None:
+        waiting = _awaiting_their_turn(rows, current, previous, rule)
+        gone = rows.where(np.searchsorted(rows["line"], np.union1d(gone["line"], waiting["line"])))
+    # A job that no longer crashes has dropped no task.
+    return gone.where(~is_crash(gone))
 
 
 def left_out_figures(gone: Rows) -> LeftOutTasks:

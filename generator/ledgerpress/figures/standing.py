@@ -10,9 +10,10 @@ import numpy as np
 
 from ledgerpress.figures.current import current_rows, stale_seconds
 from ledgerpress.figures.study.cells import trials
+from ledgerpress.model.entries import CRASH_GOAL
 from ledgerpress.model.published.diff import LikeForLike
 from ledgerpress.model.rules import CurrentRule
-from ledgerpress.scan.columns import PASSED, Column
+from ledgerpress.scan.columns import FAILED, PASSED, Column
 from ledgerpress.scan.rows import Rows, sizes_of
 
 
@@ -52,11 +53,31 @@ def stale_before(rows: Rows, rule: CurrentRule) -> int:
     return 0 if rule.unit == "all" else int(rows["time"].max(initial=0)) - stale_seconds(rule)
 
 
+def is_crash(rows: Rows) -> Column:
+    """A mask of the rows that stand for a job with no results. No later pass ever takes their place."""
+    code = rows.names.goal.get(CRASH_GOAL, 0)
+    crashed: Column = rows.among("goal", [code] if code else []) & (rows["verdict"] == FAILED)
+    return crashed
+
+
+def _is_past_crash(results: Rows) -> Column:
+    """A mask of the crashes whose agent has had a later run."""
+    crashed = is_crash(results)
+    if crashed.any():
+        latest, last_run = (
+            results.in_time_order().latest_by("agent"),
+            np.zeros(results.names.size("agent"), np.int64),
+        )
+        last_run[latest["agent"]] = latest["run"]
+        crashed &= results["run"] != last_run[results["agent"]]
+    return crashed
+
+
 def blocking(results: Rows, stale_until: int) -> Rows:
     """Returns the failures of the cells whose latest result has no pass, unless that result is stale."""
     passes = counts_by_cell(results, cell_count(results))[:, PASSED]
     is_fresh = (results["time"] == 0) | (results["time"].astype(np.int64) > stale_until)
-    return results.where((passes[results["cell"]] == 0) & is_fresh)
+    return results.where((passes[results["cell"]] == 0) & is_fresh & ~_is_past_crash(results))
 
 
 def baseline(rows: Rows, rule: CurrentRule) -> Rows:

@@ -10,6 +10,8 @@ from enum import Enum, auto
 from typing import Any, NamedTuple
 
 NO_NAME = "(none)"
+CRASH_GOAL = "CI job"
+"""The goal of the failed row that `submit` adds for a job that left no results. It has no passing rows."""
 
 
 class FieldKind(Enum):

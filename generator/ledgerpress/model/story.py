@@ -2,6 +2,7 @@
 
 from typing import Literal, NamedTuple
 
+from ledgerpress.model.entries import CRASH_GOAL
 from ledgerpress.model.findings import LENIENT_RULES
 from ledgerpress.model.published.changes import Change
 from ledgerpress.model.published.figures import FiguresDocument
@@ -13,9 +14,9 @@ MOST_THINGS = 3
 
 
 class Thing(NamedTuple):
-    kind: Literal["finding", "latest-run", "change", "left-out", "outage"]
+    kind: Literal["finding", "crash", "latest-run", "change", "left-out", "outage"]
     key: str | int = ""
-    """A finding's code, a change's place in /changes, or the key under /failures that shows an outage."""
+    """A finding's code, a change's place in /changes, a crash's goal, or an outage's key under /failures."""
     fall: int | None = None
     """The place of a fall that is told with it: the one that stopped the passing, or that a rise undid."""
 
@@ -23,6 +24,7 @@ class Thing(NamedTuple):
     def address(self) -> str:
         return {
             "finding": f"/findings/{self.key}",
+            "crash": f"/current/goals/{self.key}",
             "latest-run": "/latest_run",
             "change": f"/changes/{self.key}",
             "left-out": "/left_out",
@@ -89,6 +91,12 @@ def _outage(figures: FiguresDocument) -> list[Thing]:
     return [Thing("outage", view)] if hit - stopped else []
 
 
+def _crash(figures: FiguresDocument) -> list[Thing]:
+    """A job with no results is one failed row, however many checks it had, so the rate barely shows it."""
+    jobs = figures["current"]["goals"].get(CRASH_GOAL)
+    return [Thing("crash", CRASH_GOAL)] if jobs and jobs["failed"] and not jobs["passed"] else []
+
+
 def leaves_out_too_much(figures: FiguresDocument) -> bool:
     """Tells whether the latest runs drop most of what was tested, or enough failures to raise the rate."""
     gone, now = figures["left_out"], figures["current"]
@@ -117,7 +125,17 @@ def things_to_know(figures: FiguresDocument) -> list[Thing]:
     if latest := _fall_in_latest_run(figures):
         changes = [one for one in changes if _is_earlier_fall(figures["changes"][int(one.key)], figures)]
     gap = [Thing("left-out")] if leaves_out_too_much(figures) else []
-    things = [*lenient, *stopped, *latest, *changes[:1], *gap, *alarms, *_outage(figures), *changes[1:]]
+    things = [
+        *lenient,
+        *stopped,
+        *_crash(figures),
+        *latest,
+        *changes[:1],
+        *gap,
+        *alarms,
+        *_outage(figures),
+        *changes[1:],
+    ]
     return list(dict.fromkeys(things))[: MOST_THINGS + len(lenient)]
 
 

@@ -17,6 +17,7 @@ from ledgerpress.convert.records import Record
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.decode import decode_line
 from ledgerpress.ledger.segments import read_lines
+from ledgerpress.model.entries import CRASH_GOAL
 
 UNSENT_FOLDER = "ledgerpress-unsent"
 _DATED_BY_JOB = "when submitted"
@@ -61,7 +62,7 @@ def crash_row(name: str, why: str, names: Mapping[str, str], job: Job | None) ->
     row_id = "-".join([place[:12], "1", record[:16], names_digest(names), *([job.digest] if job else [])])
     return {
         "ts": now,
-        "goal": "CI job",
+        "goal": CRASH_GOAL,
         "task": f"write {name}",
         **(job.fields if job else {}),
         **names,
