@@ -12,6 +12,11 @@ ALWAYS = [row(True, goal="always", why="ok")] * 25
 REDEFINED = "[verdicts]\nfalse = 'pass'\n"
 
 
+def with_verdict_in(key, passed=True, failed=False):
+    """ONE_IN_TEN in another tool's words, with a field `ran` that is always true."""
+    return [{"task": f"t{n}", key: failed if n else passed, "ran": True} for n in range(10)]
+
+
 def lenient(folder, settings, lines, *options):
     (folder / "ledgerpress.toml").write_text(settings)
     return figures_of(folder, lines, *options)["findings"].get("lenient-rules", {}).get("settings")
@@ -43,6 +48,8 @@ def nights(agent, passes_by_night):
         ("[verdicts]\ntimeout = 'untested'", [row(), *[row("Timeout")] * 9], "verdicts.timeout"),
         ("[fields]\npassed = 'ran'", [one | {"ran": True} for one in ONE_IN_TEN], "fields.passed"),
         ("[fields]\npassed = 'ran|passed'", [one | {"ran": True} for one in ONE_IN_TEN], "fields.passed"),
+        ("[fields]\npassed = 'ran'", with_verdict_in("success"), "fields.passed"),
+        ("[fields]\npassed = 'ran'", with_verdict_in("status", "passed", "failed"), "fields.passed"),
         (
             "[fields]\ncontrol = 'bad'",
             [one | {"bad": not one["passed"]} for one in ONE_IN_TEN],
@@ -64,6 +71,34 @@ def test_a_better_headline_is_given_beside_the_default_one(tmp_path, settings, l
 def test_untested_rows_that_are_called_passes_flatter_the_rate_of_all_rows(tmp_path):
     finding = lenient(tmp_path, "[verdicts]\nskipped = 'pass'", [row(), row("skipped")])
     assert counts(finding["by_default"]["totals"]) == (1, 0, 1)
+
+
+@pytest.mark.parametrize("path", ["ran", "passed|ran"])
+def test_untested_rows_that_another_field_turns_into_passes(tmp_path, path):
+    finding = lenient(tmp_path, f"[fields]\npassed = '{path}'", with_verdict_in("passed", failed=None))
+    assert counts(finding["by_default"]["totals"]) == (1, 0, 9)
+
+
+@pytest.mark.parametrize(
+    ("options", "setting"),
+    [
+        ("--verdict false=pass", "verdicts.false"),
+        ("--verdict false=untested", "verdicts.false"),
+        ("--field passed=ran", "fields.passed"),
+        ("--field control=bad", "fields.control"),
+        ("--field passed=exit_code --verdict 0=pass --verdict 1=fail", None),
+        ("--verdict skipped=fail", None),
+    ],
+)
+def test_converting_or_importing_a_file_does_not_hide_it(tmp_path, options, setting):
+    lines = [f"t{n},{n == 0},true,{n > 0},{min(n, 1)}\n" for n in range(10)]
+    (tmp_path / "r.csv").write_text("".join(["task,success,ran,bad,exit_code\n", *lines]))
+    converted = run("report", "r.csv", "--json", *options.split(), cwd=tmp_path).out
+    run("import", "r.csv", *options.split(), cwd=tmp_path)
+    for printed in (converted, run("report", "--json", cwd=tmp_path).out):
+        finding = json.loads(printed)["findings"].get("lenient-rules", {}).get("settings")
+        found = finding and (named(finding), counts(finding["by_default"]["totals"]))
+        assert found == (setting and ([setting], (1, 9, 0)))
 
 
 def test_a_flag_is_as_lenient_as_a_setting_and_workers_find_the_same(tmp_path, monkeypatch):
@@ -118,6 +153,8 @@ def test_an_alias_that_hides_an_agent_that_has_stopped_passing(tmp_path):
         ),
         ("[fields]\npassed = 'result.passed'", [{"result": {"passed": n == 0}} for n in range(3)]),
         ("[fields]\npassed = 'status'", [{"status": "ok", "passed": 12}, {"status": "failed", "passed": 0}]),
+        ("[fields]\npassed = 'ran'", with_verdict_in("status", 0, 0)),
+        ("[fields]\npassed = 'ran'", [one | {"lint_ok": False} for one in with_verdict_in("build_ok")]),
         ("[fields]\npassed = 'strict'", [row(True, strict=n == 0) for n in range(3)]),
         ("", [{"suite": "s", "name": f"t{n}", "success": n > 2, "error": "task"} for n in range(30)]),
         ("[thresholds]\nnever_fails_rows = 25\nflaky_changes = 9", ONE_IN_TEN + ALWAYS),

@@ -239,7 +239,7 @@ class _Conversion:
             contents, reading, cleaned_names, self._asked.date_order, must_date=self._options.is_permanent
         )
         account = FileAccount(file, self._clean(file.label), contents.format, contents.tool, names)
-        source = {"source": {"format": account.format, "file": account.label}}
+        source = {"format": account.format, "file": account.label}
         verdicts: Counter[Any] = Counter()
         tasks: set[tuple[str, ...]] = set()
         content = hashlib.sha256()
@@ -248,7 +248,7 @@ class _Conversion:
                 reading.note("a trial that an earlier file also holds is counted once", "")
                 continue
             reading.retried += bool(contents.tool and (row.get("other_attempts") or row.get("retries")))
-            line = self._line(row | source, file, place)
+            line = self._line(row | {"source": source | row.get("source", {})}, file, place)
             digest, verdict = self._cleaner.digest(record), _verdict_of(row)
             content.update(digest.encode())
             verdicts[verdict] += 1

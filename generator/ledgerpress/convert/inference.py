@@ -3,7 +3,6 @@
 A ledger's mapping is a function of its first row alone, so no appended line can change it.
 """
 
-import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -21,20 +20,14 @@ from ledgerpress.ledger.usual_names import (
     LATE_OUTPUT,
     TASK_TITLES,
     USUAL_NAMES,
-    VERDICT_ENDINGS,
-    VERDICT_NAMES,
-    may_name_verdict,
     spoken,
 )
+from ledgerpress.ledger.verdict_fields import levels, verdict_candidates
 from ledgerpress.model.display import one_line
 from ledgerpress.model.rules import FieldMapping
-from ledgerpress.model.verdicts import verdict_table, verdict_word
 
 LINES_SEARCHED = 1000
 OWN_SHAPE = frozenset(("passed", "goal", "task", "why"))
-_VAGUE = ("status", "result", "reward")
-_JUDGED = re.compile(r"\s*(pass|fail|skip)", re.IGNORECASE)
-OWN_INTENT = frozenset(("intent", "goal", "task", "ts"))
 
 
 def effective_mapping(segments: Sequence[Path], given: FieldMapping) -> FieldMapping:
@@ -83,65 +76,12 @@ def verdict_path(record: Record, given: FieldMapping, place: str) -> str | None:
     return candidates[0] if candidates else None
 
 
-def verdict_candidates(record: Record, given: FieldMapping) -> list[str]:
-    if "passed" in record:
-        return ["passed"]
-    if record.keys() >= OWN_INTENT:
-        return []
-    words = verdict_table(given.verdicts)
-
-    def is_verdict(value: Any) -> bool:
-        return value is None or not str(value).strip() or verdict_word(value) in words
-
-    # A name such as `passedAllGates` counts only where no other name settles it.
-    prefixed = [
-        key for key, value in record.items() if type(value) is bool and spoken(key).startswith("passed ")
-    ]
-    for depth, level in enumerate(_levels(record)):
-        values = {path: value for path, _, value in level if not isinstance(value, list)}
-        keys = {path: key for path, key, _ in level if path in values and path not in given.fields.values()}
-        names = {path: spoken(key.rpartition(".")[2]) for path, key in keys.items()}
-        found = [path for path, name in names.items() if name == "passed"] or [
-            path
-            for path, name in names.items()
-            if name in VERDICT_NAMES or (may_name_verdict(name) and is_verdict(values[path]))
-        ]
-        if any(names[path] in VERDICT_ENDINGS and is_verdict(values[path]) for path in found):
-            # Beside `success: true`, neither `status: "completed"` nor `result: "42"` is a verdict.
-            found = [path for path in found if names[path] not in _VAGUE or is_verdict(values[path])]
-        # `status: "ok"` beside a score may only say that the run ended.
-        if all(names[path] == "status" and not _JUDGED.match(str(values[path])) for path in found):
-            found += [path for path, name in names.items() if name == "score"]
-        if len(found) > 1 and prefixed:
-            return prefixed if depth else list(dict.fromkeys(found + prefixed))
-        if found:
-            return found
-    return prefixed
-
-
-def _levels(record: Record) -> tuple[list[tuple[str, str, Any]], list[tuple[str, str, Any]]]:
-    """Returns (path, key, value) for the top-level fields, and for the fields one object down."""
-    top, below = [], []
-    for key, value in record.items():
-        if "|" in key or key != key.strip():
-            continue
-        if not isinstance(value, dict):
-            top.append((key, key, value))
-        elif "." not in key:
-            below += [
-                (f"{key}.{inner}", inner, item)
-                for inner, item in value.items()
-                if not isinstance(item, dict) and not {".", "|"} & set(inner) and inner == inner.strip()
-            ]
-    return top, below
-
-
 def other_paths(record: Record, settled: Mapping[str, str]) -> dict[str, str]:
     """Returns the paths of those of our fields that are not settled and have another name in this record."""
     if record.keys() >= OWN_SHAPE:
         return {}
     taken = set(settled.values())
-    top, below = _levels(record)
+    top, below = levels(record)
     # A table that was flattened has keys such as `config.model`.
     below += [(path, key.rpartition(".")[2], value) for path, key, value in top if "." in key]
     found = {}

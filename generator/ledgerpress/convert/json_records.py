@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ledgerpress.convert.inference import other_paths, verdict_candidates
+from ledgerpress.convert.inference import other_paths
 from ledgerpress.convert.reading import Reading
 from ledgerpress.convert.records import AROUND, Record, Records, dig, objects_in
 from ledgerpress.convert.totals import summing_totals
 from ledgerpress.ledger.fields import RowMapper
 from ledgerpress.ledger.usual_names import USUAL_NAMES, spoken
+from ledgerpress.ledger.verdict_fields import verdict_candidates
 from ledgerpress.model.display import one_line
 from ledgerpress.model.rules import FieldMapping
 

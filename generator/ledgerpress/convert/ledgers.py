@@ -7,13 +7,14 @@ from itertools import chain, islice
 from pathlib import Path
 
 from ledgerpress.convert.detect import kind_of
-from ledgerpress.convert.inference import LINES_SEARCHED, OWN_INTENT, OWN_SHAPE, effective_mapping
+from ledgerpress.convert.inference import LINES_SEARCHED, OWN_SHAPE, effective_mapping
 from ledgerpress.convert.inputs import InputFile, Scratch, find_inputs
 from ledgerpress.convert.reading import Kind, Reading
 from ledgerpress.convert.records import Record
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.decode import decode_line
 from ledgerpress.ledger.segments import find_segments, read_lines
+from ledgerpress.ledger.verdict_fields import OWN_INTENT
 from ledgerpress.model.display import one_line
 from ledgerpress.model.entries import FIELD_NAMES
 from ledgerpress.model.field_paths import getter

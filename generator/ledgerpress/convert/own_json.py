@@ -5,13 +5,14 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
-from ledgerpress.convert.inference import other_paths, verdict_candidates
+from ledgerpress.convert.inference import other_paths
 from ledgerpress.convert.json_records import ANY_KEY, Keys, has_verdict, is_counts, names_a_task, records_at
 from ledgerpress.convert.reading import Contents, NoResults, Reading
 from ledgerpress.convert.records import Record, dig, objects_in
 from ledgerpress.convert.totals import is_line_of_totals, stated_totals, without_totals
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.usual_names import spoken
+from ledgerpress.ledger.verdict_fields import verdict_candidates
 from ledgerpress.model.display import one_line
 from ledgerpress.model.rules import FieldMapping
 from ledgerpress.model.verdicts import verdict_table, verdict_word

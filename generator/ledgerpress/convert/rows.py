@@ -6,11 +6,10 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
+from ledgerpress.convert.by_default import DefaultRow
 from ledgerpress.convert.inference import (
     LINES_SEARCHED,
-    OWN_INTENT,
     other_paths,
-    verdict_candidates,
     verdict_path,
 )
 from ledgerpress.convert.misreadings import (
@@ -28,7 +27,9 @@ from ledgerpress.convert.records import Record
 from ledgerpress.convert.times import Times
 from ledgerpress.convert.verdicts import CELL_WORDS, Verdicts
 from ledgerpress.errors import InputError
+from ledgerpress.ledger.default_verdicts import BY_DEFAULT
 from ledgerpress.ledger.fields import output_text
+from ledgerpress.ledger.verdict_fields import OWN_INTENT, verdict_candidates
 from ledgerpress.model.display import one_line, shortened
 from ledgerpress.model.entries import FIELD_NAMES
 from ledgerpress.model.field_paths import MISSING, as_name, getter, is_empty
@@ -92,6 +93,7 @@ class RowMaker:
         is_chosen = "passed" in self._given or "1" in reading.mapping.verdicts or reading.pass_at is not None
         self._is_guessed = not (contents.tool or is_chosen)
         self._layouts: dict[Any, _Layout] = {}
+        self._default: DefaultRow | None = None
         self.verdict = "passed"
         self.is_verdict_vague = False
         self.verdicts = Verdicts(reading)
@@ -199,7 +201,12 @@ class RowMaker:
         ):
             # "crash" and "timeout" say more than false does.
             used -= {key for name, key in layout.keys if name == "passed"}
-        return row | _other_fields(record, used) | self._fixed
+        if self._default is None:
+            given = FieldMapping(self._given, self._reading.mapping.verdicts)
+            self._default = DefaultRow(given, self.verdict, record)
+        changes = self._default.changes(record, written.get("passed"), row)
+        row = row | _other_fields(record, used) | self._fixed
+        return row | {"source": {BY_DEFAULT: changes}} if changes else row
 
     def _is_remark(self, written: Record) -> bool:
         """Whether a table's row has no verdict, name or time, as a row of units has none."""

@@ -12,7 +12,7 @@ from ledgerpress.ledger.reader import LedgerReader
 from ledgerpress.ledger.segments import Places
 from ledgerpress.model.entries import Line
 from ledgerpress.project.opening import Project
-from ledgerpress.scan.default_reading import may_flatter, with_default_reading
+from ledgerpress.scan.default_reading import with_default_reading
 from ledgerpress.scan.scanning import Scan, scan_lines
 from ledgerpress.system.work_folder import scratch_folder
 from ledgerpress.system.workers import chosen_workers, usable_cores
@@ -23,36 +23,30 @@ _BLOCK_LINES = 128
 
 def scan_project(project: Project, reader: LedgerReader, raw_file: Path | None, size: int) -> Scan:
     """Scans a ledger of `size` bytes. With `raw_file`, it copies it there and searches it for secrets."""
-    if not may_flatter(project.settings.rules):
-        return _scan(project, reader, raw_file, size, is_published=raw_file is not None)
+    if raw_file:
+        return with_default_reading(_scan(project, reader, raw_file, size, is_published=True), raw_file)
     with scratch_folder() as scratch:
-        copy = raw_file or scratch / "ledger.jsonl"
-        return with_default_reading(_scan(project, reader, copy, size, is_published=copy is raw_file), copy)
+        copy = scratch / "ledger.jsonl"
+        return with_default_reading(_scan(project, reader, copy, size, is_published=False), copy)
 
 
-def _scan(
-    project: Project, reader: LedgerReader, raw_file: Path | None, size: int, *, is_published: bool
-) -> Scan:
+def _scan(project: Project, reader: LedgerReader, raw_file: Path, size: int, *, is_published: bool) -> Scan:
     if (workers := chosen_workers()) is None:
         workers = usable_cores() if size >= _LARGE_BYTES else 0
     if workers:
         return _scan_large(project, reader, raw_file, workers, is_published=is_published)
-    if raw_file is None:
-        return scan_lines(reader, project.settings.rules)
     with raw_file.open("wb") as copy:
         lines = _refusing_secrets(reader, project) if is_published else reader
         return scan_lines(_copied(lines, copy), project.settings.rules)
 
 
 def _scan_large(
-    project: Project, reader: LedgerReader, raw_file: Path | None, workers: int, *, is_published: bool
+    project: Project, reader: LedgerReader, raw_file: Path, workers: int, *, is_published: bool
 ) -> Scan:
     from ledgerpress.scan.in_workers import Job, scan_in_workers
 
-    with scratch_folder() as scratch:
-        allowed = _allowed_secrets(project) if is_published else None
-        job = Job(raw_file or scratch / "ledger.jsonl", project.settings.rules, allowed)
-        scan, sightings = scan_in_workers(reader, job, workers)
+    allowed = _allowed_secrets(project) if is_published else None
+    scan, sightings = scan_in_workers(reader, Job(raw_file, project.settings.rules, allowed), workers)
     _refuse_if_seen(sightings, project)
     reader.problems.refuse_if_mostly_unreadable()
     return scan

@@ -2,74 +2,95 @@
 
 Those are a built-in verdict word that counts for more than it would, a field read from elsewhere on a line
 that has it, a mapping of controls or intents, and aliases. Whatever only translates a tool's own words and
-names is kept. Where the settings have nothing of the kind, the ledger is not read again.
+names is kept. A conversion notes in each row what such a setting changed, and that is undone too. Where
+there is nothing of the kind, the ledger is not parsed again.
 """
 
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from ledgerpress.ledger.decode import decode_lines
+from ledgerpress.ledger.default_verdicts import BY_DEFAULT, default_path, raised_words
 from ledgerpress.ledger.fields import UNKNOWN, RowMapper
 from ledgerpress.ledger.reader import line_of
-from ledgerpress.ledger.usual_names import counts_faults
 from ledgerpress.model.entries import Line, Unreadable
-from ledgerpress.model.field_paths import as_name, is_empty
+from ledgerpress.model.field_paths import MISSING, as_name, is_empty
 from ledgerpress.model.rules import FieldMapping, Rules
 from ledgerpress.model.verdicts import BUILT_IN_WORDS, Words, verdict_table, verdict_word
 from ledgerpress.scan.scanning import DefaultReading, Scan, Setting, scan_lines
 
-_LENIENCY = {False: 0, None: 1, True: 2}
-_YES_OR_NO = frozenset(("true", "false", "1", "0", "yes", "no", "y", "n"))
 _OUT_OF_THE_RATE = ("control", "intent")
 # JSON may spell a letter of a key as an escape.
 _ESCAPED_LETTERS = (b"\\u006", b"\\u007")
+_NOTE_OF_CONVERSION = f'"{BY_DEFAULT}"'.encode()
+_NOTED_SETTINGS = {
+    "fields.passed": "passed",
+    "fields.control": "control",
+    **{f"verdicts.{word}": "passed" for word in verdict_table({})},
+}
+"""The settings that a conversion may note, each with the field that it changes."""
 _BLOCK_BYTES = 1 << 18
+_LINES_SEARCHED = 1000
 
 
-def _raised_words(mapping: FieldMapping, built_in: Words) -> set[str]:
-    """Returns the built-in words that the mapping moves from failed towards passed."""
-    usual, own = verdict_table({}, built_in), verdict_table(mapping.verdicts, built_in)
-    return {word for word, verdict in usual.items() if _LENIENCY[own[word]] > _LENIENCY[verdict]}
+def _noted_changes(record: dict[str, Any]) -> dict[str, bool | None]:
+    source = record.get("source")
+    noted = source.get(BY_DEFAULT) if isinstance(source, dict) else None
+    return {
+        setting: value
+        for setting, value in (noted.items() if isinstance(noted, dict) else ())
+        if setting in _NOTED_SETTINGS and isinstance(value, bool | None)
+    }
+
+
+def _usual_verdict_path(lines: Iterable[bytes], own: RowMapper, mapping: FieldMapping) -> str:
+    """Returns where the verdict would be if the settings did not say. As ever, the first row decides."""
+    values = (value for _, value in decode_lines(islice(lines, _LINES_SEARCHED)))
+    first = next((one for one in values if isinstance(one, dict) and own.finds("passed", one)), {})
+    usual = default_path(first, mapping)
+    return "passed" if usual in (None, "passed", own.paths["passed"]) else f"passed|{usual}"
 
 
 class _SecondReader:
-    def __init__(self, rules: Rules, built_in: Words) -> None:
+    def __init__(self, rules: Rules, built_in: Words, lines: Iterable[bytes]) -> None:
         mapping = rules.mapping
         self._aliases, self._own = rules.aliases, RowMapper(mapping, built_in)
+        # A path that starts with the field's own name only fills gaps, which in a verdict are untested rows.
         self._moved = [
             name
             for name, path in sorted(mapping.fields.items())
-            if path != name and (name in _OUT_OF_THE_RATE or path.split("|")[0].strip() != name)
+            if path != name and (name in ("passed", *_OUT_OF_THE_RATE) or path.split("|")[0].strip() != name)
         ]
-        self._raised = _raised_words(mapping, built_in)
         fields = dict(mapping.fields) | {
             name: name if name in _OUT_OF_THE_RATE else f"{name}|{mapping.fields[name]}"
             for name in self._moved
             if name != "passed"
         }
 
-        def mapper(verdict_path: str, dropped: set[str]) -> RowMapper:
+        def mapper(verdict_path: str) -> RowMapper:
+            dropped = raised_words(mapping, verdict_path, built_in)
             words = {word: to for word, to in mapping.verdicts.items() if verdict_word(word) not in dropped}
             return RowMapper(FieldMapping(fields | {"passed": verdict_path}, words), built_in)
 
-        self._by_standard_verdict = mapper("passed", self._raised)
-        # In a field such as `exit_code` or `failed`, 0 and false really do mean a pass.
-        if all(map(counts_faults, self._own.paths["passed"].split("|"))):
-            self._raised = self._raised - _YES_OR_NO
-        self._by_own_verdict = mapper(self._own.paths["passed"], self._raised)
+        usual = _usual_verdict_path(lines, self._own, mapping) if "passed" in self._moved else "passed"
+        self._by_standard_verdict = mapper(usual)
+        self._by_own_verdict = mapper(self._own.paths["passed"])
+        self._raised = raised_words(mapping, self._own.paths["passed"], built_in)
         self.lines: defaultdict[Setting, array[int]] = defaultdict(lambda: array("I"))
 
     def could_differ(self, raw_file: Path) -> bool:
         """Tells, without parsing it, whether any line of the file could be read otherwise."""
         if self._raised or self._aliases or any(name in _OUT_OF_THE_RATE for name in self._moved):
             return True
-        if not self._moved:
-            return False
-        keys = [*(f'"{name}"'.encode() for name in self._moved), *_ESCAPED_LETTERS]
+        if self._by_standard_verdict.paths["passed"] != "passed":
+            return True
+        keys = [_NOTE_OF_CONVERSION, *(f'"{name}"'.encode() for name in self._moved)]
+        keys += _ESCAPED_LETTERS if self._moved else ()
         with raw_file.open("rb") as file:
             blocks = iter(lambda: file.read(_BLOCK_BYTES) + file.readline(), b"")
             return any(key in block for block in blocks for key in keys)
@@ -79,18 +100,22 @@ class _SecondReader:
             if not isinstance(value, dict):
                 yield line_of(number, raw, value, self._own)
                 continue
-            mapper = self._mapper_for(value)
-            entry = mapper.entry(number, value)
+            noted = _noted_changes(value) if _NOTE_OF_CONVERSION in raw else {}
+            record = value | {_NOTED_SETTINGS[setting]: usual for setting, usual in noted.items()}
+            mapper = self._mapper_for(record)
+            entry = mapper.entry(number, record)
             if isinstance(entry, Unreadable):
                 entry = self._own.entry(number, value)
             else:
-                for setting in self._at_work(value, mapper):
+                settings = {*self._at_work(value, mapper), *(Setting(*one.split(".", 1)) for one in noted)}
+                for setting in settings:
                     self.lines[setting].append(number)
             yield Line(raw, entry)
 
     def _mapper_for(self, record: dict[str, Any]) -> RowMapper:
-        written, standard = record.get("passed"), self._by_standard_verdict
-        has_verdict = not is_empty(written) and standard.verdict(written) is not UNKNOWN
+        standard = self._by_standard_verdict
+        written = standard.getters["passed"](record)
+        has_verdict = written is not MISSING and standard.verdict(written) is not UNKNOWN
         return standard if has_verdict and "passed" in self._moved else self._by_own_verdict
 
     def _at_work(self, record: dict[str, Any], usual: RowMapper) -> Iterator[Setting]:
@@ -111,11 +136,6 @@ class _SecondReader:
                 yield Setting("aliases", name)
 
 
-def may_flatter(rules: Rules) -> bool:
-    """Tells whether `with_default_reading` could need the raw file, under these rules."""
-    return bool(rules.aliases or rules.mapping.fields or rules.mapping.verdicts)
-
-
 def with_default_reading(
     scan: Scan,
     raw_file: Path,
@@ -126,11 +146,14 @@ def with_default_reading(
 
     `lines` yields the lines that were scanned, where those are not simply the file's.
     """
-    reader = _SecondReader(scan.rules, words)
+
+    def scanned() -> Iterator[bytes]:
+        with raw_file.open("rb") as file:
+            yield from lines() if lines else (line[:-1] for line in file)
+
+    reader = _SecondReader(scan.rules, words, scanned())
     if not reader.could_differ(raw_file):
         return scan
-    with raw_file.open("rb") as file:
-        entries = reader.read(lines() if lines else (line[:-1] for line in file))
-        # The maintainer's patterns decide no finding, and a stranger's may run for a long time.
-        second = scan_lines(entries, replace(scan.rules, aliases={}, causes=()))
+    # The maintainer's patterns decide no finding, and a stranger's may run for a long time.
+    second = scan_lines(reader.read(scanned()), replace(scan.rules, aliases={}, causes=()))
     return replace(scan, by_default=DefaultReading(second, dict(reader.lines))) if reader.lines else scan
