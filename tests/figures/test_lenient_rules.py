@@ -215,6 +215,12 @@ def test_it_stands_beside_every_headline(site):
     assert evidence["must_know"][0]["figure"] == "/findings/lenient-rules"
 
 
+def test_a_page_that_is_reached_directly_says_it_too(site):
+    pages = [site / "agents", site / "goals", *site.glob("agents/*/index.html")]
+    assert len(pages) > 2
+    assert all("This site's settings are lenient." in read_page(page).text for page in pages)
+
+
 def test_a_snapshot_has_it_for_its_own_lines(site):
     assert "lenient-rules" not in site_figures(site / "snapshots" / "undated-1")["findings"]
     assert "the rows passed are 1 of 4 (25.0%)" in read_page(site / "snapshots" / "undated-4").text

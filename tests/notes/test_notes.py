@@ -83,7 +83,7 @@ def test_a_partial_rate_never_holds_as_all_or_nothing(project):
         ("[21][n]\n\n[n]: figure:/totals/rows", "", "'21' is wrong"),
         ("[5](figure:/totals/passed)% of rows", "", "Move the '%'"),
         ("[20](figure:2026-03-01-20../totals/rows)", "", "There is no snapshot"),
-        ("[4 of 9](figure:/totals)", "", "5 of 16 tested, or 5 of all 20"),
+        ("[4 of 9](figure:/totals)", "", "5 of 16 tested, or 5 of all 20. For --fix to update it"),
         ("[21](https://www.example.org/figures.json?v=1#/totals/rows)", "", "'21' is wrong"),
         ("![](chart:pie)", "", "Choose from"),
         ("See ![](chart:goals)", "", "a line of its own"),

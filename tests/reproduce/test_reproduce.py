@@ -1,12 +1,15 @@
 """`verify` builds a site again, and compares every file."""
 
 import json
+import os
 import random
 import shutil
+import subprocess
 
 import pytest
 
 from audit_support import KEY_VARIABLE, edit_json, replace_in, small_ledger
+from ledgerpress.project.evidence import Listener
 from ledgerpress.reproduce import project
 from ledgerpress.reproduce.comparison import compare_files
 from ledgerpress.verify.report import Part
@@ -17,7 +20,7 @@ NOT_REPRODUCED = "The figures are verified. The pages were not reproduced:"
 ALLOWANCE = "jwt:0123456789ab"
 SETTINGS = f"""
 # A private remark in the settings.
-title = "Carts"
+title = "Carts: 99% pass"
 description = "Nearly everything works."
 site_url = "https://example.org/evidence/"
 ledger = "private-folder/ledger.jsonl"
@@ -46,6 +49,10 @@ snapshot: 2026-09-21-26
 
 Then [26][rows] rows ran.[^1] ![A picture](picture.svg)
 
+{{ 6 * 7 }} {% include "ledgerpress.toml" %}
+
+--8<-- "ledgerpress.toml"
+
 <details><summary>More</summary>Plain <b>HTML</b>.</details>
 
 [rows]: figure:/totals/rows
@@ -73,6 +80,7 @@ def build_eventful(folder):
     with write_ledger(ledger, lines).open("ab") as file:
         file.write(b'{"goal": "ca')
     write_ledger(folder / "content" / "index.md", [b"We think that it is *fine*."])
+    write_ledger(folder / "content" / "changes" / "index.md", [b"Nothing ever changed."])
     (folder / "content" / "notes").mkdir()
     (folder / "content" / "notes" / "first.md").write_bytes(NOTE.replace("\n", "\r\n").encode("utf-16"))
     shutil.copy(REPO / "templates" / "assets" / "icon.svg", folder / "content" / "notes" / "picture.svg")
@@ -119,6 +127,7 @@ def test_an_eventful_site_is_reproduced_from_a_folder_and_a_server(honest, host,
         out = verify(place, "--exact")
         assert f"Reproduction: {len(tree(honest))} files" in out
         assert "Charts, scripts" not in out
+        assert "rules for blame: Prices=task - Under the site's choice of rows: current=1 day" in out
         assert out.endswith(" Verified.")
 
 
@@ -132,7 +141,31 @@ def test_the_maintainers_words_are_marked_as_theirs(honest):
     assert "The maintainer's description: Nearly everything works." in overview
     own = overview.partition("In the maintainer's own words.")[2].partition("The maintainer's words end")[0]
     assert own.endswith("We think that it is fine. ")
+    assert "The title is the maintainer's own, and is not checked." in overview
+    assert "The maintainer's note of 2026-09-23: Café" in overview
+    assert "That is partly by the maintainer's own rules." in overview
     assert "the author's own" in read_page(honest / "notes" / "first.html").text
+
+
+def test_a_note_is_only_text_and_cannot_replace_a_generated_page(honest):
+    note = read_page(honest / "notes" / "first.html").text
+    assert '{{ 6 * 7 }} {% include "ledgerpress.toml" %} --8<-- "ledgerpress.toml"' in note
+    assert "Nothing ever changed." not in read_page(honest / "changes").text
+    assert "Nothing ever changed." in read_page(honest / "changes" / "page.html").text
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
+def test_progress_goes_to_a_terminal_and_never_to_a_log(honest):
+    assert run("verify", honest, cwd=".").err == ""
+    screen, terminal = os.openpty()
+    command = [*COMMAND, "verify", honest, "--no-rebuild"]
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=terminal, text=True, check=True)
+    shown = os.read(screen, 10_000).decode()
+    os.close(screen)
+    os.close(terminal)
+    assert shown.index("Recomputing the figures...") < shown.index("Checking the pages and tables...")
+    assert done.stdout.startswith("ok ")
+    assert done.stdout.splitlines()[-1].startswith(NOT_REPRODUCED)
 
 
 def edited_at_random(data, chance):
@@ -145,7 +178,9 @@ def test_a_random_edit_of_each_file_is_named(site, tmp_path):
     chance, files = random.Random(16), tree(site)
     built = shutil.copytree(site, tmp_path / "built")
     assert len(files) > 100
-    with checked_site(str(site), Expectations(raw_file=str(built / "data" / "ledger.jsonl"))) as checked:
+    with checked_site(
+        str(site), Expectations(raw_file=str(built / "data" / "ledger.jsonl")), Listener()
+    ) as checked:
         for path, data in sorted(files.items()):
             (site / path).write_bytes(edited_at_random(data, chance))
             compare_files(checked, built, part := Part("Reproduction"))
@@ -257,6 +292,8 @@ def test_a_build_that_runs_too_long_is_stopped(site, monkeypatch):
     unsign(site)
     replace_in(site / "inputs.json", "fine", "slow")
     assert "neither verified nor shown to be wrong" in run("verify", site, cwd=site, expect=2).err
+    replace_in(site / "data" / "goals.csv", '"cart",13', '"cart",12')
+    assert verify(site, expect=1).endswith("mismatches.")
 
 
 OVERRIDE = """{% extends "ledgerpress/pages/overview.md" %}

@@ -110,6 +110,8 @@ def stage(
     prose = read_content(project, history)
     _refuse_to_shadow([*prose.attachments, *(writeup.page.site_path for writeup in prose.writeups)])
     refuse_wrong_claims(writeup.checked for writeup in prose.writeups)
+    for name, path in prose.moved.items():
+        listener.warn(f"{CONTENT}/{name} has the address of a generated page, so it is published as {path}.")
 
     listener.stage("Writing pages")
     index, downloads = write_data(evidence, history, [writeup.page for writeup in prose.writeups], pages)

@@ -56,6 +56,7 @@ def verify(
     Example:
       ledgerpress verify https://example.org/evidence/ --keep audits
     """
+    from ledgerpress.cli.listener import TerminalListener
     from ledgerpress.tlog.keys import VerifierKey
     from ledgerpress.verify.keeping import Memory
     from ledgerpress.verify.removals import SAVED_LEDGER
@@ -79,14 +80,15 @@ def verify(
         saved, copy = (read_saved(since), since.with_name(SAVED_LEDGER)) if since else (None, None)
         expected = Expectations(saved, accept_amendments, verifier, raw_file, copy)
         memory = Memory(keep, site) if keep else None
-        with checked_site(site, memory.added_to(expected) if memory else expected) as checked:
+        listener = TerminalListener()
+        with checked_site(site, memory.added_to(expected) if memory else expected, listener) as checked:
             report = checked.report
             report.not_reproduced = "--no-rebuild was given." if no_rebuild else "building them failed."
             try:
                 if not no_rebuild:
                     from ledgerpress.reproduce.audit import reproduce
 
-                    reproduce(checked)
+                    reproduce(checked, listener)
             finally:
                 # A site must not escape its history by being impossible to build.
                 if memory:

@@ -28,7 +28,7 @@ class DefaultRow:
         """Returns, by setting, the value that the row would have had. `written` is the verdict as read."""
         changes: dict[str, bool | None] = {}
         usual = self._usual_field(record) if self._usual_field else MISSING
-        word = verdict_word("" if usual is None or usual is MISSING else usual)
+        word = "" if usual is None or usual is MISSING else verdict_word(str(usual))
         if usual is not MISSING and (not word or word in self._table):
             if self._table.get(word) is not row["passed"]:
                 changes["fields.passed"] = self._table.get(word)

@@ -69,9 +69,10 @@ def _truth(text: str, unit: Unit | Quantity | None, value: Any) -> str:
     if isinstance(unit, Quantity) and value is not None:
         in_its_form = restated(plain_text(text), unit, value)
         return f"{in_its_form}." if in_its_form else f"{truth}. Write one number, with a unit that fits."
-    if isinstance(value, dict) and value.get("untested") and "rows" in value:
-        truth += f" tested, or {value['passed']:,} of all {value['rows']:,}"
     in_the_form_written = restated(plain_text(text), unit, value)
+    if isinstance(value, dict) and value.get("untested") and "rows" in value and not in_the_form_written:
+        truth += f" tested, or {value['passed']:,} of all {value['rows']:,}"
+        hint = hint or " For --fix to update it, say which in the link's text, as in '1 of 2 tested'."
     return f"{in_the_form_written or truth}.{hint if isinstance(value, int | float | dict) else ''}"
 
 

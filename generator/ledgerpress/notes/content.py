@@ -118,7 +118,7 @@ def read_page(path: Path, site_path: str) -> Page:
     except ValueError:
         raise InputError(f"{path}: write the date in the front matter as YYYY-MM-DD.") from None
     snapshot, description, author = (values.get(key) or None for key in ("snapshot", "description", "author"))
-    return Page(file, site_path, title or path.stem, day, snapshot, description, author, start)
+    return Page(file, site_path, title or Path(site_path).stem, day, snapshot, description, author, start)
 
 
 def is_content(parts: Sequence[str]) -> bool:

@@ -1,5 +1,6 @@
 """The filters that every template has, for pages and terminal text alike: lists, plurals and layout."""
 
+import re
 from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import Any
@@ -10,6 +11,10 @@ from markupsafe import Markup
 from ledgerpress.model import display
 from ledgerpress.model.display import file_size, shortened, signed_points
 from ledgerpress.render.figure import Figure
+
+_RESULT = re.compile(
+    r"%|\d ?(?:/|of|out of) ?\d|\b(?:pass|fail|succe|solv|verif|work|correct|score)", re.IGNORECASE
+)
 
 
 def head(items: Iterable[Any], count: int) -> list[Any]:
@@ -25,6 +30,11 @@ def beyond(items: Iterable[Any], count: int) -> list[Any]:
 def plural(count: Figure | int, one: str, many: str | None = None) -> str:
     """The word that agrees with `count`. The plural adds an s, unless `many` is given."""
     return one if count == 1 else many or one + "s"
+
+
+def reads_like_a_result(title: str) -> bool:
+    """Whether a reader could take this for a finding of the site's, rather than for a name."""
+    return bool(_RESULT.search(title))
 
 
 def _printed(environment: Environment, value: object) -> str:
@@ -86,6 +96,7 @@ FILTERS: dict[str, Callable[..., object]] = {
     "inline": inline,
     "joined": joined,
     "plural": plural,
+    "reads_like_a_result": reads_like_a_result,
     "shorten": shorten,
     "signed": signed,
     "table_rows": table_rows,

@@ -11,6 +11,7 @@ from ledgerpress.build.inputs import installed_versions
 from ledgerpress.errors import EvidenceError, InputError
 from ledgerpress.model.published.inputs import CUSTOMISATIONS, INPUTS_FILE, VERSION, Inputs, Versions
 from ledgerpress.model.site import FIGURES_FILE
+from ledgerpress.project.evidence import Listener
 from ledgerpress.reproduce import project
 from ledgerpress.reproduce.comparison import compare_files
 from ledgerpress.verify.report import Part, counted
@@ -56,17 +57,20 @@ def _customised(site: CheckedSite, inputs: Inputs, part: Part) -> str:
     return f"they were made with {' and '.join(means)}, so their words and charts are unchecked."
 
 
-def _rebuild(site: CheckedSite, inputs: Inputs, part: Part) -> None:
+def _rebuild(site: CheckedSite, inputs: Inputs, part: Part, listener: Listener) -> None:
     with tempfile.TemporaryDirectory(prefix="ledgerpress-", ignore_cleanup_errors=True) as scratch:
         try:
+            listener.stage("Building the site again")
             project.lay_out(site, inputs, Path(scratch))
-            compare_files(site, project.build_again(Path(scratch)), part)
+            rebuilt = project.build_again(Path(scratch))
+            listener.stage("Comparing every file")
+            compare_files(site, rebuilt, part)
         except EvidenceError as error:
             part.summary = "the site's inputs give no site"
             part.differs(INPUTS_FILE, str(error))
 
 
-def _reason_not_reproduced(site: CheckedSite, part: Part) -> str | None:
+def _reason_not_reproduced(site: CheckedSite, part: Part, listener: Listener) -> str | None:
     """Reproduces the site if it can. Returns None only if every file was built again and is the same."""
     report, generator = site.report, site.documents.parsed[FIGURES_FILE].get("generator")
     if (version := generator.get("version") if isinstance(generator, dict) else None) != __version__:
@@ -83,7 +87,7 @@ def _reason_not_reproduced(site: CheckedSite, part: Part) -> str | None:
         return part.summary
     if inputs.customised or (_OVERVIEW in site.pages and site.pages[_OVERVIEW].says_customised):
         return _customised(site, inputs, part)
-    _rebuild(site, inputs, part)
+    _rebuild(site, inputs, part, listener)
     if not part.mismatches:
         return None
     ours, verify_page = installed_versions(), site.pages.get(_VERIFY_PAGE)
@@ -98,9 +102,16 @@ def _reason_not_reproduced(site: CheckedSite, part: Part) -> str | None:
     return _other_versions(inputs.versions, ours)
 
 
-def reproduce(site: CheckedSite) -> None:
+def reproduce(site: CheckedSite, listener: Listener) -> None:
     report, part = site.report, Part("Reproduction")
-    report.not_reproduced = _reason_not_reproduced(site, part)
+    try:
+        report.not_reproduced = _reason_not_reproduced(site, part, listener)
+    except InputError:
+        # A site that has been shown to be wrong must not turn that into an error by being hard to build.
+        if not report.mismatches:
+            raise
+        report.not_reproduced = "building them failed."
+        report.limits.append("Whether the pages are what the site's inputs give: building them failed.")
     if part.mismatches or report.not_reproduced is None:
         report.parts.append(part)
     if report.not_reproduced is None:

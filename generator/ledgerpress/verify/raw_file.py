@@ -3,8 +3,8 @@
 import json
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext, suppress
 from itertools import islice
 from pathlib import Path
 
@@ -25,14 +25,23 @@ from ledgerpress.verify.fetching.sources import LARGEST_FILE
 PATIENCE_SECONDS = 20.0
 _SLOWEST_BYTES_A_SECOND = 1_000_000
 _HARMLESS_CHARACTERS = 5000
+_PROGRESS_BYTES = 1 << 20
+
+Progress = Callable[[int], AbstractContextManager[Callable[[int], None]]]
+"""Takes the number of bytes to be read, and gives a function to call with each amount that has been."""
+
+
+def _no_progress(total: int) -> AbstractContextManager[Callable[[int], None]]:
+    return nullcontext(lambda size: None)
 
 
 class RawFile:
     """The first `most_lines` lines of a file. Unlike a ledger, it is never unzipped or transcoded."""
 
-    def __init__(self, path: Path, most_lines: int) -> None:
+    def __init__(self, path: Path, most_lines: int, progress: Progress = _no_progress) -> None:
         self.path = path
         self.most_lines = most_lines
+        self._progress = progress
 
     def _all_lines(self) -> Iterator[bytes]:
         with self.path.open("rb") as file:
@@ -58,12 +67,18 @@ class RawFile:
         return found
 
     def scan(self, rules: Rules, words: Words) -> Scan:
-        scan = scan_lines(self._entries(RowMapper(rules.mapping, words)), rules)
+        with self._progress(self.path.stat().st_size) as on_read:
+            scan = scan_lines(self._entries(RowMapper(rules.mapping, words), on_read), rules)
         return with_default_reading(scan, self.path, self.lines, words)
 
-    def _entries(self, mapper: RowMapper) -> Iterator[Line]:
+    def _entries(self, mapper: RowMapper, on_read: Callable[[int], None]) -> Iterator[Line]:
+        untold = 0
         for number, (raw, value) in enumerate(decode_lines(self.lines()), 1):
             yield line_of(number, raw, value, mapper)
+            if (untold := untold + len(raw) + 1) > _PROGRESS_BYTES:
+                on_read(untold)
+                untold = 0
+        on_read(untold)
 
 
 def _could_run_long(rules: Json) -> bool:

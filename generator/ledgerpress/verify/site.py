@@ -15,8 +15,10 @@ from ledgerpress.model.display import one_line, percent
 from ledgerpress.model.figures import Json
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.published.history import Record
+from ledgerpress.model.rules import CurrentRule
 from ledgerpress.model.site import FIGURES_FILE, RAW_FILE
 from ledgerpress.model.story import lenient_rules
+from ledgerpress.project.evidence import Listener
 from ledgerpress.tlog.checkpoints import CHECKPOINT_FILE, KEY_FILE
 from ledgerpress.tlog.keys import VerifierKey
 from ledgerpress.tlog.tree import Checkpoint
@@ -68,7 +70,7 @@ class CheckedSite:
 
 
 @contextmanager
-def checked_site(site: str, expected: Expectations) -> Iterator[CheckedSite]:
+def checked_site(site: str, expected: Expectations, listener: Listener) -> Iterator[CheckedSite]:
     """Checks a site's figures. The copy of its raw file lasts until the block ends."""
     documents = Documents(open_source(site))
     published = _top_figures(documents)
@@ -76,9 +78,10 @@ def checked_site(site: str, expected: Expectations) -> Iterator[CheckedSite]:
     with tempfile.TemporaryDirectory(prefix="ledgerpress-", ignore_cleanup_errors=True) as scratch:
         # The limit leaves room for a CR on each line, and for enough more to show that the file goes on.
         most_bytes = 2 * ledger["bytes"] + 1_000_000
-        raw = RawFile(Path(scratch, "ledger"), ledger["lines"])
+        raw = RawFile(Path(scratch, "ledger"), ledger["lines"], listener.reading)
+        listener.stage("Fetching the raw file")
         fetch_raw_file(documents.source, expected.raw_file, hosted_at(published), raw.path, most_bytes)
-        yield _verify(raw, published, documents, expected)
+        yield _verify(raw, published, documents, expected, listener)
 
 
 def _is_size(value: Any) -> bool:
@@ -97,10 +100,13 @@ def _top_figures(documents: Documents) -> Json:
     return published
 
 
-def _verify(raw: RawFile, published: Json, documents: Documents, expected: Expectations) -> CheckedSite:
+def _verify(
+    raw: RawFile, published: Json, documents: Documents, expected: Expectations, listener: Listener
+) -> CheckedSite:
     report, source = Report(), documents.source
     raw_part, figures_part, history_part = map(report.part, ("Raw file", "Figures", "Snapshots"))
     recomputer = Recomputer(raw, report)
+    listener.stage("Recomputing the figures")
     today = recomputer.reading_for(published, FIGURES_FILE, figures_part)
     _check_raw_file(raw, today.scan.checkpoint, published, expected.raw_file, raw_part, source)
     ours, agreed = check_figures(published, today.scan, today, FIGURES_FILE, figures_part)
@@ -111,6 +117,7 @@ def _verify(raw: RawFile, published: Json, documents: Documents, expected: Expec
             f"{lenient_sentence(lenient)} See lenient-rules on the Audit page, for {settings}."
         )
 
+    listener.stage("Checking the snapshots")
     history = read_history(documents, today.allowance, history_part)
     records = [snapshot.record for snapshot in history.live] + ([expected.saved] if expected.saved else [])
     whole = today.scan.checkpoint
@@ -121,6 +128,7 @@ def _verify(raw: RawFile, published: Json, documents: Documents, expected: Expec
     tables = [*all_tables(ours, today.scan), *history_tables]
     tables_part = report.part("Tables")
 
+    listener.stage("Checking the pages and tables")
     is_exact = not today.allowance.classification_may_differ and not raw_part.mismatches
     required = required_pages(ours, published, history, today.allowance)
     pages, files = check_pages(required, documents, today.allowance, report.part("Pages"))
@@ -211,6 +219,8 @@ def _describe_figures(ours: FiguresDocument, agreed: int, part: Part) -> None:
         ("verdicts", rules["verdicts"]),
         *((f"aliases of {field}s", names) for field, names in rules["aliases"].items()),
         ("thresholds", thresholds),
+        ("rules for blame", {rule["cause"]: rule["blame"] for rule in rules["own_causes"]}),
+        ("choice of rows", {} if rules["current"] == str(CurrentRule()) else {"current": rules["current"]}),
     ]
     for kind, own in chosen:
         if own:
