@@ -1,5 +1,6 @@
 """Writes reference.md from the commands' help and the settings that the code accepts."""
 
+import copy
 import json
 from pathlib import Path
 
@@ -20,6 +21,18 @@ MAPPING = [
 ]
 
 
+SHARED_OPTIONS = (
+    "--field",
+    "--verdict",
+    "--rows",
+    "--from-path",
+    "--set",
+    "--pass-at",
+    "--date-order",
+    "--current",
+)
+
+
 def _settings() -> list[str]:
     entries = [(one.name, one.default, one.metadata["meaning"]) for one in TOP_LEVEL_SETTINGS] + MAPPING
     entries += [(f"thresholds.{name}", one.default, one.meaning) for name, one in THRESHOLDS.items()]
@@ -33,9 +46,30 @@ def _default(value: object) -> str:
     return f"`{json.dumps(value)}`" if isinstance(value, str | int | float) else ""
 
 
+def _context(command: click.Command, name: str) -> click.Context:
+    return click.Context(command, info_name=name, terminal_width=100, help_option_names=[])
+
+
+def _shared_help() -> dict[str, tuple[str, str]]:
+    build = main.commands["build"]
+    options = [one for one in build.params if one.opts[0] in SHARED_OPTIONS]
+    return {one.opts[0]: one.get_help_record(_context(build, "build")) for one in options}
+
+
+def _shared_options() -> str:
+    formatter = click.HelpFormatter(width=100)
+    formatter.write_dl(list(_shared_help().values()))
+    return f"```text\n{formatter.getvalue()}```"
+
+
 def _help(command: click.Command, name: str) -> str:
-    context = click.Context(command, info_name=name, terminal_width=100, **main.context_settings)
-    return f"```text\n{command.get_help(context)}\n```"
+    """Returns a command's help, which only names the options that it shares with `build`."""
+    context, shared_help = _context(command, name), _shared_help().values()
+    shared = [one for one in command.params if one.get_help_record(context) in shared_help]
+    shorter = copy.copy(command)
+    shorter.params = [one for one in command.params if one not in shared]
+    also = f"\n\nShared options: {' '.join(one.opts[0] for one in shared)}" if shared else ""
+    return f"```text\n{shorter.get_help(context)}{also}\n```"
 
 
 def reference() -> str:
@@ -44,11 +78,14 @@ def reference() -> str:
         "<!-- Written by generate_reference.py. -->",
         "## Settings",
         "Settings live in `ledgerpress.toml`, or under `[tool.ledgerpress]` in `pyproject.toml`. All are "
-        "optional,\nand an unknown key is an error. When a command names a ledger other than the project's "
-        "own, the rules\napply to it, but not the title, labels, notes or snapshots.",
+        "optional,\nand an unknown key is an error. If you give a command another ledger than the project's "
+        "own, the rules\nstill apply to it, but the title, labels, notes and snapshots do not.",
         "\n".join(["| Key | Default | Meaning |", "|---|---|---|", *_settings()]),
         "## Commands",
         _help(main, "ledgerpress"),
+        "### Shared options",
+        "Each command below lists which of these it takes. Every command also takes `--help`.",
+        _shared_options(),
     ]
     for name, command in sorted(main.commands.items()):
         parts += [f"### {name}", _help(command, f"ledgerpress {name}")]

@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from manual import assert_reported
 from support import figures_of, row, run
 
 START, DAY = 1_780_000_000, 86_400
@@ -49,6 +50,7 @@ def test_at_most_one_steady_site_in_twenty_shows_a_change(tmp_path):
         if (figures := figures_of(tmp_path, history(*shape, seed=seed)))["changes"] or stopped(figures)
     ]
     assert len(alarms) <= 5, alarms
+    assert_reported("a false change, or a false `stopped-passing`", f"{len(alarms)} of 100")
 
 
 @pytest.mark.slow
@@ -60,6 +62,7 @@ def test_a_fall_of_30_points_over_20_tasks_is_dated_within_two_runs(tmp_path):
         falls = [c for c in figures_of(tmp_path, lines)["changes"] if c["direction"] == "fell"]
         dated += len(falls) == 1 and abs((falls[0]["line"] - 1) / 20 - night) <= 2
     assert dated >= 19
+    assert_reported("one fall, dated to within two runs", f"{dated} of 20")
 
 
 def test_a_slow_slide_is_one_change(tmp_path):

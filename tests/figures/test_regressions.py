@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from manual import assert_reported
 from support import REPO, figures_of, row, run, write_ledger
 
 HISTORIES = {
@@ -87,7 +88,9 @@ def test_noise_is_seldom_blamed_on_a_commit(tmp_path, tasks, commits):
     pick, rows = random.Random(1), []
     for agent in range(20):
         rows += rows_of(drawn(pick, [pick.betavariate(2, 1) for _ in range(tasks)], commits), f"a{agent}")
-    assert sum(one["cells"] for one in figures_of(tmp_path, rows)["regressions"]["listed"]) <= 1
+    blamed = sum(one["cells"] for one in figures_of(tmp_path, rows)["regressions"]["listed"])
+    assert blamed <= 1
+    assert_reported(tasks, commits, f"{blamed} of {20 * tasks:,}")
 
 
 def test_the_nightly_example_blames_no_commit():

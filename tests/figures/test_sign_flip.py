@@ -1,4 +1,4 @@
-"""The leaderboard's p-values against SciPy, and its error rates in seeded simulations."""
+"""The leaderboard's p-values against SciPy, and the seeded simulations that docs/statistics.md reports."""
 
 import numpy as np
 import pytest
@@ -8,7 +8,8 @@ from ledgerpress.figures.leaderboard.head_to_head import Match
 from ledgerpress.figures.leaderboard.ranking import Ranking, passes_holm
 from ledgerpress.figures.leaderboard.results import Results
 from ledgerpress.figures.rates import wilson_interval
-from ledgerpress.figures.sign_flip import sign_flip_test, whole_rates
+from ledgerpress.figures.sign_flip import sign_flip_test, sign_test, whole_rates
+from manual import assert_reported
 
 
 def chances(pick, skills, tasks, ease=0.0):
@@ -82,18 +83,32 @@ def test_the_shortcuts_of_the_ranking_change_no_rank():
 DESIGNS = [(8, (1, 1), 0), (24, (5, 5), 0), (127, (1, 4), 0), (60, (1, 10), 2.5), (50, (0, 0), 1)]
 
 
+def in_words(trials):
+    return " and ".join(dict.fromkeys(str(count or "1 to 6") for count in trials))
+
+
 @pytest.mark.parametrize(("tasks", "trials", "ease"), DESIGNS)
 def test_equal_agents_are_seldom_told_apart(tasks, trials, ease):
     pick = np.random.default_rng(4)
-    found = [match(*benchmark(pick, [0, 0], tasks, trials, ease))["p_value"] < 0.05 for _ in range(500)]
-    assert np.mean(found) <= 0.08
+    matches = [match(*benchmark(pick, [0, 0], tasks, trials, ease)) for _ in range(500)]
+    alarms = np.mean([one["p_value"] < 0.05 for one in matches])
+    assert alarms <= 0.08
+    by_signs = np.mean([sign_test(one["ahead"], one["behind"]) < 0.05 for one in matches])
+    assert_reported(tasks, in_words(trials), f"{alarms:.1%}", f"{by_signs:.1%}")
+
+
+def test_near_copies_of_tasks_raise_false_alarms_as_the_manual_warns():
+    pick, tested = np.random.default_rng(8), np.ones((2, 120), int)
+    families = (np.repeat(chances(pick, [0, 0], 12), 10, axis=1) for _ in range(500))
+    alarms = np.mean([match(pick.binomial(tested, each), tested)["p_value"] < 0.05 for each in families])
+    assert_reported("12, each copied 10 times", 1, f"{alarms:.1%}")
 
 
 @pytest.mark.parametrize(("tasks", "trials", "ease"), DESIGNS)
 def test_intervals_cover_the_truth(tasks, trials, ease):
     pick = np.random.default_rng(5)
     better, worse = chances(pick, [0.8, 0], 200_000, ease).mean(axis=1)
-    of_difference, of_rate = [], []
+    of_difference, of_rate, found = [], [], []
     for _ in range(400):
         passed, tested = benchmark(pick, [0.8, 0], tasks, trials, ease)
         figures = match(passed, tested)
@@ -102,7 +117,10 @@ def test_intervals_cover_the_truth(tasks, trials, ease):
         of_difference.append(figures["points_low"] <= 100 * (better - worse) <= figures["points_high"])
         low, high = wilson_interval(np.mean(passed[0] / tested[0]), tasks)
         of_rate.append(low <= better <= high)
+        found.append(figures["verdict"] == "ahead")
     assert min(np.mean(of_difference), np.mean(of_rate)) >= 0.925
+    shares = (f"{np.mean(each):.1%}" for each in (found, of_difference, of_rate))
+    assert_reported(tasks, in_words(trials), f"{better:.0%} and {worse:.0%}", *shares)
 
 
 @pytest.mark.parametrize("trials", [[1] * 8, [5] * 8, [1, 10, 0, 3] * 2])
@@ -118,6 +136,8 @@ def test_rank_ranges_cover_the_true_rank(trials, spread):
         widths += list(ranked.worst - ranked.best)
     assert np.mean(covered) >= 0.93
     assert spread < 1 or np.mean(widths) < 6, "ranges that are always whole would cover too"
+    each = trials[0] if len(set(trials)) == 1 else "uneven"
+    assert_reported(spread, each, f"{sum(covered)} of {len(covered)}", f"{np.mean(widths) + 1:.1f}")
 
 
 def test_a_gap_of_the_stated_size_is_usually_found():
@@ -128,3 +148,4 @@ def test_a_gap_of_the_stated_size_is_usually_found():
     skill = np.interp(stated / 100, rates - rates[0], skills)
     found = [ranking(*benchmark(pick, [skill, 0], 100, (3, 3))).worst[0] == 1 for _ in range(200)]
     assert 0.7 <= np.mean(found) <= 0.95
+    assert_reported(f"{stated:.0f} points", f"{sum(found)} of {len(found)}")

@@ -1,0 +1,83 @@
+"""The tutorial and the guides work as written: their files are saved and their commands run, in order."""
+
+import os
+import re
+import shutil
+import subprocess
+import sysconfig
+
+import pytest
+
+from support import REPO, git, site_figures
+
+BLOCK = re.compile(r'^```(\w+)(?: title="(.*?)")?\n(.*?)^```', re.DOTALL | re.MULTILINE)
+COMMAND_AND_OUTPUT = re.compile(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
+TUTORIALS_REMOTE = "https://github.com/YOU/evidence.git"
+
+
+@pytest.fixture
+def follow(program, tmp_path):
+    """Follows a page in `tmp_path/project`, with a local repository in the place of GitHub."""
+    folder, origin = tmp_path / "project", tmp_path / "origin.git"
+    folder.mkdir()
+    git(tmp_path, "init", "--bare", origin)
+    (tmp_path / "gitconfig").write_text(
+        f'[user]\nname = Reader\nemail = reader@example.org\n[url "{origin.as_uri()}"]\n'
+        f"insteadOf = {TUTORIALS_REMOTE}\n"
+    )
+    environment = os.environ | {
+        "PATH": sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"],
+        "GIT_CONFIG_GLOBAL": str(tmp_path / "gitconfig"),
+        "GIT_ALLOW_PROTOCOL": "file",
+        "PYTHONIOENCODING": "utf-8",
+        "PYTHONUNBUFFERED": "1",
+    }
+
+    def type_in(command, shown):
+        done = subprocess.run(
+            [program("bash"), "-c", command],
+            cwd=folder,
+            env=environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+        )
+        is_failure = shown.startswith(("Error:", "...\nError:")) or ": a failure." in shown
+        assert done.returncode == int(is_failure), f"$ {command}\n{done.stdout}"
+        pattern = ".*".join(re.escape(" ".join(part.split())) for part in shown.split("..."))
+        assert re.fullmatch(pattern, " ".join(done.stdout.split())), f"$ {command}\n{done.stdout}"
+
+    def page(name):
+        for language, file, text in BLOCK.findall((REPO / "docs" / name).read_text("utf-8")):
+            if file:
+                (folder / file).parent.mkdir(exist_ok=True)
+                (folder / file).write_text(text, "utf-8")
+            elif language == "console":
+                assert text.startswith("$ "), "a block of commands would be passed over"
+                for command, shown in COMMAND_AND_OUTPUT.findall(text):
+                    type_in(command, shown)
+        return folder
+
+    return page
+
+
+@pytest.mark.slow
+def test_the_tutorial_ends_with_a_site_and_a_pushed_ledger(follow, tmp_path):
+    project = follow("tutorial.md")
+    assert site_figures(project / "site")["totals"]["failed"] == 3
+    assert git(project, "status", "--porcelain") == ""
+    pushed = git(tmp_path / "origin.git", "show", f"{git(project, 'rev-parse', 'HEAD')}:content/ledger.jsonl")
+    assert len(pushed.splitlines()) == 8
+
+
+@pytest.mark.slow
+def test_the_guide_for_an_agent(follow):
+    ledger = follow("guide-agent.md") / "content" / "ledger.jsonl"
+    assert ledger.read_text().count('"receipt": "week-42"') == 1
+
+
+@pytest.mark.slow
+def test_the_guide_for_a_benchmark(follow, tmp_path):
+    shutil.copytree(REPO / "examples" / "nightly", tmp_path / "project" / "examples" / "nightly")
+    ledger = follow("guide-benchmark.md") / "content" / "ledger.jsonl"
+    assert ledger.read_text().count('"agent": "birch"') == 2
