@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from fake_secrets import body
-from ledgerpress.append.importing import Job, convert_batch
+from ledgerpress.append.importing.batch import convert_batch
+from ledgerpress.append.importing.series import Job
 from ledgerpress.convert.conversion import Options
 from support import REPO, run, write_ledger
 

@@ -6,7 +6,7 @@ import json
 
 import pytest
 
-from ledgerpress.convert import effective_mapping
+from ledgerpress.convert.inference import effective_mapping
 from ledgerpress.model.rules import FieldMapping
 from ledgerpress.project.opening import Source
 from support import figures_of, read_page, row, run, site_figures, site_of, write_ledger

@@ -5,9 +5,8 @@ import re
 import pytest
 
 from fake_secrets import FAKES, TOKEN
-from ledgerpress.leaks import redact_value
 from ledgerpress.leaks.patterns import HINTS, LOWER_CASE_HINTS, shapes
-from ledgerpress.leaks.text import HOME_PATH
+from ledgerpress.leaks.text import HOME_PATH, redact_value
 from regex_steps import CountingSearch
 
 PLAIN_UNITS = ["\\", "a ", "a-", ":\\", "/\\", "://a:", "//a"]

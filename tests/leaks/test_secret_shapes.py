@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fake_secrets import FAKES, HEX, KEY_BODY, TOKEN, body, pem
-from ledgerpress.leaks import holds_secret, redact_value
 from ledgerpress.leaks.lines import secrets_in_line, suspects, without_secrets
 from ledgerpress.leaks.patterns import RULES
+from ledgerpress.leaks.text import holds_secret, redact_value
 from support import REPO
 
 SPELLINGS = [

@@ -6,7 +6,7 @@ import json
 import os
 import shutil
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -14,10 +14,11 @@ from typing import NamedTuple
 from ledgerpress.append.target import own_segments, update_ledger_copy
 from ledgerpress.errors import EvidenceError, InputError
 from ledgerpress.leaks.lines import secrets_in_line, suspects, without_secrets, without_user_names
-from ledgerpress.leaks.sightings import REVOKE, Sightings, counted_lines
+from ledgerpress.leaks.sightings import REVOKE, Sightings
 from ledgerpress.leaks.text import checked_allowances
 from ledgerpress.ledger.append import opens_json_lines, sync_folder
-from ledgerpress.ledger.segments import find_segments, read_chunks, utf16_form
+from ledgerpress.ledger.segments import GZIP_MARK, find_segments, read_blocks, read_chunks, utf16_form
+from ledgerpress.model.display import counted
 from ledgerpress.notes.content import content_files, published_texts
 from ledgerpress.project.guarded_text import (
     FileSecrets,
@@ -43,26 +44,21 @@ class RedactReport(NamedTuple):
 def redact_ledger(names: Sequence[str], *, check: bool, home_paths: bool) -> RedactReport:
     """Cleans the named files, or else the project's ledger. With `check`, it only looks."""
     settings = load_settings(Path())
-    found = Redaction(checked_allowances(settings.allowed_secrets, settings.source), home_paths=home_paths)
-    if not names:
-        update_ledger_copy(settings, Path())
-    segments = find_segments(names or settings.ledger)
+    found, segments = Redaction(settings, home_paths=home_paths), _named_or_own(names, settings)
     if check:
         found.inspect(segments)
         _refuse_if_any(found, "ledgerpress redact" + " --home-paths" * home_paths, " FILE" * bool(names))
         refuse_secrets_in_files({} if names else _secrets_beside_ledger(settings), "")
     else:
         found.apply(segments)
-    return RedactReport(list(_summary(found)), _needs_amendment(found.segments, settings, Path()))
+    return RedactReport(list(_summary(found)), _needs_amendment(found.segments, settings))
 
 
 def allow_all(names: Sequence[str]) -> str:
     """Lists everything that looks like a secret in the settings as a false alarm, and says what it did."""
     settings = load_settings(Path())
-    found = Redaction(checked_allowances(settings.allowed_secrets, settings.source), home_paths=False)
-    if not names:
-        update_ledger_copy(settings, Path())
-    found.inspect(find_segments(names or settings.ledger))
+    found = Redaction(settings, home_paths=False)
+    found.inspect(_named_or_own(names, settings))
     others = [
         secret.fingerprint for _, secrets in _secrets_beside_ledger(settings).values() for secret in secrets
     ]
@@ -73,6 +69,12 @@ def allow_all(names: Sequence[str]) -> str:
     rules = Counter(each.partition(":")[0] for each in fingerprints)
     listed = ", ".join(f"{count:,} {rule}" for rule, count in rules.items())
     return f"Added to allowed_secrets in {path}: {listed}. These values will be published as they are."
+
+
+def _named_or_own(names: Sequence[str], settings: Settings) -> list[Path]:
+    if not names:
+        update_ledger_copy(settings, Path())
+    return find_segments(names or settings.ledger)
 
 
 def _secrets_beside_ledger(settings: Settings) -> FileSecrets:
@@ -88,8 +90,9 @@ class Segment(NamedTuple):
 
 
 class Redaction:
-    def __init__(self, allowed: Collection[str], *, home_paths: bool) -> None:
-        self._allowed, self._home_paths = allowed, home_paths
+    def __init__(self, settings: Settings, *, home_paths: bool) -> None:
+        self._allowed = checked_allowances(settings.allowed_secrets, settings.source)
+        self._home_paths = home_paths
         self.segments: list[Segment] = []
         self.secrets = Sightings()
         self.fingerprints: set[str] = set()
@@ -106,7 +109,7 @@ class Redaction:
 
     def apply(self, paths: Sequence[Path]) -> None:
         for path in paths:
-            self._refuse_other_formats(path)
+            _refuse_other_formats(path)
         for path in paths:
             try:
                 # A first look needs no lock, so a clean segment may be read-only and holds up no writer.
@@ -120,18 +123,11 @@ class Redaction:
                     "folder must be writable, with space for a copy. On Windows, no program may hold it open."
                 ) from None
 
-    def _refuse_other_formats(self, path: Path) -> None:
-        opening = next(read_chunks(path), b"") if path.is_file() else b"[]"
-        if not opens_json_lines(opening.removeprefix(codecs.BOM_UTF8)):
-            raise InputError(
-                f"{path} is not a JSON Lines file, so it is left alone. "
-                "'ledgerpress import' makes a ledger of it, with its secrets removed."
-            )
-
     def _inspect(self, path: Path) -> Segment:
         segment = Segment(path, self.lines, [])
         self.segments.append(segment)
-        for lines, _ in _blocks(path):
+        for block in read_blocks(path):
+            lines = block.removesuffix(b"\n").split(b"\n")
             suspected = set(suspects(lines))
             for index in range(len(lines)) if self._home_paths else sorted(suspected):
                 line = lines[index]
@@ -145,30 +141,27 @@ class Redaction:
             self.lines += len(lines)
         return segment
 
-    def cleaned(self, lines: list[bytes]) -> list[bytes]:
+    def cleaned(self, block: bytes) -> bytes:
+        lines = block.split(b"\n")
         for index in suspects(lines):
             lines[index] = without_secrets(lines[index], self._allowed)
-        return [without_user_names(line) for line in lines] if self._home_paths else lines
+        return b"\n".join(map(without_user_names, lines) if self._home_paths else lines)
 
 
-def _blocks(path: Path) -> Iterator[tuple[list[bytes], bytes]]:
-    """Yields blocks of lines, each with the LF that ends it. That is empty if the file has no final LF."""
-    pieces: list[bytes] = []
-    for chunk in read_chunks(path):
-        pieces.append(chunk)
-        if b"\n" in chunk:
-            *lines, rest = b"".join(pieces).split(b"\n")
-            pieces = [rest]
-            yield lines, b"\n"
-    if any(pieces):
-        yield [b"".join(pieces)], b""
+def _refuse_other_formats(path: Path) -> None:
+    opening = next(read_chunks(path), b"") if path.is_file() else b"[]"
+    if not opens_json_lines(opening.removeprefix(codecs.BOM_UTF8)):
+        raise InputError(
+            f"{path} is not a JSON Lines file, so it is left alone. "
+            "'ledgerpress import' makes a ledger of it, with its secrets removed."
+        )
 
 
 def _rewrite(path: Path, redaction: Redaction) -> None:
     """Replaces the file with a cleaned copy in the same encoding and compression, once that is on disk."""
     before = path.stat()
     with path.open("rb") as file:
-        is_gzip = file.peek(2).startswith(b"\x1f\x8b")
+        is_gzip = file.peek(2).startswith(GZIP_MARK)
         opening = (gzip.GzipFile(fileobj=file) if is_gzip else file).read(4)
     mark, encoding = utf16_form(opening)
     draft = path.with_name(f".{path.name}.redacting")
@@ -180,8 +173,7 @@ def _rewrite(path: Path, redaction: Redaction) -> None:
             with ExitStack() as stack:
                 out = stack.enter_context(gzip.GzipFile("", "wb", fileobj=file, mtime=0)) if is_gzip else file
                 out.write(mark)
-                for lines, ending in _blocks(path):
-                    block = b"\n".join(redaction.cleaned(lines)) + ending
+                for block in map(redaction.cleaned, read_blocks(path)):
                     out.write(block.decode().encode(encoding) if encoding else block)
             file.flush()
             os.fsync(file.fileno())
@@ -210,30 +202,30 @@ def _refuse_if_any(found: Redaction, command: str, files: str) -> None:
         raise EvidenceError(found.secrets.refusal(found.place, "", remedy, allow))
     if found.lines_with_user_names:
         first = next(f"{each.path}:{each.changed[0]}" for each in found.segments if each.changed)
-        lines = counted_lines(found.lines_with_user_names)
+        lines = counted(found.lines_with_user_names, "line")
         raise EvidenceError(f"A home path names its user in {lines}, from {first}. Run '{command}{files}'.")
 
 
 def _summary(found: Redaction) -> Iterator[str]:
     if found.secrets.lines:
-        yield f"Removed secrets from {counted_lines(found.secrets.lines)}:"
+        yield f"Removed secrets from {counted(found.secrets.lines, 'line')}:"
         yield from found.secrets.listing(found.place)
         yield REVOKE
     else:
-        yield f"No known pattern of a secret found in {counted_lines(found.lines)}."
+        yield f"No known pattern of a secret found in {counted(found.lines, 'line')}."
     if found.lines_with_user_names:
-        yield f"Replaced user names in {counted_lines(found.lines_with_user_names)}."
+        yield f"Replaced user names in {counted(found.lines_with_user_names, 'line')}."
 
 
-def _needs_amendment(segments: Sequence[Segment], settings: Settings, folder: Path) -> bool:
+def _needs_amendment(segments: Sequence[Segment], settings: Settings) -> bool:
     """Returns whether a snapshot or a commit already covers a line that was changed."""
     first_changes = {segment.path.resolve(): segment.changed[0] for segment in segments if segment.changed}
-    frozen, lines_before = _frozen_lines(folder), 0
-    for path in filter(Path.exists, own_segments(settings, folder)):
+    frozen, lines_before = _frozen_lines(), 0
+    for path in filter(Path.exists, own_segments(settings, Path())):
         line = first_changes.pop(path.resolve(), None)
         if line and (
             lines_before + line <= frozen
-            or (settings.history == "git" and _is_committed(path, line, settings, folder))
+            or (settings.history == "git" and _is_committed(path, line, settings))
         ):
             return True
         if not first_changes:
@@ -242,10 +234,10 @@ def _needs_amendment(segments: Sequence[Segment], settings: Settings, folder: Pa
     return False
 
 
-def _frozen_lines(folder: Path) -> int:
+def _frozen_lines() -> int:
     lines = [0]
     for pattern in ("content/snapshots/*.json", "content/amendments/*.json"):
-        for path in folder.glob(pattern):
+        for path in Path().glob(pattern):
             # A damaged record is for `check` to report. It must not keep a secret in the ledger.
             with suppress(OSError, ValueError, KeyError, TypeError):
                 if not path.name.endswith(".figures.json"):
@@ -253,10 +245,10 @@ def _frozen_lines(folder: Path) -> int:
     return max(lines)
 
 
-def _is_committed(path: Path, line: int, settings: Settings, folder: Path) -> bool:
+def _is_committed(path: Path, line: int, settings: Settings) -> bool:
     name = f"HEAD:./{path.name}"
     if settings.branch:
-        name = f"{LedgerBranch(folder, settings).tip()}:{path.relative_to(folder).as_posix()}"
+        name = f"{LedgerBranch(Path(), settings).tip()}:{path.as_posix()}"
     try:
         committed = run_git(path.parent, "cat-file", "blob", name)
     except GitError:

@@ -1,5 +1,6 @@
 """The `resolve` command: settles a merge conflict in the ledger, so that nobody edits it by hand."""
 
+import codecs
 import operator
 import re
 from collections import Counter, defaultdict
@@ -8,7 +9,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from ledgerpress.errors import InputError
-from ledgerpress.ledger.segments import find_segments
+from ledgerpress.ledger.segments import GZIP_MARK, LFS_POINTER, find_segments, lines_without
 from ledgerpress.settings.load import load_settings
 from ledgerpress.system.git import GitError, commit_named, git_answer, published_ref, run_git
 
@@ -51,7 +52,7 @@ def _stages(path: Path) -> dict[str, list[bytes]]:
 
 
 def _lines(data: bytes, path: Path) -> list[bytes]:
-    if data.startswith((b"\x1f\x8b", b"\xff\xfe", b"\xfe\xff", b"version https://git-lfs")):
+    if data.startswith((GZIP_MARK, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, LFS_POINTER)):
         raise InputError(
             f"Git does not hold {path} as plain UTF-8 text, so its sides cannot be joined. Take the "
             "published side, and add the other's results with 'ledgerpress import'."
@@ -77,9 +78,9 @@ def _merged(path: Path, stages: dict[str, list[bytes]]) -> tuple[list[bytes], st
             f"The unpublished side changes line {kept + 1} of {path}, and does more than append, so nothing "
             "was joined. Abort, and make that change again on top of the published branch."
         )
-    added = _without(second, Counter(base))
+    added = lines_without(second, Counter(base))
     # Both sides have a result after a squash or a cherry-pick. Other equal lines may be two runs, and count.
-    new = _without(added, Counter(filter(_ONE_RESULT.search, _without(first, Counter(base)))))
+    new = lines_without(added, Counter(filter(_ONE_RESULT.search, lines_without(first, Counter(base)))))
     since = _appended_since(path, {*base, *ours, *theirs})
     which = "the published side" if published else "your side"
     report = f"Resolved {path}: {len(first):,} lines of {which}, then {len(new):,} of the other."
@@ -94,16 +95,6 @@ def _appended_since(path: Path, known: set[bytes]) -> list[bytes]:
     """Returns the lines at the file's end that git has on no side, such as those that `record` has added."""
     lines = reversed(_lines(path.read_bytes(), path))
     return list(takewhile(lambda line: line not in known and not _MARKER.match(line), lines))[::-1]
-
-
-def _without(lines: list[bytes], unwanted: Counter[bytes]) -> list[bytes]:
-    """Leaves out each unwanted line as many times as it is counted, from the start."""
-    left, kept = unwanted.copy(), []
-    for line in lines:
-        left[line] -= 1
-        if left[line] < 0:
-            kept.append(line)
-    return kept
 
 
 def _published_lines(path: Path) -> list[bytes]:

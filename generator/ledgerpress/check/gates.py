@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ledgerpress.errors import EvidenceError
-from ledgerpress.model.display import one_line, percent, points, shortened
+from ledgerpress.model.display import one_line, part_of, percent, points, shortened
 from ledgerpress.model.published.diff import LikeForLike, NewRows
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.settings.values import Gates
@@ -43,8 +43,8 @@ def _compared(one: LikeForLike) -> str:
     earlier = percent(one["earlier_rate"])
     # The earlier counts give the earlier rate only where the cells keep their weights.
     if one["earlier_passed"] / one["earlier_rows"] == one["earlier_rate"]:
-        earlier = f"{one['earlier_passed']:,} of {one['earlier_rows']:,} ({earlier})"
-    new = f"{one['passed']:,} of {one['rows']:,} ({percent(one['rate'])})"
+        earlier = part_of(one["earlier_passed"], one["earlier_rows"], one["earlier_rate"])
+    new = part_of(one["passed"], one["rows"], one["rate"])
     return f"{new} of the new rows passed, against {earlier} before, for the same agents on the same tasks"
 
 

@@ -20,7 +20,7 @@ from ledgerpress.model.published.history import Record
 from ledgerpress.project.evidence import Listener
 from ledgerpress.scan.rows import Rows
 from ledgerpress.scan.scanning import Scan
-from ledgerpress.system.git import commits_up_to, git_answer
+from ledgerpress.system.git import commits_up_to, is_shallow
 
 
 def base_in_actions() -> str | None:
@@ -37,7 +37,7 @@ def base_in_actions() -> str | None:
 def _records_up_to(history: History, base: str) -> list[Record]:
     timeline = history.timeline
     folder = timeline.project.folder
-    if git_answer(folder, "rev-parse", "--is-shallow-repository") == "true":
+    if is_shallow(folder):
         raise InputError(f"This clone is shallow, so it lacks {base}. Set 'fetch-depth: 0' on the checkout.")
     if (commits := commits_up_to(folder, base)) is None:
         raise InputError(one_line(f"Git has no commit '{base}' here. Fetch it, or name another with --base."))

@@ -8,7 +8,7 @@ from pathlib import Path
 from ledgerpress.check.checks import write_summary
 from ledgerpress.check.gates import GateError, gate_verdicts
 from ledgerpress.check.new_rows import rows_added
-from ledgerpress.convert import effective_mapping
+from ledgerpress.convert.inference import effective_mapping
 from ledgerpress.history.raw_ledger import RawLedger
 from ledgerpress.project.evidence import Listener, gather
 from ledgerpress.project.opening import Project

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ledgerpress.check.leaderboard_block import check_leaderboards
 from ledgerpress.errors import InputError
 from ledgerpress.history.documents import History
-from ledgerpress.model.display import one_line
+from ledgerpress.model.display import counted, one_line
 from ledgerpress.notes.checking import Checked, Checker
 from ledgerpress.notes.content import TextFile
 from ledgerpress.notes.markdown_source import spliced
@@ -71,7 +71,7 @@ def tally_of_claims(prose: ProseFile) -> Iterator[str]:
         yield one_line(f"{file.path}: the leaderboard is the ledger's.")
     held = sum(claim.document is not None for claim in checked.claims)
     if held or not (is_published or checked.faults or leaderboards):
-        yield one_line(f"{file.path}: {held:,} {'claim holds' if held == 1 else 'claims hold'}.")
+        yield one_line(f"{file.path}: {counted(held, 'claim holds', 'claims hold')}.")
     if lost := len(checked.claims) - held:
         yield one_line(f"{file.path}: {lost:,} cannot be checked, as an amendment superseded the snapshot.")
     if is_published:

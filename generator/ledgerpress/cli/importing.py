@@ -10,10 +10,8 @@ from ledgerpress.cli.options import Command, reading_options
 from ledgerpress.cli.output import say
 
 if TYPE_CHECKING:
-    from ledgerpress.model.reading_options import ReadingOptions
-
-if TYPE_CHECKING:
     from ledgerpress.convert.conversion import Options
+    from ledgerpress.model.reading_options import ReadingOptions
 
 
 def _not_empty(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
@@ -66,7 +64,7 @@ def import_(
     Example:
       ledgerpress import 'reports/*.xml' --agent linux --dry-run
     """
-    from ledgerpress.append.importing import import_files, job_behind
+    from ledgerpress.append.importing.batch import import_files, job_behind
 
     report = import_files(files, ledger, options, job=job_behind(files), again=again, dry_run=dry_run)
     for warning in report.warnings:

@@ -9,8 +9,8 @@ from ledgerpress.convert.inputs import InputFile
 from ledgerpress.convert.reading import Format, Reading
 from ledgerpress.convert.rows import RowMaker
 from ledgerpress.errors import InputError
-from ledgerpress.leaks import redact_value
-from ledgerpress.model.display import one_line
+from ledgerpress.leaks.text import redact_value
+from ledgerpress.model.display import counted, one_line
 from ledgerpress.model.entries import FIELD_NAMES
 from ledgerpress.model.published.rules import Conversion
 from ledgerpress.model.rules import VerdictWord
@@ -19,10 +19,6 @@ from ledgerpress.model.tally import Tally
 _LISTED = 20
 _FAULTS_NAMED = 10
 _MEANINGS = {True: "pass", False: "fail", None: "untested"}
-
-
-def counted(number: int, thing: str) -> str:
-    return f"{number:,} {thing}{'' if number == 1 else 's'}"
 
 
 def tally_text(tally: Tally) -> str:

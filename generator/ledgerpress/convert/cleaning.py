@@ -7,8 +7,8 @@ from collections.abc import Collection
 from typing import Any
 
 from ledgerpress.convert.records import Record
-from ledgerpress.leaks import redact_value
 from ledgerpress.leaks.lines import may_hold_secret, may_name_user
+from ledgerpress.leaks.text import redact_value
 from ledgerpress.ledger.decode import MAX_DEPTH
 
 # Ledgers hold digests of this text, so it can never change.

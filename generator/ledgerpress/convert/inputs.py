@@ -12,7 +12,7 @@ from pathlib import Path
 from ledgerpress.convert import limits
 from ledgerpress.convert.detect import LINES_SUFFIXES, TABLE_SUFFIXES, suffix_of
 from ledgerpress.errors import InputError
-from ledgerpress.leaks import redact_value
+from ledgerpress.leaks.text import redact_value
 from ledgerpress.ledger.segments import matches, natural_order
 from ledgerpress.model.site import FILES_OF_EVERY_SITE
 

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from ledgerpress.model.display import count, day, percent
+from ledgerpress.model.display import count, counted, day, percent
 from ledgerpress.model.findings import LENIENT_RULES
 from ledgerpress.model.published.changes import Change
 from ledgerpress.model.published.current import LatestRun
@@ -11,10 +11,6 @@ from ledgerpress.model.published.findings import Finding
 from ledgerpress.model.story import Thing, lenient_rules
 
 _OTHER_GROUP = {"totals": " over all time", "current": " now"}
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{count(number)} {noun}{'' if number == 1 else 's'}"
 
 
 def _left_out(figures: FiguresDocument) -> str:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ledgerpress.export.briefing import commits_that_broke, counted, in_brief
+from ledgerpress.export.briefing import commits_that_broke, in_brief
 from ledgerpress.export.front_door import headline
-from ledgerpress.model.display import count, one_line, percent
+from ledgerpress.model.display import count, counted, one_line, percent
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.published.history import Amendment, SnapshotIndex
 from ledgerpress.model.published.tallies import TallyFigures

@@ -3,8 +3,8 @@
 from html import escape
 from typing import Any, Final
 
-from ledgerpress.export.briefing import by_default, counted, in_brief
-from ledgerpress.model.display import count, percent, shortened
+from ledgerpress.export.briefing import by_default, in_brief
+from ledgerpress.model.display import count, counted, percent, shortened
 from ledgerpress.model.figures import FORMAT
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.published.history import SnapshotIndex

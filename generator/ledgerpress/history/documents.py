@@ -16,7 +16,7 @@ from ledgerpress.history.raw_ledger import RawLedger
 from ledgerpress.history.removed_text import quotes_removed_text
 from ledgerpress.history.rewrites import refuse_if_rewritten
 from ledgerpress.history.timeline import Timeline
-from ledgerpress.leaks import holds_secret
+from ledgerpress.leaks.text import holds_secret
 from ledgerpress.model.display import one_line
 from ledgerpress.model.published.diff import Diff
 from ledgerpress.model.published.failures import Failures

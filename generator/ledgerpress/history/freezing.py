@@ -15,7 +15,7 @@ from ledgerpress.history.git_versions import Repository
 from ledgerpress.history.rewrites import Losses, described, losses, refuse_if_rewritten
 from ledgerpress.history.store import Store, cannot_write, parse_json, read_bytes
 from ledgerpress.history.timeline import Timeline
-from ledgerpress.leaks import holds_secret
+from ledgerpress.leaks.text import holds_secret
 from ledgerpress.ledger.times import epoch_seconds
 from ledgerpress.model.published.history import AdoptedTotals, Amendment, Record
 from ledgerpress.model.rule_changes import rules_in_brief

@@ -8,13 +8,14 @@ from functools import cache
 from itertools import chain
 from pathlib import Path
 
-from ledgerpress.convert import effective_mapping
+from ledgerpress.convert.inference import effective_mapping
 from ledgerpress.errors import InputError
 from ledgerpress.figures.prefixes import record_of
 from ledgerpress.history.binding import displaced_commit, lineage_of, never_built, overwritten_before_setup
 from ledgerpress.history.git_versions import Repository, Version
 from ledgerpress.history.raw_ledger import RawLedger, lines_however_unreadable
 from ledgerpress.ledger.reader import LedgerReader
+from ledgerpress.ledger.segments import LFS_POINTER
 from ledgerpress.model.entries import Line
 from ledgerpress.model.published.history import Amendment, Record
 from ledgerpress.model.rule_changes import rules_in_brief
@@ -126,7 +127,7 @@ class GitRecords:
         segments = [folder / f"{index}.jsonl" for index in range(len(version.segments))]
         for path, blob in zip(segments, version.segments, strict=True):
             data = read(blob.oid)
-            if data.startswith(b"version https://git-lfs"):
+            if data.startswith(LFS_POINTER):
                 raise InputError(
                     f"The ledger of commit {version.commit[:12]} is in Git LFS and is no prefix of "
                     'today\'s, so it cannot be read. Remove history = "git", and keep history with '

@@ -10,7 +10,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ledgerpress.errors import InputError
-from ledgerpress.ledger.segments import continuations_glob, find_segments, read_lines, segments_among
+from ledgerpress.ledger.segments import (
+    GZIP_MARK,
+    continuations_glob,
+    find_segments,
+    read_lines,
+    segments_among,
+)
 from ledgerpress.model.rules import FieldMapping, Rules
 from ledgerpress.settings.load import SETTINGS_FILES, past_settings
 from ledgerpress.settings.values import Settings
@@ -99,7 +105,7 @@ class Repository:
     def lines_of(self, oids: Iterable[str]) -> list[bytes]:
         """Returns the lines of these segments, without their line endings."""
         blobs = map(self.read, oids)
-        texts = (gzip.decompress(blob) if blob.startswith(b"\x1f\x8b") else blob for blob in blobs)
+        texts = (gzip.decompress(blob) if blob.startswith(GZIP_MARK) else blob for blob in blobs)
         return [line for text in texts for line in text.splitlines()]
 
     def commit_of(self, segments: Sequence[Path]) -> str | None:

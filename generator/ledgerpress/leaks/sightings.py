@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from ledgerpress.leaks.text import Secret
+from ledgerpress.model.display import counted
 
 _LINES_LISTED = 20
 _SECRETS_A_LINE = 3
@@ -38,14 +39,13 @@ class Sightings:
             if len(secrets) > _SECRETS_A_LINE:
                 listing.append(f"  {place(line)}: and {len(secrets) - _SECRETS_A_LINE:,} more")
         if self.lines > len(self._listed):
-            listing.append(f"  and {counted_lines(self.lines - len(self._listed))} more")
+            listing.append(f"  and {counted(self.lines - len(self._listed), 'line')} more")
         return listing
 
     def refusal(self, place: Callable[[int], str], consequence: str, remedy: str, allow: str) -> str:
-        holds = "holds" if self.lines == 1 else "hold"
         return "\n".join(
             [
-                f"{counted_lines(self.lines)} {holds} what looks like a secret{consequence}:",
+                f"{counted(self.lines, 'line holds', 'lines hold')} what looks like a secret{consequence}:",
                 *self.listing(place),
                 REVOKE,
                 remedy,
@@ -53,7 +53,3 @@ class Sightings:
                 f"If all are false alarms, '{allow}' adds them all.",
             ]
         )
-
-
-def counted_lines(lines: int) -> str:
-    return "1 line" if lines == 1 else f"{lines:,} lines"

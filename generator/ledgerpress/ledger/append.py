@@ -9,6 +9,7 @@ from io import FileIO
 from pathlib import Path
 
 from ledgerpress.errors import InputError
+from ledgerpress.ledger.segments import GZIP_MARK, LFS_POINTER
 from ledgerpress.system.held_files import patiently
 from ledgerpress.system.locking import locked_path
 
@@ -140,11 +141,11 @@ def _refuse_other_formats(path: Path) -> None:
     opening = opening_of(path)
     if path.exists() and not path.is_file():
         problem = "is not a file. Name one, such as content/ledger.jsonl, with --ledger"
-    elif opening.startswith(b"\x1f\x8b") or (not opening and path.suffix == ".gz"):
+    elif opening.startswith(GZIP_MARK) or (not opening and path.suffix == ".gz"):
         problem = f"is a gzip file. Unzip it, add a plain segment after it, or {elsewhere}"
     elif opening.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, b'{\0"\0', b'\0{\0"')):
         problem = f"is saved as UTF-16, and rows are written in UTF-8. Save it as UTF-8, or {elsewhere}"
-    elif opening.startswith(b"version https://git-lfs"):
+    elif opening.startswith(LFS_POINTER):
         problem = "is a Git LFS pointer, not the ledger. Run 'git lfs pull'"
     elif not opens_json_lines(opening):
         problem = (

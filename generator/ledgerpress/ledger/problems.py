@@ -10,7 +10,7 @@ from typing import Any
 from ledgerpress.errors import EvidenceError, InputError
 from ledgerpress.ledger.fields import UNKNOWN_VERDICT, RowMapper
 from ledgerpress.ledger.usual_names import LATE_OUTPUT, may_name_verdict
-from ledgerpress.model.display import one_line, shortened
+from ledgerpress.model.display import counted, one_line, shortened
 from ledgerpress.model.entries import Line, Row, Unreadable
 from ledgerpress.model.field_paths import Records
 from ledgerpress.model.rules import FieldMapping
@@ -177,11 +177,7 @@ class Problems:
         raise InputError("\n".join(lines))
 
     def _unreadable_count(self) -> str:
-        return (
-            "1 line is unreadable"
-            if self.seen.unreadable == 1
-            else f"{self.seen.unreadable:,} lines are unreadable"
-        )
+        return f"{counted(self.seen.unreadable, 'line is', 'lines are')} unreadable"
 
     def _details(self) -> list[str]:
         details = [f"  {place}" for place in self.seen.places]

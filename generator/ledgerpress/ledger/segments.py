@@ -7,6 +7,7 @@ import os
 import posixpath
 import re
 import zlib
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cache
@@ -16,8 +17,8 @@ from typing import NoReturn
 from ledgerpress.errors import InputError
 
 _CHUNK_BYTES = 1 << 18
-_LFS_POINTER = b"version https://git-lfs"
-_GZIP = b"\x1f\x8b"
+LFS_POINTER = b"version https://git-lfs"
+GZIP_MARK = b"\x1f\x8b"
 _CONTINUED = re.compile(r"(.*)\.continued-([0-9]+)")
 
 
@@ -106,9 +107,9 @@ def read_chunks(path: Path, on_read: Callable[[int], None] = lambda size: None) 
     """A segment's text, unzipped, and in UTF-8 if it was saved as UTF-16."""
     try:
         with path.open("rb") as file:
-            stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP) else file
+            stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP_MARK) else file
             chunk = stream.read(_CHUNK_BYTES)
-            if chunk.startswith(_LFS_POINTER):
+            if chunk.startswith(LFS_POINTER):
                 raise InputError(
                     f"{path} is a Git LFS pointer, not the file itself. Run 'git lfs pull', "
                     "or set 'lfs: true' on the checkout step."
@@ -135,17 +136,35 @@ def read_chunks(path: Path, on_read: Callable[[int], None] = lambda size: None) 
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the file's permissions.") from None
 
 
-def read_lines(path: Path) -> Iterator[bytes]:
-    """Yields a segment's lines, for a look at a few. `LedgerReader` is the pass over all of them."""
+def read_blocks(path: Path) -> Iterator[bytes]:
+    """Yields a segment's text, some whole lines at a time. Only an unfinished last line lacks its LF."""
     pieces: list[bytes] = []
     for chunk in read_chunks(path):
-        *ends, rest = chunk.split(b"\n")
-        for end in ends:
-            yield b"".join([*pieces, end]).rstrip(b"\r")
+        if end := chunk.rfind(b"\n") + 1:
+            yield b"".join([*pieces, chunk[:end]])
             pieces = []
-        pieces.append(rest)
+        pieces.append(chunk[end:])
     if any(pieces):
         yield b"".join(pieces)
+
+
+def read_lines(path: Path) -> Iterator[bytes]:
+    """Yields a segment's lines, for a look at a few. `LedgerReader` is the pass over all of them."""
+    for block in read_blocks(path):
+        *lines, unfinished = block.split(b"\n")
+        yield from (line.rstrip(b"\r") for line in lines)
+        if unfinished:
+            yield unfinished
+
+
+def lines_without(lines: Iterable[bytes], unwanted: Counter[bytes]) -> list[bytes]:
+    """Leaves out each unwanted line as many times as it is counted, from the start."""
+    left, kept = unwanted.copy(), []
+    for line in lines:
+        left[line] -= 1
+        if left[line] < 0:
+            kept.append(line)
+    return kept
 
 
 class Places:

@@ -55,6 +55,16 @@ def count(value: float) -> str:
     return f"{value:,}"
 
 
+def counted(number: int, one: str, many: str | None = None) -> str:
+    """Writes a number with its noun: "1 row", "1,200 rows"."""
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def part_of(part: int, whole: int, rate: float | None) -> str:
+    """Writes a rate after its counts: "5 of 8 (62.5%)"."""
+    return f"{part:,} of {whole:,} ({percent(rate)})"
+
+
 def minute(timestamp: str | None) -> str:
     return NO_DATA if timestamp is None else f"{timestamp[:10]} {timestamp[11:16]} UTC"
 

@@ -87,7 +87,7 @@ def _refusing_secrets(lines: Iterable[Line], project: Project) -> Iterator[Line]
 
 
 def _allowed_secrets(project: Project) -> frozenset[str]:
-    return frozenset(checked_allowances(project.settings.allowed_secrets, project.settings.source))
+    return checked_allowances(project.settings.allowed_secrets, project.settings.source)
 
 
 def _refuse_if_seen(sightings: Sightings, project: Project) -> None:

@@ -16,9 +16,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ledgerpress.errors import InputError
-from ledgerpress.ledger.segments import matches, segments_among, with_continuations
+from ledgerpress.ledger.segments import lines_without, matches, segments_among, with_continuations
 from ledgerpress.settings.values import Settings
-from ledgerpress.system.git import GitError, commit_named, files_in, git_answer, run_git
+from ledgerpress.system.git import GitError, commit_named, files_in, git_answer, is_shallow, run_git
 from ledgerpress.system.held_files import patiently
 from ledgerpress.system.locking import lock_itself, locked_path
 
@@ -72,8 +72,10 @@ class LedgerBranch:
             appended, edited = [], []
             for path, blob in self._with_own_files(self._segments(commit)).items():
                 tail = _after(self._read(blob), self._on_disk(path))
-                appended += tail or []
-                edited += [path] * (tail is None)
+                if tail is None:
+                    edited.append(path)
+                else:
+                    appended += tail
             return OwnChanges(appended, edited)
 
     def _rebase(self, old_commit: str | None, new: Mapping[str, str]) -> None:
@@ -97,9 +99,10 @@ class LedgerBranch:
                         "change again."
                     )
                 own += tail
-                gained += Counter(now.splitlines()) - Counter(was.splitlines()) if own else Counter()
+                if own:
+                    gained += Counter(now.splitlines()) - Counter(was.splitlines())
                 contents[path] = now
-            if unsent := list(_lacking(own, gained)):
+            if unsent := lines_without(own, gained):
                 contents[last] = b"".join(line + b"\n" for line in [*contents[last].splitlines(), *unsent])
             # The last segment goes first, since it takes the rows that exist nowhere else.
             for path in sorted(contents, key=lambda path: path != last):
@@ -112,7 +115,7 @@ class LedgerBranch:
             return
         partial = file.with_name(f".{file.name}.partial")
         partial.write_bytes(data)
-        patiently(lambda: partial.replace(file))
+        patiently(partial.replace, file)
 
     def _segments(self, commit: str | None) -> dict[str, str]:
         files = files_in(self._folder, commit) if commit else {}
@@ -148,8 +151,7 @@ class LedgerBranch:
     def _fetched(self) -> str | None:
         """Fetches the branch into a clone that was made without it. A whole clone would have it already."""
         refspecs = git_answer(self._folder, "config", "--get-all", "remote.origin.fetch")
-        is_shallow = git_answer(self._folder, "rev-parse", "--is-shallow-repository") == "true"
-        if refspecs is None or ("*" in refspecs and not is_shallow):
+        if refspecs is None or ("*" in refspecs and not is_shallow(self._folder)):
             return None
         try:
             if run_git(self._folder, "ls-remote", "origin", f"refs/heads/{self.name}"):
@@ -185,10 +187,3 @@ def _after(start: bytes, data: bytes) -> list[bytes] | None:
     if not data.startswith(start):
         return None
     return data[len(start) :].removeprefix(b"" if start.endswith(b"\n") or not start else b"\n").splitlines()
-
-
-def _lacking(lines: list[bytes], present: Counter[bytes]) -> Iterator[bytes]:
-    for line in lines:
-        present[line] -= 1
-        if present[line] < 0:
-            yield line

@@ -9,12 +9,13 @@ from pathlib import Path
 
 from ledgerpress.build.inputs import installed_versions
 from ledgerpress.errors import EvidenceError, InputError
+from ledgerpress.model.display import counted
 from ledgerpress.model.published.inputs import CUSTOMISATIONS, INPUTS_FILE, VERSION, Inputs, Versions
 from ledgerpress.model.site import FIGURES_FILE
 from ledgerpress.project.evidence import Listener
 from ledgerpress.reproduce import project
 from ledgerpress.reproduce.comparison import compare_files
-from ledgerpress.verify.report import Part, counted
+from ledgerpress.verify.report import Part
 from ledgerpress.verify.site import CheckedSite
 from ledgerpress.version import __version__
 

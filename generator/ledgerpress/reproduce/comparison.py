@@ -7,9 +7,9 @@ from difflib import SequenceMatcher
 from itertools import islice, zip_longest
 from pathlib import Path
 
-from ledgerpress.model.display import shortened
+from ledgerpress.model.display import counted, shortened
 from ledgerpress.model.site import RAW_FILE
-from ledgerpress.verify.report import Part, counted
+from ledgerpress.verify.report import Part
 from ledgerpress.verify.site import CheckedSite
 
 _HOST_FILES = ("CNAME", "robots.txt", "_headers")

@@ -40,6 +40,10 @@ def git_answer(folder: Path, *args: str) -> str | None:
         return None
 
 
+def is_shallow(folder: Path) -> bool:
+    return git_answer(folder, "rev-parse", "--is-shallow-repository") == "true"
+
+
 def first_parents(folder: Path, revision: str) -> list[str]:
     """Returns the commit that `revision` names, its first parent, and so on."""
     listed = git_answer(

@@ -1,7 +1,6 @@
 """C2SP signed notes: text, a blank line, and a line for each signature."""
 
 import base64
-import binascii
 import re
 
 from ledgerpress.errors import EvidenceError
@@ -19,7 +18,7 @@ class NoteError(EvidenceError):
 def from_base64(text: str) -> bytes:
     try:
         return base64.b64decode(text, validate=True)
-    except (binascii.Error, ValueError):
+    except ValueError:
         raise NoteError("holds malformed base64") from None
 
 

@@ -9,6 +9,7 @@ from urllib.parse import unquote, urlsplit
 from ledgerpress.errors import InputError
 from ledgerpress.model import display
 from ledgerpress.model.claims import claim_holds
+from ledgerpress.model.display import counted
 from ledgerpress.model.pointer import resolve
 from ledgerpress.model.published.files import shape_of_file
 from ledgerpress.model.shapes import UNDECLARED
@@ -16,7 +17,7 @@ from ledgerpress.model.units import Quantity, Unit
 from ledgerpress.verify.fetching.documents import Documents
 from ledgerpress.verify.page_reader import Page, Shown, read_page, spaced
 from ledgerpress.verify.placement import misplaced, own_words_as_figures, without_roles
-from ledgerpress.verify.report import Part, counted
+from ledgerpress.verify.report import Part
 from ledgerpress.verify.required_pages import Required
 from ledgerpress.verify.trust import Allowance
 

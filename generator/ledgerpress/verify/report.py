@@ -5,16 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
-from ledgerpress.model.display import one_line, shortened
+from ledgerpress.model.display import counted, one_line, shortened
 
 _PLACES_SHOWN = 6
 _SHOWN_FOR_A_PLACE = 4
 _LONGEST_MESSAGE = 600
 _MARGIN = " " * 9
-
-
-def counted(number: int, one: str, many: str | None = None) -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
 def _indented(text: str, first: str = _MARGIN) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ledgerpress.errors import EvidenceError, InputError
+from ledgerpress.model.display import counted
 from ledgerpress.model.published.history import Record
 from ledgerpress.model.published.inputs import INPUTS_FILE
 from ledgerpress.model.site import FIGURES_FILE, RAW_FILE
@@ -26,7 +27,7 @@ from ledgerpress.verify.fetching.documents import Documents
 from ledgerpress.verify.fetching.sources import fetch_raw_file, hosted_at, open_source
 from ledgerpress.verify.history import PublishedHistory
 from ledgerpress.verify.raw_file import RawFile
-from ledgerpress.verify.report import Report, counted
+from ledgerpress.verify.report import Report
 
 _NO_LIMIT = 1 << 62
 

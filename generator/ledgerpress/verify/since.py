@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ledgerpress.errors import InputError
 from ledgerpress.figures.prefixes import counts_of, prefix_of
+from ledgerpress.model.display import counted
 from ledgerpress.model.published.history import Amendment, Record
 from ledgerpress.model.rule_changes import rule_changes
 from ledgerpress.model.rules import Rules
@@ -13,7 +14,7 @@ from ledgerpress.scan.scanning import Scan
 from ledgerpress.tlog.tree import Checkpoint
 from ledgerpress.verify.fetching.documents import parse_object, refuse_newer_format
 from ledgerpress.verify.history import PublishedHistory
-from ledgerpress.verify.report import Part, counted
+from ledgerpress.verify.report import Part
 from ledgerpress.verify.snapshots import count_changes, hashes_of
 
 

@@ -11,7 +11,7 @@ from ledgerpress.errors import InputError
 from ledgerpress.export.briefing import lenient_sentence
 from ledgerpress.export.row_index import ROW_INDEX_FILE, row_index_bytes
 from ledgerpress.export.tables import all_tables
-from ledgerpress.model.display import one_line, percent
+from ledgerpress.model.display import counted, one_line, percent
 from ledgerpress.model.figures import Json
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.published.history import Record
@@ -29,7 +29,7 @@ from ledgerpress.verify.pages import PageRead, check_pages
 from ledgerpress.verify.raw_file import RawFile
 from ledgerpress.verify.recomputing import Recomputer, check_figures
 from ledgerpress.verify.removals import check_removals
-from ledgerpress.verify.report import Part, Report, counted
+from ledgerpress.verify.report import Part, Report
 from ledgerpress.verify.required_pages import required_pages
 from ledgerpress.verify.signatures import check_signatures
 from ledgerpress.verify.since import changed_rules, check_since

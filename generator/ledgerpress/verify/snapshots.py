@@ -8,6 +8,7 @@ from ledgerpress.export.tables import history_tables
 from ledgerpress.figures.diff import diff_figures
 from ledgerpress.figures.history_index import index_figures
 from ledgerpress.figures.prefixes import counts_of, prefix_of, record_of
+from ledgerpress.model.display import counted
 from ledgerpress.model.figures import Json
 from ledgerpress.model.published.diff import Diff
 from ledgerpress.model.published.figures import FiguresDocument
@@ -19,7 +20,7 @@ from ledgerpress.tlog.tree import Checkpoint
 from ledgerpress.verify.fetching.documents import Documents
 from ledgerpress.verify.history import PublishedHistory
 from ledgerpress.verify.recomputing import Reading, Recomputer, check_figures
-from ledgerpress.verify.report import Part, counted
+from ledgerpress.verify.report import Part
 from ledgerpress.verify.trust import Comparison
 
 

@@ -9,12 +9,12 @@ from itertools import zip_longest
 from ledgerpress.export.csv_text import write_csv
 from ledgerpress.export.front_door import raw_file_address
 from ledgerpress.export.table import Table
-from ledgerpress.model.display import shortened
+from ledgerpress.model.display import counted, shortened
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.snapshot import stored_hash
 from ledgerpress.verify.fetching.documents import Documents
 from ledgerpress.verify.fetching.sources import LARGEST_FILE, Source
-from ledgerpress.verify.report import Part, counted
+from ledgerpress.verify.report import Part
 from ledgerpress.verify.trust import Allowance, same_number
 
 _PACKAGE_FILE = "datapackage.json"

@@ -21,7 +21,7 @@ from fnmatch import fnmatchcase
 from functools import cache
 from typing import Any
 
-from ledgerpress.model.display import shortened
+from ledgerpress.model.display import counted, shortened
 from ledgerpress.model.figures import Json
 from ledgerpress.model.pointer import child_pointer
 from ledgerpress.model.published.study import RunOrder
@@ -35,7 +35,7 @@ from ledgerpress.verify.releases import (
     RELEASES,
     Release,
 )
-from ledgerpress.verify.report import Part, counted
+from ledgerpress.verify.report import Part
 from ledgerpress.version import __version__
 
 _TALLY = "rows|passed|failed|untested|tested|pass_rate|pass_rate_all"

@@ -14,15 +14,15 @@ from ledgerpress.append.importing.matching import Match, match_arrivals
 from ledgerpress.append.importing.old_rows import update_old_series
 from ledgerpress.append.importing.series import Arrival, Job, read_series
 from ledgerpress.append.target import ledger_to_append_to, segments_with
-from ledgerpress.convert.account import FileAccount, counted, tally_text
+from ledgerpress.convert.account import FileAccount, tally_text
 from ledgerpress.convert.conversion import Options, convert
 from ledgerpress.convert.inputs import InputFile, Scratch, find_inputs
 from ledgerpress.convert.records import Record
 from ledgerpress.errors import InputError
-from ledgerpress.leaks import redact_value
+from ledgerpress.leaks.text import redact_value
 from ledgerpress.ledger.append import appending
 from ledgerpress.ledger.segments import matches
-from ledgerpress.model.display import one_line, shortened
+from ledgerpress.model.display import counted, one_line, shortened
 from ledgerpress.model.tally import Tally
 from ledgerpress.settings.load import load_settings
 from ledgerpress.system.git import git_answer

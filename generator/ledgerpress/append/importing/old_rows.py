@@ -20,7 +20,7 @@ from ledgerpress.append.importing.series import (
 )
 from ledgerpress.convert.records import Record
 from ledgerpress.convert.totals import is_line_of_totals, names_a_summary
-from ledgerpress.leaks import redact_value
+from ledgerpress.leaks.text import redact_value
 from ledgerpress.ledger.segments import read_chunks
 
 _OUR_FIELDS = ("ts", "goal", "task", "agent", "passed", "why", "run", "stage", "claimed", "control", "source")

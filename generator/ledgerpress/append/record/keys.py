@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ledgerpress.append.record.request import top_level_keys
-from ledgerpress.ledger.segments import read_chunks
+from ledgerpress.ledger.segments import read_blocks
 from ledgerpress.model.entries import Control, Intent, Row
 from ledgerpress.model.rules import FieldMapping
 
@@ -22,20 +22,11 @@ def _plain_part(text: str) -> bytes:
 
 
 def _lines_with(segment: Path, needle: bytes, field_names: list[bytes]) -> Iterator[bytes]:
-    def matching(block: bytes) -> list[bytes]:
-        if needle not in block or not any(name in block for name in field_names):
-            return []
-        lines = (line for line in block.split(b"\n") if needle in line)
-        return [line for line in lines if any(name in line for name in field_names)]
+    def matches(text: bytes) -> bool:
+        return needle in text and any(name in text for name in field_names)
 
-    unfinished: list[bytes] = []
-    for chunk in read_chunks(segment):
-        whole, newline, rest = chunk.rpartition(b"\n")
-        if newline:
-            yield from matching(b"".join([*unfinished, whole]))
-            unfinished.clear()
-        unfinished.append(rest)
-    yield from matching(b"".join(unfinished))
+    for block in filter(matches, read_blocks(segment)):
+        yield from filter(matches, block.removesuffix(b"\n").split(b"\n"))
 
 
 def key_state(key: str, segments: Sequence[Path], mapping: FieldMapping) -> KeyState:

@@ -13,8 +13,7 @@ from ledgerpress.append.record.running import CheckResult, Echo, Interruption, r
 from ledgerpress.append.record.transcript import on_new_line
 from ledgerpress.append.target import ledger_to_append_to, segments_with
 from ledgerpress.errors import EvidenceError, InputError
-from ledgerpress.leaks import redact_value
-from ledgerpress.leaks.text import checked_allowances, find_secrets, home_path_edits
+from ledgerpress.leaks.text import checked_allowances, find_secrets, home_path_edits, redact_value
 from ledgerpress.leaks.views import Edit
 from ledgerpress.ledger.append import appending
 from ledgerpress.model.display import one_line

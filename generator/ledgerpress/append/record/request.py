@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ledgerpress.append.record import cmd_exe
 from ledgerpress.append.record.running import Check
 from ledgerpress.errors import InputError
-from ledgerpress.leaks import holds_secret
+from ledgerpress.leaks.text import holds_secret
 from ledgerpress.model.display import one_line
 from ledgerpress.model.measures import BUILT_IN_MEASURES, WRITTEN_UNITS, NamedMeasure
 from ledgerpress.model.rules import FieldMapping, Rules

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from ledgerpress.append.ci import is_unattended
 from ledgerpress.errors import InputError
-from ledgerpress.leaks import redact_value
+from ledgerpress.leaks.text import redact_value
 from ledgerpress.ledger.append import appending
 from ledgerpress.ledger.segments import continuation_of, segments_among
 from ledgerpress.settings.load import SETTINGS_FILES, past_settings

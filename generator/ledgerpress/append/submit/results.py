@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from ledgerpress.append.ci import ci_job, is_unattended
-from ledgerpress.append.importing import Batch, convert_batch, job_behind
+from ledgerpress.append.importing.batch import Batch, convert_batch, job_behind
 from ledgerpress.append.submit.finished_rows import (
     crash_row,
     dated,
@@ -24,8 +24,8 @@ from ledgerpress.convert.inputs import Scratch, is_stream, named_files
 from ledgerpress.convert.records import Record
 from ledgerpress.errors import InputError
 from ledgerpress.history.store import Store
-from ledgerpress.leaks import redact_value
 from ledgerpress.leaks.lines import secrets_in_line
+from ledgerpress.leaks.text import redact_value
 from ledgerpress.ledger.segments import find_segments, read_lines
 from ledgerpress.project.ledger_branch import LedgerBranch
 from ledgerpress.settings.values import Settings
