@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -30,11 +29,9 @@ def _open(
     verdicts: Mapping[str, str] | None,
 ) -> Project:
     names = [ledger] if isinstance(ledger, str | PathLike) else ledger or ()
-    opened = Source(
+    return Source(
         Path(project), [Path(name) for name in names], ReadingOptions(fields or {}, verdicts or {})
     ).open()
-    # The account of how the input was read is part of the figures, so it is not repeated as a warning.
-    return replace(opened, notices=[notice for notice in opened.notices if notice not in opened.account])
 
 
 def read_figures(
@@ -70,8 +67,8 @@ def read_rows(
     Warnings and errors about unreadable lines come after the last row.
     """
     opened = _open(ledger, project, fields, verdicts)
-    for notice in opened.notices:
-        warnings.warn(notice, LedgerWarning, stacklevel=2)
+    for message in opened.warnings:
+        warnings.warn(message, LedgerWarning, stacklevel=2)
     return _rows(
         LedgerReader(opened.segments, opened.settings.rules.mapping), opened.settings.rules.aliases, strict
     )

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from hostile import PRINTABLE
-from ledgerpress.export.agent_badges import agent_badges
+from ledgerpress.export.badges import agent_badges
 from ledgerpress.model.site import slug
 from support import broken_links, figures_of, read_page, row, run, write_ledger
 

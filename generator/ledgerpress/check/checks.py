@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ledgerpress.check.annotations import placed_rewrite
-from ledgerpress.check.gates import GateError, gate_verdicts
-from ledgerpress.check.new_rows import base_in_actions, new_rows
+from ledgerpress.check.gates import GateError, judge_gates
+from ledgerpress.check.new_rows import new_rows
 from ledgerpress.check.prose_files import fix_claims, prose_files, tally_of_claims
 from ledgerpress.errors import EvidenceError, LedgerpressError
 from ledgerpress.history.documents import History, read_timeline, sound_history
@@ -17,6 +17,7 @@ from ledgerpress.notes.writeups import refuse_wrong_claims
 from ledgerpress.project.evidence import Listener
 from ledgerpress.project.opening import Project, Source
 from ledgerpress.settings.values import Gates
+from ledgerpress.system.ci import base_in_actions
 from ledgerpress.system.work_folder import scratch_folder
 
 
@@ -87,10 +88,9 @@ class Check:
                 f"{added[verdict]:,} {verdict}" for verdict in ("passed", "failed", "untested")
             )
             yield f"New rows, since {f'snapshot {start}' if start else 'the start'}: {counts}."
-        verdicts = gate_verdicts(gates, history.today, self._diff)
-        self._gates_passed = [verdict.text for verdict in verdicts if not verdict.has_failed]
+        self._gates_passed, failed = judge_gates(gates, history.today, self._diff)
         yield from self._gates_passed
-        if failed := [verdict.text for verdict in verdicts if verdict.has_failed]:
+        if failed:
             self.errors.append(GateError(failed))
 
     def _write_summary(self, path: Path) -> None:

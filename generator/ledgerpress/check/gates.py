@@ -79,10 +79,14 @@ def _fall(allowed: float, least_rows: int, new: NewRows) -> Verdict:
     return Verdict(False, f"Gate not applied to the pass rate: {reason}.")
 
 
-def gate_verdicts(gates: Gates, figures: FiguresDocument, diff: NewRows | None) -> list[Verdict]:
-    """Judges each gate in the settings. `diff` is needed only for the gate on the pass rate."""
+def judge_gates(gates: Gates, figures: FiguresDocument, diff: NewRows | None) -> tuple[list[str], list[str]]:
+    """Returns a sentence for each gate that passed, and one for each that failed.
+
+    `diff` is needed only for the gate on the pass rate.
+    """
     verdicts = [_finding(code, gates, figures) for code in gates.findings]
     if gates.max_fall_points is not None:
         assert diff is not None
         verdicts.append(_fall(gates.max_fall_points, gates.min_new_rows, diff))
-    return verdicts
+    passed = [verdict.text for verdict in verdicts if not verdict.has_failed]
+    return passed, [verdict.text for verdict in verdicts if verdict.has_failed]

@@ -1,10 +1,6 @@
 """The rows that a change adds: those since a commit, or else since the snapshot before the newest."""
 
-import json
-import os
 from collections.abc import Container
-from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 
@@ -21,17 +17,6 @@ from ledgerpress.project.evidence import Listener
 from ledgerpress.scan.rows import Rows
 from ledgerpress.scan.scanning import Scan
 from ledgerpress.system.git import commits_up_to, is_shallow
-
-
-def base_in_actions() -> str | None:
-    """Returns a pull request's base, or the commit that the branch was at before a push."""
-    if branch := os.environ.get("GITHUB_BASE_REF"):
-        return f"refs/remotes/origin/{branch}"
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        before = str(json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())["before"])
-        # A branch's first push is from a commit of zeros.
-        return before if before.strip("0") else None
-    return None
 
 
 def _records_up_to(history: History, base: str) -> list[Record]:

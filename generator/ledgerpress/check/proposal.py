@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ledgerpress.check.checks import write_summary
-from ledgerpress.check.gates import GateError, gate_verdicts
+from ledgerpress.check.gates import GateError, judge_gates
 from ledgerpress.check.new_rows import rows_added
 from ledgerpress.convert.inference import effective_mapping
 from ledgerpress.history.raw_ledger import RawLedger
@@ -30,9 +30,7 @@ def review_proposal(published: Sequence[Path], lines: Sequence[bytes], listener:
         evidence = gather(Project(Path(), settings, segments), Listener(), strict=False, raw_file=whole)
         earlier = RawLedger(whole, evidence.scan).prefix(evidence.scan.checkpoint.lines - len(lines))
     added = rows_added(earlier, evidence.scan, from_id="", to_id="")
-    verdicts = gate_verdicts(settings.gates, evidence.figures, added)
-    passed = [verdict.text for verdict in verdicts if not verdict.has_failed]
-    failed = [verdict.text for verdict in verdicts if verdict.has_failed]
+    passed, failed = judge_gates(settings.gates, evidence.figures, added)
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         text = job_summary(evidence.figures, added, passed, failed, is_proposal=True)
         write_summary(Path(summary), text, listener)

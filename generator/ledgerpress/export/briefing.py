@@ -1,16 +1,21 @@
-"""The things to know, worded for the files that programs read. They hold no text from the ledger."""
+"""The rates and the things to know, worded for programs to read. They hold no text from the ledger."""
 
 from typing import Literal
 
-from ledgerpress.model.display import count, counted, day, percent
+from ledgerpress.model.display import count, counted, day, part_of, percent
 from ledgerpress.model.findings import LENIENT_RULES
 from ledgerpress.model.published.changes import Change
 from ledgerpress.model.published.current import LatestRun
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.published.findings import Finding
+from ledgerpress.model.published.tallies import TallyFigures
 from ledgerpress.model.story import Thing, lenient_rules
 
 _OTHER_GROUP = {"totals": " over all time", "current": " now"}
+
+
+def passes(tally: TallyFigures) -> str:
+    return part_of(tally["passed"], tally["tested"], tally["pass_rate"])
 
 
 def _left_out(figures: FiguresDocument) -> str:
@@ -24,7 +29,7 @@ def by_default(finding: Finding, *groups: Literal["totals", "current"]) -> str:
     for group in groups:
         if group in finding["flatters"]:
             usual = finding["by_default"][group]
-            rate = f"{count(usual['passed'])} of {count(usual['tested'])} ({percent(usual['pass_rate'])})"
+            rate = passes(usual)
             rate += f" with {count(usual['untested'])} untested" if usual["untested"] else ""
             return f"lenient rules, by default {rate}{'' if group == groups[0] else _OTHER_GROUP[group]}"
     hidden = sum(kind["by_default"] - kind["shown"] for kind in finding["hidden_findings"].values())
@@ -106,3 +111,38 @@ def in_brief(thing: Thing, figures: FiguresDocument) -> str:
         agents = sum(agent["stands_out"] for agent in blames.values())
         return f"For {counted(agents, 'agent')}, most failures look like the checker's or the environment's."
     return _left_out(figures)
+
+
+def _rates(figures: FiguresDocument, tally: TallyFigures, rest: TallyFigures) -> str:
+    """Returns a rate with all that qualifies it. `rest` is the part of `tally` outside the suspect goals."""
+    if not tally["tested"]:
+        return "no data"
+    parts = [passes(tally)]
+    if tally["untested"]:
+        parts.append(f"{percent(tally['pass_rate_all'])} with {count(tally['untested'])} untested")
+    if rest["tested"] != tally["tested"]:
+        goals = "suspect goal" if figures["without_suspects"]["suspects"] == 1 else "suspect goals"
+        parts.append(f"{percent(rest['pass_rate'])} without {goals}" if rest["tested"] else f"all in {goals}")
+    if "control-passed" in figures["findings"]:
+        parts.append("a check passed known-bad input")
+    if unreadable := figures["ledger"]["unreadable"]:
+        parts.append(f"{count(unreadable)} unreadable")
+    return "; ".join(parts)
+
+
+def all_time_rates(figures: FiguresDocument) -> str:
+    rates, lenient = _rates(figures, figures["totals"], figures["without_suspects"]), lenient_rules(figures)
+    return f"{rates}; {by_default(lenient, 'totals', 'current')}" if lenient else rates
+
+
+def current_rates(figures: FiguresDocument) -> str:
+    now, lenient = figures["current"], lenient_rules(figures)
+    rates = _rates(figures, now, now["without_suspects"])
+    return f"{rates}; {by_default(lenient, 'current', 'totals')}" if lenient else rates
+
+
+def headline(figures: FiguresDocument) -> str:
+    """Returns the rows passed now and over all time, or only once where those are the same rows."""
+    if figures["current"]["is_every_row"]:
+        return f"Rows passed: {all_time_rates(figures)}"
+    return f"Rows passed now: {current_rates(figures)}. All time: {all_time_rates(figures)}"

@@ -2,12 +2,21 @@
 
 from collections.abc import Iterator, Mapping
 
-from ledgerpress.export.table import Entry, Field, Table, fields_of, figure_table, keyed_table, labels
+from ledgerpress.export.table import (
+    TALLY,
+    WITHOUT_SUSPECTS,
+    Entry,
+    Field,
+    Table,
+    fields_of,
+    figure_table,
+    keyed_table,
+    labels,
+)
 from ledgerpress.model.published.changes import Change, LikeWithLike
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.published.findings import Finding
 from ledgerpress.model.published.groups import GroupDetail
-from ledgerpress.model.published.tallies import TallyBesideSuspects, TallyFigures
 
 _NUMBER = Field("change", "integer")
 
@@ -23,9 +32,7 @@ def _by_run(name: str, kind: str, groups: Mapping[str, GroupDetail]) -> Table:
     entries = (
         ([own, run], tally) for own, one in groups.items() for run, tally in one.get("by_run", {}).items()
     )
-    return figure_table(
-        name, f"Each {kind} that has a page, by run", labels(kind, "run"), fields_of(TallyFigures), entries
-    )
+    return figure_table(name, f"Each {kind} that has a page, by run", labels(kind, "run"), TALLY, entries)
 
 
 def change_tables(figures: FiguresDocument) -> Iterator[Table]:
@@ -52,8 +59,7 @@ def change_tables(figures: FiguresDocument) -> Iterator[Table]:
         description = "The agents and goals that used to pass and now never do"
         yield keyed_table("stopped_passing", description, "subject", fields_of(Finding, *told), stopped)
     if by_run := figures["trend"]["by_run"]:
-        sound = (f"without_suspects/{key}" for key in ("passed", "failed", "pass_rate"))
-        fields = fields_of(TallyFigures) + fields_of(TallyBesideSuspects, *sound, named="{}_without_suspects")
+        fields = TALLY + WITHOUT_SUSPECTS
         yield keyed_table(
             "trend_by_run", "The pass rate of each run, in order of time", "run", fields, by_run
         )

@@ -6,15 +6,14 @@ from operator import itemgetter
 import numpy as np
 
 from ledgerpress.export.csv_text import Coded, CodedRecords
-from ledgerpress.export.table import Record, Table, cells, fields_of, labels
+from ledgerpress.export.table import TALLY, Record, Table, cells, fields_of, labels
 from ledgerpress.figures.trend import Trends
 from ledgerpress.model.figures import counted_figures
-from ledgerpress.model.published.tallies import Share, TallyFigures
+from ledgerpress.model.published.tallies import Share
 from ledgerpress.scan.columns import Column
 from ledgerpress.scan.rows import Rows, sizes_of
 
 _BLOCK_RECORDS = 30_000
-_TALLY = fields_of(TallyFigures)
 
 
 def _coded(codes: Column, record: Callable[[int], Record]) -> Coded:
@@ -27,7 +26,7 @@ def _tallies(counts: Column) -> Coded:
     tested = np.unique(counts[:, 0] << 32 | counts[:, 1], return_inverse=True)[1]
     _, first, places = np.unique(tested << 32 | counts[:, 2], return_index=True, return_inverse=True)
     return Coded(
-        [cells(tally, _TALLY) for tally in counted_figures(counts[first].tolist())],
+        [cells(tally, TALLY) for tally in counted_figures(counts[first].tolist())],
         places,
     )
 
@@ -43,13 +42,15 @@ def _crossed(
     name: Callable[[int], str],
     measure: Callable[[Column], Coded],
 ) -> Iterator[list[Coded]]:
+    """Yields a record for each pair of an `outer` and an `inner` code. A task is named with its goal."""
     outer_name = rows.names.namer(outer)
+    outer_cells = rows.names.task.key if outer == "task" else lambda code: (outer_name(code),)
     for part in rows.apart(outer):
         keys, counts = part.verdict_counts(part[outer].astype(np.int64) << 32 | inner(part))
         for start in range(0, len(keys), _BLOCK_RECORDS):
             block = slice(start, start + _BLOCK_RECORDS)
             yield [
-                _coded(keys[block] >> 32, lambda code: (outer_name(code),)),
+                _coded(keys[block] >> 32, outer_cells),
                 _coded(keys[block] & 0xFFFFFFFF, lambda code: (name(code),)),
                 measure(counts[block]),
             ]
@@ -57,25 +58,18 @@ def _crossed(
 
 def goal_table(name: str, description: str, rows: Rows, inner: str) -> Table:
     blocks = _crossed(rows, "goal", itemgetter(inner), rows.names.namer(inner), _tallies)
-    return Table(name, description, [*labels("goal", inner), *_TALLY], CodedRecords(blocks))
+    return Table(name, description, [*labels("goal", inner), *TALLY], CodedRecords(blocks))
 
 
 def cell_table(name: str, description: str, rows: Rows) -> Table:
-    def blocks() -> Iterator[list[Coded]]:
-        for part in rows.apart("task"):
-            keys, counts = part.verdict_counts(part.pair("task", "agent"))
-            for start in range(0, len(keys), _BLOCK_RECORDS):
-                block = slice(start, start + _BLOCK_RECORDS)
-                agents = _coded(keys[block] & 0xFFFFFFFF, lambda code: (rows.names.agent.key(code),))
-                yield [_coded(keys[block] >> 32, rows.names.task.key), agents, _tallies(counts[block])]
-
-    return Table(name, description, [*labels("goal", "task", "agent"), *_TALLY], CodedRecords(blocks()))
+    blocks = _crossed(rows, "task", itemgetter("agent"), rows.names.agent.key, _tallies)
+    return Table(name, description, [*labels("goal", "task", "agent"), *TALLY], CodedRecords(blocks))
 
 
 def trend_table(rows: Rows, column: str) -> Table:
     trends, dated = Trends(rows, []), rows.where(rows["time"] > 0)
     blocks = _crossed(dated, column, trends.periods, ["", *trends.labels].__getitem__, _tallies)
-    heading = [*labels(column, "period"), *_TALLY]
+    heading = [*labels(column, "period"), *TALLY]
     return Table(f"{column}_trend", f"Each {column} over time", heading, CodedRecords(blocks))
 
 

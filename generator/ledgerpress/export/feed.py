@@ -7,9 +7,8 @@ from typing import NamedTuple
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ledgerpress.export.briefing import commits_that_broke, in_brief
-from ledgerpress.export.front_door import headline
-from ledgerpress.model.display import count, counted, one_line, percent
+from ledgerpress.export.briefing import commits_that_broke, headline, in_brief, passes
+from ledgerpress.model.display import count, counted, one_line
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.published.history import Amendment, SnapshotIndex
 from ledgerpress.model.published.tallies import TallyFigures
@@ -34,8 +33,7 @@ class _Entry(NamedTuple):
 
 def _counts(tally: TallyFigures, label: str) -> str:
     untested = f", with {count(tally['untested'])} more untested" if tally["untested"] else ""
-    passed, tested = count(tally["passed"]), count(tally["tested"])
-    return f"{label}: {passed} of {tested} ({percent(tally['pass_rate'])}){untested}."
+    return f"{label}: {passes(tally)}{untested}."
 
 
 def _story(figures: FiguresDocument) -> list[str]:

@@ -1,15 +1,15 @@
 """Writing every file of a site that is not a page."""
 
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 
-from ledgerpress.export.agent_badges import agent_badges
+from ledgerpress.export.badges import agent_badges
 from ledgerpress.export.csv_text import write_csv
 from ledgerpress.export.descriptions import llms_text
 from ledgerpress.export.feed import atom_feed
 from ledgerpress.export.front_door import front_door_files
-from ledgerpress.export.row_index import write_row_index
+from ledgerpress.export.row_index import ROW_INDEX_FILE, row_index_bytes
 from ledgerpress.export.schemas import data_package, json_schemas, resource
 from ledgerpress.export.table import Table
 from ledgerpress.export.tables import all_tables, history_tables
@@ -32,7 +32,7 @@ def _write_history(history: History, folder: Path) -> SnapshotIndex:
 
     Call it after the claims are checked, since a claim may ask for another diff.
     """
-    for earlier, later in zip(history.live, history.live[1:], strict=False):
+    for earlier, later in pairwise(history.live):
         if later.is_full:
             history.diff(earlier, later)
     for name, snapshot in history.snapshots.items():
@@ -45,7 +45,7 @@ def _write_history(history: History, folder: Path) -> SnapshotIndex:
             folder / amendment_file(amendment.number),
             history.timeline.store.amendment_bytes(amendment.number),
         )
-    index: SnapshotIndex = history.index()
+    index = history.index()
     _write(folder / INDEX_FILE, stored_bytes(index))
     return index
 
@@ -78,6 +78,6 @@ def write_data(
     }
     for path, data in files.items():
         _write(folder / path, data)
-    write_row_index(evidence.scan, folder, figures["failures"])
+    _write(folder / ROW_INDEX_FILE, row_index_bytes(evidence.scan, figures["failures"]))
     tables = chain(all_tables(figures, evidence.scan), history_tables(index, history.diffs))
     return index, _write_tables(tables, figures, folder)

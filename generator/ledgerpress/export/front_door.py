@@ -1,60 +1,22 @@
 """The small files from which a program starts: evidence.json and the badges."""
 
-from html import escape
 from typing import Any, Final
 
-from ledgerpress.export.briefing import by_default, in_brief
-from ledgerpress.model.display import count, counted, percent, shortened
+from ledgerpress.export.badges import site_badges
+from ledgerpress.export.briefing import headline, in_brief
+from ledgerpress.model.display import shortened
 from ledgerpress.model.figures import FORMAT
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.published.history import SnapshotIndex
-from ledgerpress.model.published.tallies import TallyFigures
 from ledgerpress.model.site import FIGURES_FILE, RAW_FILE
 from ledgerpress.model.snapshot import INDEX_FILE, snapshot_file, stored_bytes
-from ledgerpress.model.story import leaves_out_too_much, lenient_rules, things_to_know
+from ledgerpress.model.story import things_to_know
 
 # Many programs read only the first 4,000 characters of an answer, so evidence.json is kept shorter.
 _TITLE_CHARACTERS = 60
 _MOST_BYTES = 3_690
 
 _TALLY: Final = ("rows", "passed", "failed", "untested", "pass_rate", "pass_rate_all")
-BLUE, ORANGE, GREY = "1f68ad", "a84400", "556070"
-_CHARACTER_WIDTH = 6.4
-
-
-def _rates(figures: FiguresDocument, tally: TallyFigures, rest: TallyFigures) -> str:
-    """Returns a rate with all that qualifies it. `rest` is the part of `tally` outside the suspect goals."""
-    if not tally["tested"]:
-        return "no data"
-    parts = [f"{count(tally['passed'])} of {count(tally['tested'])} ({percent(tally['pass_rate'])})"]
-    if tally["untested"]:
-        parts.append(f"{percent(tally['pass_rate_all'])} with {count(tally['untested'])} untested")
-    if rest["tested"] != tally["tested"]:
-        goals = "suspect goal" if figures["without_suspects"]["suspects"] == 1 else "suspect goals"
-        parts.append(f"{percent(rest['pass_rate'])} without {goals}" if rest["tested"] else f"all in {goals}")
-    if "control-passed" in figures["findings"]:
-        parts.append("a check passed known-bad input")
-    if unreadable := figures["ledger"]["unreadable"]:
-        parts.append(f"{count(unreadable)} unreadable")
-    return "; ".join(parts)
-
-
-def _all_time(figures: FiguresDocument) -> str:
-    rates, lenient = _rates(figures, figures["totals"], figures["without_suspects"]), lenient_rules(figures)
-    return f"{rates}; {by_default(lenient, 'totals', 'current')}" if lenient else rates
-
-
-def _now(figures: FiguresDocument) -> str:
-    now, lenient = figures["current"], lenient_rules(figures)
-    rates = _rates(figures, now, now["without_suspects"])
-    return f"{rates}; {by_default(lenient, 'current', 'totals')}" if lenient else rates
-
-
-def headline(figures: FiguresDocument) -> str:
-    """Returns the rows passed now and over all time, or only once where those are the same rows."""
-    if figures["current"]["is_every_row"]:
-        return f"Rows passed: {_all_time(figures)}"
-    return f"Rows passed now: {_now(figures)}. All time: {_all_time(figures)}"
 
 
 def raw_file_address(figures: FiguresDocument, base: str = "") -> str:
@@ -122,58 +84,5 @@ def _evidence(figures: FiguresDocument, index: SnapshotIndex, site: str | None) 
     }
 
 
-def _is_doubtful(figures: FiguresDocument, tally: TallyFigures, rest: TallyFigures) -> bool:
-    kinds = figures["finding_kinds"]
-    has_suspects = rest["tested"] != tally["tested"] and kinds["never-fails"].get("gravity") != "note"
-    return has_suspects or "control-passed" in kinds or lenient_rules(figures) is not None
-
-
-def _badge(figures: FiguresDocument) -> dict[str, Any]:
-    """Returns a shields.io endpoint. The colour marks a doubt about the rate, not a low rate."""
-    is_doubtful = _is_doubtful(figures, figures["totals"], figures["without_suspects"])
-    return {
-        "schemaVersion": 1,
-        "label": "passed (synthetic)" if figures["about"]["synthetic"] else "passed",
-        "message": _all_time(figures),
-        "color": ORANGE if is_doubtful else BLUE if figures["totals"]["tested"] else GREY,
-    }
-
-
-def _current_badge(figures: FiguresDocument) -> dict[str, Any]:
-    """Returns the badge for the current rows. It says so where they leave out enough to flatter the rate."""
-    now, is_partial = figures["current"], leaves_out_too_much(figures)
-    is_doubtful = _is_doubtful(figures, now, now["without_suspects"])
-    tasks = figures["left_out"]["tasks"]
-    return {
-        "schemaVersion": 1,
-        "label": "passing now (synthetic)" if figures["about"]["synthetic"] else "passing now",
-        "message": _now(figures) + (f"; {counted(tasks, 'task')} left out" if is_partial else ""),
-        "color": ORANGE if is_doubtful or is_partial else BLUE if now["tested"] else GREY,
-    }
-
-
-def badge_svg(badge: dict[str, Any]) -> bytes:
-    parts, left, title = [], 0, escape(f"{badge['label']}: {badge['message']}")
-    for text, colour in ((badge["label"], GREY), (badge["message"], badge["color"])):
-        width = round(len(text) * _CHARACTER_WIDTH)
-        parts.append(
-            f'<rect x="{left}" width="{width + 14}" height="20" fill="#{colour}"/>'
-            f'<text x="{left + 7}" y="14" fill="#fff" textLength="{width}">{escape(text)}</text>'
-        )
-        left += width + 14
-    return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{left}" height="20" role="img" font-size="11" '
-        f'font-family="Verdana,DejaVu Sans,sans-serif"><title>{title}</title>'
-        f"{''.join(parts)}</svg>\n"
-    ).encode()
-
-
 def front_door_files(figures: FiguresDocument, index: SnapshotIndex) -> dict[str, bytes]:
-    badge, current = _badge(figures), _current_badge(figures)
-    return {
-        "evidence.json": stored_bytes(evidence(figures, index)),
-        "badge.json": stored_bytes(badge),
-        "badge.svg": badge_svg(badge),
-        "badge-current.json": stored_bytes(current),
-        "badge-current.svg": badge_svg(current),
-    }
+    return {"evidence.json": stored_bytes(evidence(figures, index)), **site_badges(figures)}

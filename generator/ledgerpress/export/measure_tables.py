@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 
-from ledgerpress.export.table import Entry, Table, fields_of, figure_table, labels
+from ledgerpress.export.table import TALLY, Entry, Table, fields_of, figure_table, labels
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.published.measures import FrontierAgent, Measure, Measured, Slice
-from ledgerpress.model.published.tallies import TallyFigures
 
 _MEASURE = fields_of(Measure)
 
@@ -66,9 +65,7 @@ def slice_tables(figures: FiguresDocument) -> Iterator[Table]:
         pairs = zip(slices, parts, strict=True)
         if entries := [([*own, key], tally) for (own, _), part in pairs for key, tally in part.items()]:
             columns = heading + labels(kind)
-            yield figure_table(
-                f"slice_{name}", f"Each slice {description}", columns, fields_of(TallyFigures), entries
-            )
+            yield figure_table(f"slice_{name}", f"Each slice {description}", columns, TALLY, entries)
     if figures["measures"]:
         amounts = (entry for own, one in slices for entry in _measures_of(one, *own))
         yield figure_table(

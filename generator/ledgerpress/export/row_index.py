@@ -6,7 +6,6 @@ the bytes of a compressor vary with its version. assets/rows-ledger.js reads it,
 
 import json
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import TypedDict
 
 import numpy as np
@@ -17,7 +16,7 @@ from ledgerpress.figures.findings.flaky import flakiness
 from ledgerpress.figures.measures import Measures
 from ledgerpress.figures.previous import left_out_rows, previous_rows
 from ledgerpress.figures.slices import slices_of
-from ledgerpress.figures.taxonomy import failure_figures, listed_messages
+from ledgerpress.figures.taxonomy import listed_messages
 from ledgerpress.model.figures import OTHER
 from ledgerpress.model.published.failures import Failures
 from ledgerpress.model.rules import rules_to_json
@@ -167,10 +166,9 @@ def _other_columns(scan: Scan) -> Iterator[_IndexColumn]:
         yield named(f"bar.{name}", on_bar["verdict"], _VERDICTS.__getitem__)
 
 
-def row_index_bytes(scan: Scan, failures: Failures | None = None) -> bytes:
-    """Returns the whole of ROW_INDEX_FILE. Pass the scan's /failures to save working them out again."""
+def row_index_bytes(scan: Scan, failures: Failures) -> bytes:
+    """Returns the whole of ROW_INDEX_FILE, given the scan's /failures."""
     rows, rules = scan.rows, rules_to_json(scan.rules)
-    failures = failures or failure_figures(rows, scan.rules)
     texts = {
         "signature": {name: one["text"] for name, one in failures["signatures"].items()},
         "first_line": {name: one["text"] for name, one in failures["first_lines"].items()},
@@ -188,9 +186,3 @@ def row_index_bytes(scan: Scan, failures: Failures | None = None) -> bytes:
         "columns": [*_failure_columns(rows, texts), *_other_columns(scan)],
     }
     return f"ledgerpressRowIndex = {json.dumps(index, separators=(',', ':'))};\n".encode()
-
-
-def write_row_index(scan: Scan, folder: Path, failures: Failures | None = None) -> None:
-    path = folder / ROW_INDEX_FILE
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(row_index_bytes(scan, failures))

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ledgerpress.export.table import Entry, Field, Record, Table, fields_of, figure_table, labels
+from ledgerpress.export.table import TALLY, Entry, Field, Record, Table, fields_of, figure_table, labels
 from ledgerpress.figures.study.cells import cell_keys, cell_name
 from ledgerpress.figures.study.paired import Paired
 from ledgerpress.figures.study.run_detail import untested_rows
@@ -29,7 +29,6 @@ from ledgerpress.scan.scanning import Scan
 from ledgerpress.scan.splits import Columns
 
 _CELL = labels("goal", "task", "agent")
-_TALLY = fields_of(TallyFigures)
 _VERDICTS = ("passed", "failed", "untested")
 _SIDES = [
     field
@@ -104,7 +103,7 @@ def _unfolded_tables(
     yield Table("run_cells", "Every cell of each run that has a page", heading, _cells(shown))
     groups = _groups(shown, Columns(in_runs.names, scan.rules.study))
     description = "Each run that has a page, by agent and by the study's fields"
-    yield figure_table("run_groups", description, labels("run", "field", "value"), _TALLY, groups)
+    yield figure_table("run_groups", description, labels("run", "field", "value"), TALLY, groups)
     if in_runs.tally().untested:
         description = "Every untested row of every run, with its reason"
         yield figure_table(
@@ -138,7 +137,7 @@ def study_tables(figures: FiguresDocument, scan: Scan) -> Iterator[Table]:
     if study["bars"]:
         bars = (([run, name], bar) for run, whole in wholes.items() for name, bar in whole["bars"].items())
         description = "The other bars for success. An empty run is the whole ledger"
-        yield figure_table("other_bars", description, labels("run", "bar"), _TALLY, bars)
+        yield figure_table("other_bars", description, labels("run", "bar"), TALLY, bars)
     if study["repeats"]:
         heading = [*labels("run", "agent"), Field("k", "integer")]
         fields = fields_of(

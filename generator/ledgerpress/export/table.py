@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from ledgerpress.model.published.tallies import TallyBesideSuspects, TallyFigures
 from ledgerpress.model.shapes import shape_of
 
 Cell = str | int | float | None
@@ -52,6 +53,14 @@ def fields_of(declared: Any, *paths: str, named: str = "{}", default: Cell = Non
             Field(named.format(keys[-1]), "string" if shape.is_group else shape.json_type, keys, default)
         )
     return fields
+
+
+TALLY = fields_of(TallyFigures)
+WITHOUT_SUSPECTS = fields_of(
+    TallyBesideSuspects,
+    *(f"without_suspects/{key}" for key in ("passed", "failed", "pass_rate")),
+    named="{}_without_suspects",
+)
 
 
 def _cell(figures: Any, field: Field) -> Cell:

@@ -8,7 +8,17 @@ from ledgerpress.export.crossed_tables import goal_table, signature_table, trend
 from ledgerpress.export.leaderboard_tables import leaderboard_tables
 from ledgerpress.export.measure_tables import measure_tables, slice_tables
 from ledgerpress.export.study_tables import study_tables
-from ledgerpress.export.table import Entry, Field, Table, fields_of, figure_table, keyed_table, labels
+from ledgerpress.export.table import (
+    TALLY,
+    WITHOUT_SUSPECTS,
+    Entry,
+    Field,
+    Table,
+    fields_of,
+    figure_table,
+    keyed_table,
+    labels,
+)
 from ledgerpress.model.figures import MOST_NAMED
 from ledgerpress.model.published.current import AgentLeftOut
 from ledgerpress.model.published.diff import ChangedCell, ChangedFinding, ChangedGroup, ChangedSignature, Diff
@@ -19,17 +29,10 @@ from ledgerpress.model.published.groups import Agent, Goal
 from ledgerpress.model.published.history import IndexEntry, SnapshotIndex
 from ledgerpress.model.published.rules import AppliedCause
 from ledgerpress.model.published.study import Run
-from ledgerpress.model.published.tallies import OtherGroups, Share, TallyBesideSuspects, TallyFigures
+from ledgerpress.model.published.tallies import OtherGroups, Share, TallyFigures
 from ledgerpress.model.rules import BLAMES
 from ledgerpress.model.story import lenient_rules
 from ledgerpress.scan.scanning import Scan
-
-_TALLY = fields_of(TallyFigures)
-_WITHOUT_SUSPECTS = fields_of(
-    TallyBesideSuspects,
-    *(f"without_suspects/{key}" for key in ("passed", "failed", "pass_rate")),
-    named="{}_without_suspects",
-)
 
 
 def _group_table(
@@ -38,8 +41,8 @@ def _group_table(
     """No real name is empty, so the empty name stands for the groups past the limit."""
     if others:
         description = f"Each listed {kind}, then all the others under an empty name"
-        return keyed_table(f"{kind}s", description, kind, [*_TALLY, *fields], {**groups, "": others})
-    return keyed_table(f"{kind}s", f"Every {kind}", kind, [*_TALLY, *fields], groups)
+        return keyed_table(f"{kind}s", description, kind, [*TALLY, *fields], {**groups, "": others})
+    return keyed_table(f"{kind}s", f"Every {kind}", kind, [*TALLY, *fields], groups)
 
 
 def _overview_tables(figures: FiguresDocument) -> Iterator[Table]:
@@ -57,17 +60,15 @@ def _overview_tables(figures: FiguresDocument) -> Iterator[Table]:
         "lines", "The account of every line", [Field("kind"), Field("lines", "integer")], [*account, *others]
     )
     periods = figures["trend"]["periods"]
-    yield keyed_table(
-        "trend", "Pass rate and volume over time", "period", _TALLY + _WITHOUT_SUSPECTS, periods
-    )
+    yield keyed_table("trend", "Pass rate and volume over time", "period", TALLY + WITHOUT_SUSPECTS, periods)
     fields = fields_of(Goal, "tasks", "agents", "first", "last", "flags")
     yield _group_table("goal", fields, figures["goals"], figures.get("other_goals"))
     current = figures["current"]["goals"]
-    yield keyed_table("current_goals", "Each goal's current rows", "goal", _TALLY, current)
+    yield keyed_table("current_goals", "Each goal's current rows", "goal", TALLY, current)
     if gone := figures["left_out"]["by_agent"]:
         description = "The tasks that each agent's current rows leave out, with their results just before"
         yield keyed_table("left_out", description, "agent", fields_of(AgentLeftOut), gone)
-    fields = fields_of(Agent, "goals", "tasks", "first", "last", "suspect_rows") + _WITHOUT_SUSPECTS
+    fields = fields_of(Agent, "goals", "tasks", "first", "last", "suspect_rows") + WITHOUT_SUSPECTS
     yield _group_table("agent", fields, figures["agents"], figures.get("other_agents"))
     yield _group_table(
         "run", fields_of(Run, "tasks", "first", "last"), figures["runs"], figures.get("other_runs")
@@ -123,7 +124,7 @@ def _audit_tables(figures: FiguresDocument, scan: Scan) -> Iterator[Table]:
         labels("code", "subject"),
         [
             *fields_of(Finding, "goal", "affected_rows"),
-            *_TALLY,
+            *TALLY,
             *fields_of(Finding, "points", "pass_rate_otherwise", "example_lines"),
         ],
         (([code, subject], one) for code, subjects in findings.items() for subject, one in subjects.items()),
@@ -133,12 +134,12 @@ def _audit_tables(figures: FiguresDocument, scan: Scan) -> Iterator[Table]:
         "flaky",
         f"The flakiest tasks of {goals}",
         labels("goal"),
-        fields_of(FlakyCell, "task", "agent", "changes") + _TALLY,
+        fields_of(FlakyCell, "task", "agent", "changes") + TALLY,
         (([goal], cell) for goal, one in findings.get("flaky", {}).items() for cell in one["worst_cells"]),
     )
     if lenient := lenient_rules(figures):
         groups: Mapping[str, Any] = lenient["by_default"]
-        yield keyed_table("lenient_rules", "The figures under the default rules", "rows_of", _TALLY, groups)
+        yield keyed_table("lenient_rules", "The figures under the default rules", "rows_of", TALLY, groups)
     unreadable = ((line.line, line.reason) for line in scan.others.unreadable)
     yield Table("unreadable_lines", "Every unreadable line", fields_of(UnreadableLine), unreadable)
     yield keyed_table(

@@ -67,15 +67,8 @@ BUILT_IN_MEASURES = {
         "tokens",
         "The tokens that it used, input and output together.",
         (
-            *(
-                "tokens",
-                "total tokens",
-                "tokens total",
-                "tokens used",
-                "token count",
-                "num tokens",
-                "n tokens",
-            ),
+            *("tokens", "total tokens", "tokens total", "tokens used", "token count"),
+            *("num tokens", "n tokens"),
             *("input tokens+output tokens", "prompt tokens+completion tokens", "tokens input+tokens output"),
             *("tokens in+tokens out", "tokens prompt+tokens completion", "n input tokens+n output tokens"),
             "total input tokens+total output tokens",

@@ -21,12 +21,14 @@ def _texts_by_name(table: Table, key: str) -> dict[str, str]:
 
 
 def _fields(table: Table, key: str) -> dict[str, str]:
-    table.table(key).allow_only(FIELD_NAMES)
-    return {name: table.table(key).path(name) for name in table.table(key).values}
+    paths = table.table(key)
+    paths.allow_only(FIELD_NAMES)
+    return {name: paths.path(name) for name in paths.values}
 
 
 def _verdicts(table: Table, key: str) -> dict[str, str]:
-    return {word: table.table(key).choice(word, VERDICT_WORDS) for word in table.table(key).values}
+    words = table.table(key)
+    return {word: words.choice(word, VERDICT_WORDS) for word in words.values}
 
 
 def _score(table: Table, key: str) -> float:

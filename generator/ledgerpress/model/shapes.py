@@ -81,8 +81,9 @@ def shape_of(declared: Any) -> Shape:
     if origin is Literal:
         return Shape(_JSON_TYPES[type(arguments[0])], choices=arguments)
     if origin is not None:
-        is_object = issubclass(origin, Mapping)
-        return Shape("object" if is_object else "array", item=shape_of(arguments[is_object]))
+        if issubclass(origin, Mapping):
+            return Shape("object", item=shape_of(arguments[1]))
+        return Shape("array", item=shape_of(arguments[0]))
     if typing.is_typeddict(declared) or is_dataclass(declared):
         return _of_class(declared)
     return UNDECLARED if declared in (Any, object) else Shape(_JSON_TYPES[declared])

@@ -66,8 +66,9 @@ class Download(NamedTuple):
     records: int
 
 
-def badge_file(agent: str, ending: str) -> str:
-    return f"agents/{slug(agent)}/badge.{ending}"
+def badge_path(agent: str) -> str:
+    """Returns the address of an agent's badge, without its ending."""
+    return f"agents/{slug(agent)}/badge"
 
 
 def slug(name: str) -> str:

@@ -52,8 +52,10 @@ def gather(project: Project, listener: Listener, *, strict: bool, raw_file: Path
     """
     if raw_file:
         refuse_secrets_in_files(secrets_in_settings(project.settings))
-    for notice in project.notices:
-        (listener.inform if notice in project.account else listener.warn)(notice)
+    for sentence in project.account:
+        listener.inform(sentence)
+    for warning in project.warnings:
+        listener.warn(warning)
     size = sum(path.stat().st_size for path in project.segments)
     with listener.reading(size) as on_read:
         reader = LedgerReader(project.segments, project.settings.rules.mapping, on_read)
@@ -62,13 +64,12 @@ def gather(project: Project, listener: Listener, *, strict: bool, raw_file: Path
         reader.problems.refuse_if_any_unreadable()
     figures = all_figures(scan)
     figures["about"] = _about(project.settings.about, project.provenance)
-    unattached = _unattached_notes(project, figures)
     for warning in [
         *reader.problems.warnings(),
         *_folded_names(figures),
         *_lookalikes(scan),
         *_unread(scan, figures),
-        *unattached,
+        *_unattached_notes(project, figures),
     ]:
         listener.warn(warning)
     return Evidence(scan, figures, reader.problems.has_unfinished_line)

@@ -25,13 +25,13 @@ class Project:
     """Its mapping is the one that reads `segments`: what was given, and what was inferred."""
     segments: Sequence[Path]
     """JSON Lines. A converted ledger is a temporary file, which lasts as long as this sequence."""
-    notices: Sequence[str] = ()
+    warnings: Sequence[str] = ()
     provenance: Provenance = field(default_factory=Provenance)
     """What the ledger was converted from and which fields were inferred. Published as /about/input."""
     is_own_ledger: bool = False
     """No LEDGER was named, so the project's snapshots and notes apply."""
     account: Sequence[str] = ()
-    """Those of `notices` that only say how the input was read, and warn of nothing."""
+    """Sentences that say how the input was read."""
     input_files: Sequence[Path] = ()
     """The files that were read: the segments, or what they were converted from."""
 
@@ -64,13 +64,13 @@ class Source:
             ledger = own_ledger(find_segments(settings.ledger, self.folder), given)
         study = replace(settings.rules.study, bars={**ledger.bars, **settings.rules.study.bars})
         settings = replace(settings, rules=replace(settings.rules, mapping=ledger.mapping, study=study))
-        notices = [*ledger.account, *ledger.warnings]
+        warnings = list(ledger.warnings)
         if (
             self.ledger
             and settings.about != About()
             and self._describes_another_ledger(settings, ledger.files)
         ):
-            notices.append(
+            warnings.append(
                 f"{settings.source} describes another ledger, so its rules apply here "
                 "but its title, labels and notes do not."
             )
@@ -79,7 +79,7 @@ class Source:
             self.folder,
             settings,
             ledger.segments,
-            notices,
+            warnings,
             ledger.provenance,
             is_own_ledger=not self.ledger,
             account=ledger.account,

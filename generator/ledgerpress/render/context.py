@@ -14,7 +14,7 @@ from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.published.history import SnapshotIndex
 from ledgerpress.model.published.inputs import Inputs
 from ledgerpress.model.rule_changes import RuleChange
-from ledgerpress.model.site import RAW_FILE, Contents, Download, Section, badge_file, sections_of
+from ledgerpress.model.site import RAW_FILE, Contents, Download, Section, badge_path, sections_of
 from ledgerpress.model.snapshot import INDEX_FILE
 from ledgerpress.model.verdicts import BUILT_IN_WORDS
 from ledgerpress.notes.content import INTRODUCTION
@@ -90,7 +90,7 @@ class Globals(TypedDict):
     code: Callable[[Figure | str], Markup]
     task_label: Callable[[str, str], Markup]
     squares: Callable[..., Markup]
-    badge_file: Callable[[str, str], str]
+    badge_path: Callable[[str], str]
     trend_chart: Callable[[FiguresDocument], Markup]
     size_chart: Callable[..., Markup]
     run_chart: Callable[[FiguresDocument], Markup]
@@ -165,7 +165,7 @@ def page_environment(content: SiteContent, links: Links, charts: Charts) -> Envi
             code=code,
             task_label=partial(task_label, is_only_goal=figures["totals"]["goals"] == 1),
             squares=squares,
-            badge_file=badge_file,
+            badge_path=badge_path,
             trend_chart=charts.trend,
             size_chart=charts.sizes,
             run_chart=charts.runs,

@@ -1,1 +1,1 @@
-"""What we ask of the operating system: worker processes, locks, scratch folders and git."""
+"""What we ask of the operating system: worker processes, locks, scratch folders, git and the CI job."""

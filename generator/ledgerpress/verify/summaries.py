@@ -3,7 +3,7 @@
 import re
 from typing import cast
 
-from ledgerpress.export.agent_badges import agent_badges
+from ledgerpress.export.badges import agent_badges
 from ledgerpress.export.descriptions import llms_text
 from ledgerpress.export.feed import atom_feed
 from ledgerpress.export.front_door import evidence, front_door_files

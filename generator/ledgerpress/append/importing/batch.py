@@ -9,7 +9,6 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from ledgerpress.append.ci import ci_job
 from ledgerpress.append.importing.matching import Match, match_arrivals
 from ledgerpress.append.importing.old_rows import update_old_series
 from ledgerpress.append.importing.series import Arrival, Job, read_series
@@ -25,6 +24,7 @@ from ledgerpress.ledger.segments import matches
 from ledgerpress.model.display import counted, one_line, shortened
 from ledgerpress.model.tally import Tally
 from ledgerpress.settings.load import load_settings
+from ledgerpress.system.ci import ci_job
 from ledgerpress.system.git import git_answer
 
 _ROWS_SHOWN = 3

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ledgerpress.append.ci import ci_job
 from ledgerpress.append.record.request import RecordRequest
 from ledgerpress.append.record.running import CheckResult, Echo, Interruption, run
 from ledgerpress.append.record.transcript import on_new_line
@@ -18,6 +17,7 @@ from ledgerpress.leaks.views import Edit
 from ledgerpress.ledger.append import appending
 from ledgerpress.model.display import one_line
 from ledgerpress.settings.load import load_settings
+from ledgerpress.system.ci import ci_job
 
 VERDICT_NAMES = {True: "a pass", False: "a failure", None: "an untested row"}
 
@@ -145,12 +145,9 @@ class Recorder:
         names = {name: value for name, value in self._request.names.items() if value is not None}
         now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
         row = {"ts": now} | names | result | self._extra
-        from_ci = (
-            {name: value for name, value in job.fields.items() if name not in row}
-            if (job := ci_job())
-            else {}
-        )
-        fields: dict[str, Any] = self._redacted(row | from_ci)
+        if job := ci_job():
+            row |= {name: value for name, value in job.fields.items() if name not in row}
+        fields: dict[str, Any] = self._redacted(row)
         return fields
 
     def _redacted(self, value: Any) -> Any:

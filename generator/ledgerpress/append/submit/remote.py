@@ -14,14 +14,22 @@ from dataclasses import dataclass, field
 from glob import has_magic
 from pathlib import Path
 
-from ledgerpress.append.ci import is_unattended
 from ledgerpress.errors import InputError
 from ledgerpress.leaks.text import redact_value
 from ledgerpress.ledger.append import appending
 from ledgerpress.ledger.segments import continuation_of, segments_among
 from ledgerpress.settings.load import SETTINGS_FILES, past_settings
 from ledgerpress.settings.values import Settings
-from ledgerpress.system.git import GitError, commit_named, files_in, git_answer, run_git, write_commit
+from ledgerpress.system.ci import is_unattended
+from ledgerpress.system.git import (
+    GitError,
+    commit_named,
+    files_in,
+    git_answer,
+    is_shallow,
+    run_git,
+    write_commit,
+)
 
 SEGMENT_BYTES = 50_000_000
 """GitHub warns of a file over 50 MiB, and refuses one over 100 MiB."""
@@ -141,8 +149,7 @@ class RemoteLedger:
         return commit_named(self._folder, self._ref)
 
     def _lacks_history(self) -> bool:
-        is_shallow = git_answer(self._folder, "rev-parse", "--is-shallow-repository") == "true"
-        return is_shallow and not commit_named(self._folder, self._tracking)
+        return is_shallow(self._folder) and not commit_named(self._folder, self._tracking)
 
     @property
     def _tracking(self) -> str:

@@ -8,7 +8,6 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from ledgerpress.append.ci import ci_job, is_unattended
 from ledgerpress.append.importing.batch import Batch, convert_batch, job_behind
 from ledgerpress.append.submit.finished_rows import (
     crash_row,
@@ -29,6 +28,7 @@ from ledgerpress.leaks.text import redact_value
 from ledgerpress.ledger.segments import find_segments, read_lines
 from ledgerpress.project.ledger_branch import LedgerBranch
 from ledgerpress.settings.values import Settings
+from ledgerpress.system.ci import ci_job, is_unattended
 
 
 class NamedResults:

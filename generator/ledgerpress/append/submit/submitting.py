@@ -11,7 +11,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ledgerpress.append.ci import ci_job, set_outputs
 from ledgerpress.append.submit.finished_rows import keep
 from ledgerpress.append.submit.remote import LedgerCopy, RemoteLedger
 from ledgerpress.append.submit.results import NamedResults, WorkingCopyResults
@@ -23,6 +22,7 @@ from ledgerpress.model.display import one_line, shortened
 from ledgerpress.model.tally import Tally
 from ledgerpress.project.evidence import Listener
 from ledgerpress.settings.load import load_settings
+from ledgerpress.system.ci import ci_job, set_outputs
 from ledgerpress.system.git import GitError
 from ledgerpress.system.work_folder import scratch_folder
 

@@ -44,6 +44,15 @@ def github_event(*keys: str) -> str | None:
     return None
 
 
+def base_in_actions() -> str | None:
+    """Returns a pull request's base, or the commit that the branch was at before a push."""
+    if branch := os.environ.get("GITHUB_BASE_REF"):
+        return f"refs/remotes/origin/{branch}"
+    before = github_event("before") or ""
+    # A branch's first push is from a commit of zeros.
+    return before if before.strip("0") else None
+
+
 def _in_github(env: Mapping[str, str]) -> CiJob:
     run, attempt = env["GITHUB_RUN_ID"], env.get("GITHUB_RUN_ATTEMPT", "")
     number = int(attempt) if attempt.isdecimal() else 1

@@ -1,0 +1,100 @@
+"""The badges of the site and of each current agent, as SVG images and as shields.io endpoints."""
+
+from collections.abc import Iterator
+from html import escape
+
+from ledgerpress.export.briefing import all_time_rates, current_rates, passes
+from ledgerpress.model.display import count, counted, one_line, percent, shortened
+from ledgerpress.model.published.current import CurrentAgent
+from ledgerpress.model.published.figures import FiguresDocument
+from ledgerpress.model.published.tallies import TallyFigures
+from ledgerpress.model.site import badge_path
+from ledgerpress.model.snapshot import stored_bytes
+from ledgerpress.model.story import leaves_out_too_much, lenient_rules
+
+_NAME_CHARACTERS = 50
+_NOTABLE_GAP = 0.01
+
+_BLUE, _ORANGE, _GREY = "1f68ad", "a84400", "556070"
+_CHARACTER_WIDTH = 6.4
+
+
+def _badge(
+    figures: FiguresDocument, path: str, label: str, message: str, *, tested: int, is_doubtful: bool
+) -> dict[str, bytes]:
+    """Returns PATH.json and PATH.svg. The colour marks a doubt about the rate, not a low rate."""
+    label = f"{label} (synthetic)" if figures["about"]["synthetic"] else label
+    colour = _ORANGE if is_doubtful else _BLUE if tested else _GREY
+    endpoint = {"schemaVersion": 1, "label": label, "message": message, "color": colour}
+    return {f"{path}.json": stored_bytes(endpoint), f"{path}.svg": _svg(label, message, colour)}
+
+
+def _svg(label: str, message: str, message_colour: str) -> bytes:
+    parts, left, title = [], 0, escape(f"{label}: {message}")
+    for text, colour in ((label, _GREY), (message, message_colour)):
+        width = round(len(text) * _CHARACTER_WIDTH)
+        parts.append(
+            f'<rect x="{left}" width="{width + 14}" height="20" fill="#{colour}"/>'
+            f'<text x="{left + 7}" y="14" fill="#fff" textLength="{width}">{escape(text)}</text>'
+        )
+        left += width + 14
+    return (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{left}" height="20" role="img" font-size="11" '
+        f'font-family="Verdana,DejaVu Sans,sans-serif"><title>{title}</title>'
+        f"{''.join(parts)}</svg>\n"
+    ).encode()
+
+
+def _is_doubtful(figures: FiguresDocument, tally: TallyFigures, rest: TallyFigures) -> bool:
+    kinds = figures["finding_kinds"]
+    has_suspects = rest["tested"] != tally["tested"] and kinds["never-fails"].get("gravity") != "note"
+    return has_suspects or "control-passed" in kinds or lenient_rules(figures) is not None
+
+
+def site_badges(figures: FiguresDocument) -> dict[str, bytes]:
+    """Returns the files of the badges for all the rows, and for the current ones."""
+    totals, now = figures["totals"], figures["current"]
+    message, is_doubtful = all_time_rates(figures), _is_doubtful(figures, totals, figures["without_suspects"])
+    files = _badge(figures, "badge", "passed", message, tested=totals["tested"], is_doubtful=is_doubtful)
+    message, is_doubtful = current_rates(figures), _is_doubtful(figures, now, now["without_suspects"])
+    if leaves_out_too_much(figures):
+        message, is_doubtful = f"{message}; {counted(figures['left_out']['tasks'], 'task')} left out", True
+    return files | _badge(
+        figures, "badge-current", "passing now", message, tested=now["tested"], is_doubtful=is_doubtful
+    )
+
+
+def _agent_message(agent: CurrentAgent, ranked: int) -> Iterator[str]:
+    if agent["tested"]:
+        yield passes(agent)
+        # Repeats of easy tasks raise the rate over rows, and not the rate that the leaderboard shows.
+        if abs((agent["pass_rate"] or 0) - (agent["pass_rate_by_task"] or 0)) >= _NOTABLE_GAP:
+            yield f"{percent(agent['pass_rate_by_task'])} by task"
+    else:
+        yield "no data"
+    if agent["untested"]:
+        yield f"{count(agent['untested'])} untested"
+    if agent["why_unranked"] == "stopped passing":
+        yield "stopped passing"
+    if best := agent["rank_best"]:
+        if agent["missed_tasks"]:
+            yield f"{count(agent['missed_tasks'])} of its rivals' tasks not tested"
+        span = "" if agent["rank_worst"] == best else f" to {agent['rank_worst']}"
+        yield f"rank {best}{span} of {ranked}"
+
+
+def agent_badges(figures: FiguresDocument) -> dict[str, bytes]:
+    """Returns the files of each current agent that has a page."""
+    files: dict[str, bytes] = {}
+    current = figures["current"]
+    for name, agent in current["agents"].items():
+        if name in figures["agents"] and "example_lines" in (whole := figures["agents"][name]):
+            parts = list(_agent_message(agent, current["leaderboard"]["ranked"]))
+            parts += ["most passes are in suspect goals"] if whole["mostly_suspect"] else []
+            is_doubtful = whole["mostly_suspect"] or agent["why_unranked"] == "stopped passing"
+            if lenient_rules(figures):
+                parts, is_doubtful = [*parts, "lenient rules"], True
+            label = shortened(one_line(name), _NAME_CHARACTERS)
+            path, message = badge_path(name), "; ".join(parts)
+            files |= _badge(figures, path, label, message, tested=agent["tested"], is_doubtful=is_doubtful)
+    return files
