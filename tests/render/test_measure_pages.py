@@ -86,6 +86,9 @@ def test_the_tables_hold_what_the_rows_say(nightly):
         agent: sum(one.get("tokens", 0) for one in ROWS if one["agent"] == agent)
         for agent in {one["agent"] for one in ROWS}
     }
+    totals = {one["figure"]: one["value"] for one in records("totals")}
+    assert int(totals["/totals/measures/tokens/sum"]) == sum(tokens.values())
+    assert "/totals/measures" not in totals
     by_run = records("slice_runs")
     assert len(by_run) == 24
     for record in by_run:

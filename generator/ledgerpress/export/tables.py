@@ -1,6 +1,7 @@
 """The data behind each table and chart. Where a page folds a long tail of names, its table here does not."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from ledgerpress.export.change_tables import change_tables
@@ -20,6 +21,7 @@ from ledgerpress.export.table import (
     labels,
 )
 from ledgerpress.model.figures import MOST_NAMED
+from ledgerpress.model.pointer import child_pointer
 from ledgerpress.model.published.current import AgentLeftOut
 from ledgerpress.model.published.diff import ChangedCell, ChangedFinding, ChangedGroup, ChangedSignature, Diff
 from ledgerpress.model.published.failures import AgentBlame, Cause, Failures, FirstLine, Fix, SignatureFigures
@@ -45,12 +47,18 @@ def _group_table(
     return keyed_table(f"{kind}s", f"Every {kind}", kind, [*TALLY, *fields], groups)
 
 
+def _by_address(address: str, group: Mapping[str, object]) -> Iterator[Entry]:
+    for key, value in group.items():
+        if isinstance(value, dict):
+            yield from _by_address(child_pointer(address, key), value)
+        else:
+            yield [child_pointer(address, key)], {"value": value}
+
+
 def _overview_tables(figures: FiguresDocument) -> Iterator[Table]:
     totals, ledger = figures["totals"], figures["ledger"]
-    headline: Iterator[Entry] = (
-        ([f"/{name}/{key}"], {"value": value})
-        for name, group in (("totals", totals), ("without_suspects", figures["without_suspects"]))
-        for key, value in group.items()
+    headline = chain(
+        _by_address("/totals", totals), _by_address("/without_suspects", figures["without_suspects"])
     )
     value = Field("value", "any", ("value",))
     yield figure_table("totals", "The headline figures, by address", labels("figure"), [value], headline)
