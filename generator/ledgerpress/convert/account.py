@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any
 
 from ledgerpress.convert.inputs import InputFile
 from ledgerpress.convert.reading import Format, Reading
@@ -14,11 +14,12 @@ from ledgerpress.model.display import counted, one_line
 from ledgerpress.model.entries import FIELD_NAMES
 from ledgerpress.model.published.rules import Conversion
 from ledgerpress.model.rules import VerdictWord
-from ledgerpress.model.tally import Tally
+from ledgerpress.model.tally import Tally, total
 
 _LISTED = 20
 _FAULTS_NAMED = 10
-_MEANINGS = {True: "pass", False: "fail", None: "untested"}
+_MEANINGS: dict[bool | None, VerdictWord] = {True: "pass", False: "fail", None: "untested"}
+_PLAIN_WORDS = {"true": "pass", "passed": "pass", "false": "fail", "failed": "fail"}
 
 
 def tally_text(tally: Tally) -> str:
@@ -43,7 +44,7 @@ class FileAccount:
     tally: Tally = field(default_factory=Tally)
     other_lines: int = 0
     paths: dict[str, list[str]] = field(default_factory=dict)
-    words: dict[str, str] = field(default_factory=dict)
+    words: dict[str, VerdictWord] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     has_clock_times: bool = False
 
@@ -70,7 +71,7 @@ class Account:
 
     @property
     def tally(self) -> Tally:
-        return sum((file.tally for file in self.files), Tally())
+        return total(file.tally for file in self.files)
 
     def by_format(self) -> dict[str, list[FileAccount]]:
         formats: dict[str, list[FileAccount]] = {}
@@ -90,23 +91,17 @@ class Account:
 
     def words(self) -> dict[str, VerdictWord]:
         seen = {word: meaning for file in self.files for word, meaning in file.words.items()}
-        return {
-            word: cast(VerdictWord, meaning)
-            for word, meaning in sorted(seen.items())
-            if word not in ("true", "false", "passed", "failed") or not _is_plain(word, meaning)
-        }
+        return {word: meaning for word, meaning in sorted(seen.items()) if _PLAIN_WORDS.get(word) != meaning}
 
     def summary(self) -> list[str]:
-        lines = [
-            f"Read {one_line(files[0].label) if len(files) == 1 else counted(len(files), 'file')} as {name}: "
-            + tally_text(sum((file.tally for file in files), Tally()))
-            + (
-                f", and {others:,} controls and intents."
-                if (others := sum(f.other_lines for f in files))
-                else "."
+        lines = []
+        for name, files in self.by_format().items():
+            what = one_line(files[0].label) if len(files) == 1 else counted(len(files), "file")
+            others = sum(file.other_lines for file in files)
+            besides = f", and {others:,} controls and intents" if others else ""
+            lines.append(
+                f"Read {what} as {name}: {tally_text(total(file.tally for file in files))}{besides}."
             )
-            for name, files in self.by_format().items()
-        ]
         if paths := self.own_paths():
             lines.append(f"Fields: {mapping_text(paths)}")
         if words := self.words():
@@ -120,14 +115,14 @@ class Account:
             for warning in file.warnings:
                 labels.setdefault(warning, []).append(file.label)
         found = [
-            f"{'Each of ' * (len(names) > 1)}{_some(names, 3)}: {warning}"
+            f"{'Each of ' * (len(names) > 1)}{some_files(names)}: {warning}"
             for warning, names in labels.items()
         ]
         if len(found) > _LISTED:
             found[_LISTED:] = [f"And {len(found) - _LISTED:,} more remarks on other files."]
         if self.passed_over:
             found.append(
-                f"No results were found in {_some(self.passed_over, _LISTED)}. Name a file to learn why."
+                f"No results were found in {some_files(self.passed_over, _LISTED)}. Name a file to learn why."
             )
         paths = self.own_paths()
         found += [
@@ -151,11 +146,8 @@ class Account:
         }
 
 
-def _is_plain(word: str, meaning: str) -> bool:
-    return meaning == ("pass" if word in ("true", "passed") else "fail")
-
-
-def _some(names: list[str], most: int) -> str:
+def some_files(names: list[str], most: int = 3) -> str:
+    """Names the first few files, and counts the others."""
     more = len(names) - most
     return ", ".join(names[:most]) + (f" and {counted(more, 'more file')}" if more > 0 else "")
 

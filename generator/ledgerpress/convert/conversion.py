@@ -28,7 +28,7 @@ from ledgerpress.model.aliases import ALIASED_FIELDS, MOST_NAMES_COMPARED, looka
 from ledgerpress.model.field_paths import MISSING
 from ledgerpress.model.reading_options import ReadingOptions
 from ledgerpress.model.rules import FieldMapping, Rules
-from ledgerpress.model.tally import Tally
+from ledgerpress.model.tally import total
 from ledgerpress.settings.load import with_mapping
 from ledgerpress.settings.values import Settings
 
@@ -76,8 +76,10 @@ def check_options(options: Options) -> None:
 
 
 def _owner_of_side_file(file: InputFile, peers: Peers) -> str | None:
+    if len(peers.paths) == 1:
+        return None
     with suppress(InputError, OSError):
-        for tool in FORMATS if len(peers.paths) > 1 else ():
+        for tool in FORMATS:
             if tool.is_side_file and tool.is_side_file(file.path, peers):
                 return tool.name
     return None
@@ -183,7 +185,7 @@ class _Conversion:
     def _reconcile_with(self, summary: InputFile, totals: Record) -> None:
         """Compares a file of totals with the results of no known tool in its folder and below."""
         files = [each for each in self.account.files if summary.path.parent in each.input.path.parents]
-        tally = sum((each.tally for each in files if not each.tool), Tally())
+        tally = total(each.tally for each in files if not each.tool)
         reading = Reading(summary.path, Kind.JSON, self._given)
         if tally.rows:
             counted = Counter({True: tally.passed, False: tally.failed, None: tally.untested})
@@ -241,7 +243,7 @@ class _Conversion:
         account = FileAccount(file, self._clean(file.label), contents.format, contents.tool, names)
         source = {"format": account.format, "file": account.label}
         verdicts: Counter[Any] = Counter()
-        tasks: set[tuple[str, ...]] = set()
+        tasks: set[tuple[str, str]] = set()
         content = hashlib.sha256()
         for place, record, row in maker.rows(sibling["passed"] if sibling else None):
             if contents.tool and self._is_repeat(row):

@@ -3,13 +3,13 @@
 A ledger's mapping is a function of its first row alone, so no appended line can change it.
 """
 
-import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from ledgerpress.convert.reading import verdict_options
 from ledgerpress.convert.records import Record
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.decode import decode_line
@@ -69,7 +69,7 @@ def verdict_path(record: Record, given: FieldMapping, place: str) -> str | None:
     candidates = verdict_candidates(record, given)
     if len(candidates) > 1:
         names = ", ".join(f"'{one_line(path)}'" for path in candidates)
-        options = " or ".join(f"--field {one_line(shlex.quote(f'passed={path}'))}" for path in candidates)
+        options = verdict_options(candidates)
         raise InputError(
             f"{place}: more than one field could be the verdict: {names}. Say which with {options}."
         )

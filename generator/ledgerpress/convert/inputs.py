@@ -83,8 +83,7 @@ def find_inputs(
 
 def named_files(name: str) -> Iterator[tuple[Path, bool]]:
     """Yields each file, and whether it was found by searching a folder."""
-    paths = matches(name)
-    for path in paths:
+    for path in matches(name):
         if path.is_dir():
             yield from ((each, True) for each in _search(path))
         else:

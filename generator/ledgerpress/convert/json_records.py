@@ -20,6 +20,8 @@ _PASSES = {"passed", "pass", "passes", "successes", "succeeded"}
 _OTHER_COUNTS = {"failed", "fail", "failures", "total", "outcomes", "rows", "tests"}
 
 Keys = tuple[str, ...]
+Places = list[Keys | None]
+"""The keys that lead to each collection of records in a document. None is the whole file as one record."""
 
 
 def has_verdict(record: Record, mapping: FieldMapping, *, top_only: bool = False) -> bool:
@@ -44,7 +46,7 @@ def is_counts(value: Any) -> bool:
     return bool(counts & _PASSES and counts & _OTHER_COUNTS)
 
 
-def records_at(places: list[Keys | None], reading: Reading, summaries: list[Record] | None = None) -> Records:
+def records_at(places: Places, reading: Reading, summaries: list[Record] | None = None) -> Records:
     """Yields the records under each of these keys, and adds the totals of their groups to `summaries`."""
     document = reading.document
     for keys in places:

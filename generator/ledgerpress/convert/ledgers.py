@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from pathlib import Path
 
+from ledgerpress.convert import limits
 from ledgerpress.convert.detect import kind_of
 from ledgerpress.convert.inference import LINES_SEARCHED, OWN_SHAPE, effective_mapping
 from ledgerpress.convert.inputs import InputFile, Scratch, find_inputs
@@ -157,9 +158,7 @@ def _converted(
         with path.open("wb") as ledger:
             account = convert(files, options, lambda file, line, verdict, digest: ledger.write(line + b"\n"))
     except OSError as error:
-        raise InputError(
-            f"Cannot write rows to the temporary folder: {error.strerror}. Free some space there."
-        ) from None
+        raise limits.no_space(error) from None
     return Ledger(
         _Segments([path], scratch),
         FieldMapping(),

@@ -32,7 +32,10 @@ def likely_records(path: Path) -> int:
         size += len(chunk)
         refuse_bomb(path, size)
         if size > FILE_BYTES:
-            raise _too_large(path)
+            raise TooMuch(
+                f"{path} holds over {FILE_BYTES >> 20} MiB of text, the limit for one file. "
+                "Split it into smaller files."
+            )
         lines += chunk.count(b"\n") or chunk.count(b"\r")
         objects += chunk.count(b"{")
         cases += chunk.count(b"testcase")
@@ -53,13 +56,6 @@ def refuse_large_archive(path: Path, unpacked_bytes: int) -> None:
         raise TooMuch(
             f"{path} unpacks to over {ARCHIVE_BYTES >> 30} GiB, the limit for an archive. {_AS_TABLE}."
         )
-
-
-def _too_large(path: Path) -> TooMuch:
-    return TooMuch(
-        f"{path} holds over {FILE_BYTES >> 20} MiB of text, the limit for one file. "
-        "Split it into smaller files."
-    )
 
 
 def refuse_large_member(place: str, unpacked_bytes: int) -> None:
@@ -94,3 +90,7 @@ def out_of_memory(path: Path) -> TooMuch:
         f"{path} needs more memory than there is. "
         "Split it into smaller files, or shorten its largest records."
     )
+
+
+def no_space(error: OSError) -> InputError:
+    return InputError(f"Cannot write rows to the temporary folder: {error.strerror}. Free some space there.")

@@ -3,10 +3,19 @@
 import os
 import shlex
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from ledgerpress.convert.inference import other_paths
-from ledgerpress.convert.json_records import ANY_KEY, Keys, has_verdict, is_counts, names_a_task, records_at
+from ledgerpress.convert.json_records import (
+    ANY_KEY,
+    Keys,
+    Places,
+    has_verdict,
+    is_counts,
+    names_a_task,
+    records_at,
+)
 from ledgerpress.convert.reading import Contents, NoResults, Reading
 from ledgerpress.convert.records import Record, dig, objects_in
 from ledgerpress.convert.totals import is_line_of_totals, stated_totals, without_totals
@@ -20,6 +29,8 @@ from ledgerpress.model.verdicts import verdict_table, verdict_word
 WHOLE_FILE = "."
 _DEEPEST_KEY = 3
 _GROUPS_SEARCHED = 50
+
+
 _SIDES = dict.fromkeys(
     ("passed", "passes", "passing", "successes", "resolved", "solved"), True
 ) | dict.fromkeys(("failed", "failures", "failing", "fails", "errors", "unresolved", "mistakes"), False)
@@ -32,7 +43,13 @@ _ROW_KEYS = (
 class OnlyTotals(NoResults):
     """The file is a summary. In a folder, the results beside it are reconciled with it."""
 
-    totals: Record
+    def __init__(self, path: Path, totals: Record) -> None:
+        super().__init__(
+            f"{path} holds totals and no rows, so no figure can be recomputed from it. "
+            f"'ledgerpress snapshot --adopt {path}' records it. For a site, name the file with a row for "
+            "each result."
+        )
+        self.totals = totals
 
 
 def contents(reading: Reading) -> Contents:
@@ -50,15 +67,15 @@ def contents(reading: Reading) -> Contents:
     return Contents("JSON", lambda: records_at(places, reading, summaries), summaries=summaries)
 
 
-def _objects_above(outline: Any, places: list[Keys | None]) -> list[Record]:
+def _objects_above(outline: Any, places: Places) -> list[Record]:
     """Returns the objects that hold all of these places, the nearest first."""
     shared = os.path.commonprefix([(keys or ())[:-1] for keys in places])  # noqa: RUF071
     objects = (dig(outline, *shared[:depth]) for depth in range(len(shared), -1, -1))
     return [each for each in objects if isinstance(each, dict) and any(places)]
 
 
-def _chosen_places(outline: Any, reading: Reading) -> list[Keys | None]:
-    places: list[Keys | None] = []
+def _chosen_places(outline: Any, reading: Reading) -> Places:
+    places: Places = []
     for path in dict.fromkeys(reading.row_keys):
         keys = (path,) if _leads_to_records(outline, (path,)) else tuple(path.split("."))
         if path == WHOLE_FILE:
@@ -96,12 +113,12 @@ def _leads_to_records(value: Any, keys: Keys) -> bool:
     return isinstance(value, dict) and keys[0] in value and _leads_to_records(value[keys[0]], keys[1:])
 
 
-def _only_place(outline: Any, reading: Reading) -> list[Keys | None]:
+def _only_place(outline: Any, reading: Reading) -> Places:
     """Returns the keys above the records, or None where the whole file is one record."""
     mapping = reading.mapping
     if isinstance(outline, list):
         has_verdicts = any(has_verdict(record, mapping) for record in objects_in(outline))
-        inner: list[Keys | None] = [*_lists_within(outline, (), mapping)]
+        inner: Places = [*_lists_within(outline, (), mapping)]
         return _one_of([()] if has_verdicts or not inner else inner, inner, outline, reading)
     found = list(_collections(outline, (), mapping))
     lists = [keys for keys in found if isinstance(dig(outline, *keys), list)]
@@ -115,8 +132,8 @@ def _only_place(outline: Any, reading: Reading) -> list[Keys | None]:
         # Records whose verdict has an unusual name get the advice that names it.
         if unread := [key for key in outline if spoken(key) in _ROW_KEYS and objects_in(outline[key])]:
             return [(unread[0],)]
-        raise totals_error(reading, outline)
-    places: list[Keys | None] = [*(lists or found or inner)]
+        raise OnlyTotals(reading.path, outline)
+    places: Places = [*(lists or found or inner)]
     if has_verdict(outline, mapping, top_only=True) and names_a_task(outline, mapping):
         # A result often lists its own steps, and a report often has a name and a status of its own.
         counted = _counted_lists(outline, lists)
@@ -164,9 +181,7 @@ def _lists_within(groups: Any, keys: Keys, mapping: FieldMapping) -> list[Keys]:
     )
 
 
-def _one_of(
-    places: list[Keys | None], inner: list[Keys | None], outline: Any, reading: Reading
-) -> list[Keys | None]:
+def _one_of(places: Places, inner: Places, outline: Any, reading: Reading) -> Places:
     """Chooses among the places that hold results by the file's own totals, and refuses to guess."""
     deeper = [keys for keys in inner if keys not in places and None not in places]
     if deeper and len(places) == 1 and is_counts(reading.document.first(*places[0] or ())):
@@ -174,14 +189,11 @@ def _one_of(
         places, deeper = deeper, []
     if len(places) + len(deeper) > 1 and None not in places:
         sizes = {totals.tests for totals in stated_totals(_objects_above(outline, places))}
-        choices = [[keys] for keys in places + deeper] + [places] * (len(places) > 1)
-        fitting = [
-            choice
-            for choice in (choices if sizes - {None} else ())
-            if sum(1 for _ in records_at(choice, reading)) in sizes
-        ]
-        if len(fitting) == 1:
-            return fitting[0]
+        choices = [[keys] for keys in places + deeper] + ([places] if len(places) > 1 else [])
+        if sizes - {None}:
+            fitting = [choice for choice in choices if sum(1 for _ in records_at(choice, reading)) in sizes]
+            if len(fitting) == 1:
+                return fitting[0]
     sides = [_SIDES.get(spoken(keys[-1]).partition(" ")[0]) if keys else None for keys in places]
     if len(places) > 1:
         if {True, False} <= set(sides):
@@ -212,7 +224,7 @@ def _one_of(
     return places
 
 
-def _pattern_of(places: list[Keys | None], outline: Any) -> Keys | None:
+def _pattern_of(places: Places, outline: Any) -> Keys | None:
     """Returns a path with one `*` that stands for exactly these places, if there is one."""
     first = places[0] or ()
     patterns = ((*first[:index], ANY_KEY, *first[index + 1 :]) for index in range(len(first)))
@@ -222,7 +234,7 @@ def _pattern_of(places: list[Keys | None], outline: Any) -> Keys | None:
     return None
 
 
-def _options(places: list[Keys | None], joint: str) -> str:
+def _options(places: Places, joint: str) -> str:
     paths = [".".join(keys) if keys else WHOLE_FILE for keys in places[:10]]
     return joint.join(f"--rows {one_line(shlex.quote(path))}" for path in paths)
 
@@ -268,13 +280,3 @@ def holds_only_totals(value: Record) -> bool:
     return any(map(is_counts, value.values())) and not (
         has_verdict(value, plain, top_only=True) and names_a_task(value, plain)
     )
-
-
-def totals_error(reading: Reading, totals: Record) -> OnlyTotals:
-    error = OnlyTotals(
-        f"{reading.path} holds totals and no rows, so no figure can be recomputed from it. "
-        f"'ledgerpress snapshot --adopt {reading.path}' records it. For a site, name the file with a row for "
-        "each result."
-    )
-    error.totals = totals
-    return error

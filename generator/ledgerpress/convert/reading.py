@@ -1,9 +1,10 @@
 """What a format declares, and what its reader is given."""
 
+import math
 import re
 import shlex
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Enum
@@ -13,7 +14,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from ledgerpress.convert.document import Document
-from ledgerpress.convert.records import Record, Records, number
+from ledgerpress.convert.records import SUITE, Record, Records, number, result
 from ledgerpress.convert.text import head_of, text_lines
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.decode import decode_line
@@ -22,6 +23,7 @@ from ledgerpress.model.rules import FieldMapping
 from ledgerpress.model.verdicts import verdict_word
 
 T = TypeVar("T")
+Argument = TypeVar("Argument")
 
 _ROOT_TAG = re.compile(r"<!--.*?(?:-->|\Z)|<(?:[\w.-]+:)?([A-Za-z_][\w.-]*)", re.DOTALL)
 _FULL_SCORE = 1 - 1e-6
@@ -41,20 +43,23 @@ class NoResults(InputError):
     """The file is readable but holds no results. If it was found in a folder, it is passed over."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Peers:
     """All the files of one command, for a tool that spreads its results over several."""
 
     paths: Sequence[Path] = ()
-    _answers: dict[Any, Any] = field(default_factory=dict)
+    _answers: dict[Hashable, Any] = field(default_factory=dict)
 
-    def once(self, function: Callable[..., T], *arguments: Any) -> T:
-        """Calls the function, or returns what it gave for these arguments earlier in this command."""
-        key = function, *(id(each) if each is self else each for each in arguments)
+    def kept(self, key: Hashable, work_out: Callable[[], T]) -> T:
+        """Calls `work_out`, or returns what it gave under this key earlier in this command."""
         if key not in self._answers:
-            self._answers[key] = function(*arguments)
+            self._answers[key] = work_out()
         answer: T = self._answers[key]
         return answer
+
+    def once(self, function: Callable[[Argument], T], argument: Argument) -> T:
+        """Calls the function, or returns what it gave for this argument earlier in this command."""
+        return self.kept((function, argument), lambda: function(argument))
 
 
 @dataclass
@@ -103,6 +108,11 @@ class Reading:
         count, first = self._notes.get(sentence, (0, place))
         self._notes[sentence] = count + 1, first
 
+    def extra_failure(self, what: str, place: str, **fields: Any) -> tuple[str, Record]:
+        """Returns a place and a record for a failure that belongs to no test, and warns that it counts."""
+        self.note(f"{what} is one more failure, named {SUITE}", place)
+        return place, result(False, task=SUITE, **fields)
+
     @contextmanager
     def unnoted(self) -> Iterator[None]:
         """Discards the warnings of an extra pass over the records, since the main pass repeats them."""
@@ -146,9 +156,10 @@ class Reading:
         self.compare_header("passed tests", passed, counted[True])
         self.compare_header("failed tests", failed, counted[False])
 
-    def one_sided(self, verdict: bool, listed: int, tests: float, holder: str = "") -> InputError:
+    def one_sided(self, verdict: bool, listed: int, tests: float, *, is_folder: bool = False) -> InputError:
+        holder = f"The folder of {self.path}" if is_folder else self.path
         return InputError(
-            f"{holder.capitalize()}{self.path} lists only {'passes' if verdict else 'failures'}: {listed:,} "
+            f"{holder} lists only {'passes' if verdict else 'failures'}: {listed:,} "
             f"of the {tests:,.0f} results that it counts. Its rows would give a wrong rate. Have its writer "
             "list every result."
         )
@@ -175,7 +186,7 @@ class Reading:
         """Passes only a full score, unless `--pass-at` is given. Any other value is returned as it is."""
         if isinstance(score, bool) or not isinstance(score, int | float):
             return score
-        if score != score:
+        if isinstance(score, float) and math.isnan(score):
             return None
         if verdict_word(score) in self.mapping.verdicts:
             return score

@@ -1,7 +1,6 @@
 """Records, and the small functions with which readers pick them apart and build them."""
 
 import hashlib
-import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,6 +15,8 @@ Records = Iterator[tuple[str, Record]]
 AROUND = "\0around"
 """Under this key a record holds the objects that `--field` may also reach, nearest first. It is not kept."""
 
+SUITE = "(suite)"
+"""The task of a failure outside any test, such as a file that does not compile."""
 _LONGEST_NAME = 120
 
 
@@ -68,8 +69,8 @@ def listed(value: Any) -> list[Any]:
 def number(value: Any) -> float | None:
     """Returns a finite number as it is or parsed from text, and None for anything else."""
     if isinstance(value, str) and re.fullmatch(r"[0-9]{1,15}(\.[0-9]+)?([eE]-[0-9]+)?", value):
-        return float(value) if not value.isdecimal() else int(value)
-    return value if type(value) in (int, float) and abs(value) < 1e300 and math.isfinite(value) else None
+        return int(value) if value.isdecimal() else float(value)
+    return value if type(value) in (int, float) and abs(value) < 1e300 else None
 
 
 def total(values: Iterable[Any]) -> float | None:

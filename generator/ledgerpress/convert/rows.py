@@ -1,6 +1,5 @@
 """Turns one file's records into rows under our own field names."""
 
-import shlex
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import islice
@@ -194,11 +193,8 @@ class RowMaker:
             for name, key in layout.keys
             if (name in row and record[key] is written[name]) or is_empty(record[key])
         }
-        if not self._contents.tool and str(written.get("passed")).lower() not in (
-            "true",
-            "false",
-            "none",
-        ):
+        is_plain = str(written.get("passed")).lower() in ("true", "false", "none")
+        if not (self._contents.tool or is_plain):
             # "crash" and "timeout" say more than false does.
             used -= {key for name, key in layout.keys if name == "passed"}
         if self._default is None:
@@ -217,10 +213,10 @@ class RowMaker:
         """Whether a record that lacks the verdict's field is an untested result, and not a header."""
         others = [] if "passed" in self._given else verdict_candidates(record, self._reading.mapping)
         if others:
-            both = one_line(shlex.quote(f"passed={self.verdict}|{others[0]}"))
+            both = verdict_options([f"{self.verdict}|{others[0]}"])
             raise InputError(
                 f"{self._reading.path}{place}: the verdict is in '{one_line(self.verdict)}' until here, and "
-                f"this record has '{one_line(others[0])}' instead. To read both, give --field {both}."
+                f"this record has '{one_line(others[0])}' instead. To read both, give {both}."
             )
         if self._is_json_lines and not (record.keys() & self._keys_of_a_result or "why" in written):
             self._reading.note("a line that has none of a result's fields is left out", place)

@@ -9,8 +9,7 @@ from itertools import chain, islice, pairwise, repeat
 
 from ledgerpress.convert import limits
 from ledgerpress.convert.reading import Contents, NoResults, Reading
-from ledgerpress.convert.records import Record, Records
-from ledgerpress.convert.records import number as as_number
+from ledgerpress.convert.records import Record, Records, number
 from ledgerpress.convert.text import conflict_error, text_lines
 from ledgerpress.convert.totals import names_a_summary
 from ledgerpress.convert.verdicts import CELL_WORDS
@@ -128,20 +127,20 @@ def _rows(header: Header, reading: Reading, *, has_quotes: bool = True) -> Itera
         strict=True,
         quoting=csv.QUOTE_MINIMAL if has_quotes else csv.QUOTE_NONE,
     )
-    number = header.line
+    line = header.line
     try:
         for cells in rows:
-            yield number, [cell.strip() for cell in cells]
-            number = header.line + rows.line_num
+            yield line, [cell.strip() for cell in cells]
+            line = header.line + rows.line_num
     except csv.Error as error:
         if "field limit" in str(error):
             raise InputError(
-                f"{reading.path}:{number}: a cell is over {MAX_LINE_BYTES >> 20} MiB, the limit for a row. "
+                f"{reading.path}:{line}: a cell is over {MAX_LINE_BYTES >> 20} MiB, the limit for a row. "
                 "Shorten it, or close its quotation."
             ) from None
         fault = "is never closed" if has_ended else "ends in the middle of a cell, or a line ends in CR alone"
         raise InputError(
-            f"{reading.path}:{number}: a quotation {fault}. Put the whole cell in double quotes, and double "
+            f"{reading.path}:{line}: a quotation {fault}. Put the whole cell in double quotes, and double "
             "each quote inside it."
         ) from None
 
@@ -161,29 +160,29 @@ def _records(header: Header, reading: Reading, summaries: list[Record]) -> Recor
     names = _column_names(header, reading)
     has_columns = _width(header.cells) > 1
     rows = (
-        (number, cells)
-        for number, cells in _rows(header, reading, has_quotes=_uses_quotes(header, reading))
+        (line, cells)
+        for line, cells in _rows(header, reading, has_quotes=_uses_quotes(header, reading))
         if cells != header.cells and not all(_RULE.fullmatch(cell) for cell in cells if cell)
     )
     listed = 0
-    for (number, cells), (following, _) in pairwise(chain(rows, [(0, list[str]())])):
+    for (line, cells), (following, _) in pairwise(chain(rows, [(0, list[str]())])):
         filled = [cell for cell in cells if cell]
         if len(filled) == 1 and MERGE_MARKER.match(filled[0]):
-            raise conflict_error(reading.path, number)
+            raise conflict_error(reading.path, line)
         if any(cells[len(names) :]):
             raise InputError(
-                f"{reading.path}:{number}: {len(cells)} cells under a header of {len(names)}. "
+                f"{reading.path}:{line}: {len(cells)} cells under a header of {len(names)}. "
                 f"Put a cell that holds {header.delimiter!r} in double quotes."
             )
         if len(cells) == 1 and has_columns:
-            reading.note("a line with no columns is taken for a remark, and left out", f":{number}")
+            reading.note("a line with no columns is taken for a remark, and left out", f":{line}")
         elif not following and _is_total(dict(zip(names, cells, strict=False)), reading):
-            reading.note("the row of totals is left out", f":{number}")
+            reading.note("the row of totals is left out", f":{line}")
             summaries[:] = _stated_in(dict(zip(names, cells, strict=False)), reading, listed)
         else:
             listed += 1
             columns = zip(names, header.cells, chain(cells, repeat("")), strict=False)
-            yield f":{number}", {name: cell for name, title, cell in columns if title or cell}
+            yield f":{line}", {name: cell for name, title, cell in columns if title or cell}
 
 
 def _is_total(cells: dict[str, str], reading: Reading) -> bool:
@@ -208,7 +207,7 @@ def _stated_in(totals: dict[str, str], reading: Reading, rows: int = -1) -> list
             return [{"passed": int(match[1]), "total": int(match[2])}]
         # A bare number may count the passes or the rows.
         return [{"total" if int(match[1]) == rows else "passed": int(match[1])}]
-    return [{"accuracy": as_number(cells[0].rstrip("% ").replace(",", "."))}]
+    return [{"accuracy": number(cells[0].rstrip("% ").replace(",", "."))}]
 
 
 def _column_names(header: Header, reading: Reading) -> list[str]:

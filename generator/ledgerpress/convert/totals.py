@@ -33,17 +33,9 @@ _MEANINGS = {
     for name in names.split("|")
 }
 _SUMMARY_KEYS = {
-    "summary",
-    "stats",
-    "statistics",
-    "totals",
-    "total",
-    "metrics",
-    "overall",
-    "aggregate",
-    "counts",
+    *("summary", "stats", "statistics", "totals", "total", "metrics", "overall", "aggregate", "counts"),
+    *("meta", "metadata"),
 }
-_SUMMARY_KEYS |= {"meta", "metadata"}
 _SUMMARY_NAME = re.compile(r"[\W_]*((grand )?totals?|overall|summary|average|avg|mean)[\W_]*", re.IGNORECASE)
 _PERCENTAGE = re.compile(r"([0-9]{1,3}(?:\.[0-9]{1,20})?) ?%")
 _FRACTION = re.compile(r"([0-9]{1,9}) ?/ ?([0-9]{1,9})(?: \(.*)?")
@@ -184,7 +176,8 @@ def summing_totals(groups: Records, summaries: list[Record]) -> Records:
         whole = {"passed": sum(each.passed or 0 for each in stated)}
         if all(each.tests is not None for each in stated):
             whole["total"] = sum(each.tests or 0 for each in stated)
-        summaries += [whole] * (whole not in summaries)
+        if whole not in summaries:
+            summaries.append(whole)
 
 
 def without_totals(records: Records, summaries: list[Record]) -> Records:
@@ -262,7 +255,7 @@ def reconcile(
     size = totals.tests or (totals.passed or 0) + (totals.failed or 0)
     for verdict, others in ((True, totals.failed), (False, totals.passed)):
         if 0 < counted[verdict] == rows < size and others != 0 and totals.rate != verdict:
-            raise reading.one_sided(verdict, rows, size, "the folder of " * is_beside)
+            raise reading.one_sided(verdict, rows, size, is_folder=is_beside)
     difference = (
         f"its own totals are {totals.text}, and its records give {rows:,} results, {counted[True]:,} passed, "
         f"{counted[False]:,} failed"

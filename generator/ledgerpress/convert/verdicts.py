@@ -78,11 +78,10 @@ class Verdicts:
         if self._unknown:
             failures = [word for word in self._unknown if _NAMES_A_FAILURE.fullmatch(word)]
             options = " ".join(f"--verdict {word}=fail" for word in failures)
+            offer = f" If all are failures, give {options}." if len(failures) == len(self._unknown) else ""
             raise InputError(
                 f"{where}: unknown verdicts in '{one_line(path)}': {words}. Map each with "
-                "--verdict WORD=pass|fail|untested, or name another field with --field passed=KEY."
-                + f" If all are failures, give {options}."
-                * (len(failures) == len(self._unknown))
+                f"--verdict WORD=pass|fail|untested, or name another field with --field passed=KEY.{offer}"
             )
         if "1" in self.seen and misreads_scale(self._reading.mapping.verdicts, self.seen):
             highest = max(score_in(word) or 0 for word in self.seen)

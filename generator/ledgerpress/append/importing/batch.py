@@ -3,7 +3,7 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -13,7 +13,8 @@ from ledgerpress.append.importing.matching import Match, match_arrivals
 from ledgerpress.append.importing.old_rows import update_old_series
 from ledgerpress.append.importing.series import Arrival, Job, read_series
 from ledgerpress.append.target import ledger_to_append_to, segments_with
-from ledgerpress.convert.account import FileAccount, tally_text
+from ledgerpress.convert import limits
+from ledgerpress.convert.account import FileAccount, some_files, tally_text
 from ledgerpress.convert.conversion import Options, convert
 from ledgerpress.convert.inputs import InputFile, Scratch, find_inputs
 from ledgerpress.convert.records import Record
@@ -28,7 +29,6 @@ from ledgerpress.system.ci import ci_job
 from ledgerpress.system.git import git_answer
 
 _ROWS_SHOWN = 3
-_FILES_NAMED = 3
 _SHOWN_LENGTH = 600
 
 
@@ -185,15 +185,13 @@ class Batch:
             run = next(iter(repeated.values())).first_row.get("run")
             earlier = f"in run '{one_line(shortened(str(run), 80))}'" if run else "with no run"
             yield (
-                f"{_named(list(repeated))}: the ledger already has {rows} with the same results, imported "
+                f"{_named(repeated)}: the ledger already has {rows} with the same results, imported "
                 f"{earlier}. They now count twice, which is right only if the checks really ran again."
             )
 
 
-def _named(arrivals: list[Arrival]) -> str:
-    more = len(arrivals) - _FILES_NAMED
-    names = ", ".join(arrival.file.label for arrival in arrivals[:_FILES_NAMED])
-    return one_line(names) + (f" and {counted(more, 'more file')}" if more > 0 else "")
+def _named(arrivals: Iterable[Arrival]) -> str:
+    return one_line(some_files([arrival.file.label for arrival in arrivals]))
 
 
 def _path_from(ledger: Path, file: InputFile) -> str:
@@ -252,9 +250,7 @@ def convert_batch(
     except InputError as error:
         raise InputError(f"{error}\nNothing was appended.") from None
     except OSError as error:
-        raise InputError(
-            f"Cannot write rows to the temporary folder: {error.strerror}. Free some space there."
-        ) from None
+        raise limits.no_space(error) from None
 
 
 def import_files(

@@ -140,8 +140,10 @@ class _Ledger:
         return not has_same_one_time or here[-1].records == arrival.records
 
     def _is_same_or_grown(self, arrival: Arrival, series: Series) -> bool:
-        if series.records == arrival.records or not series.records <= arrival.records:
-            return series.records == arrival.records
+        if series.records == arrival.records:
+            return True
+        if not series.records <= arrival.records:
+            return False
         earlier = [each for each in self._at_place[series.place] if each.number < series.number]
         whole_runs = [each for each in earlier if each.passes]
         if not series.passes and whole_runs and whole_runs[-1].tasks == arrival.tasks:

@@ -28,6 +28,7 @@ _OUR_FIELDS = ("ts", "goal", "task", "agent", "passed", "why", "run", "stage", "
 _FORMATS_THAT_QUOTE_WHY = ("JUnit XML", "CTRF")
 # Both lists of rows are in the order of the file, so a row's partner is among the first that wait.
 _TRIED = 50
+_OPENING_BRACKET = re.compile(r"[\[{]")
 
 
 def update_old_series(arrivals: Sequence[Arrival], series: Sequence[Series]) -> None:
@@ -181,7 +182,7 @@ def _objects_in(arrival: Arrival) -> Iterator[Record]:
     text = b"".join(read_chunks(arrival.file.input.path)).decode("utf-8-sig", "replace")
     decoder, values = json.JSONDecoder(parse_constant=lambda name: None), list[Any]()
     position = 0
-    while start := re.compile(r"[\[{]").search(text, position):
+    while start := _OPENING_BRACKET.search(text, position):
         try:
             value, position = decoder.raw_decode(text, start.start())
         except ValueError:

@@ -21,7 +21,10 @@ from ledgerpress.convert.records import Record
 from ledgerpress.ledger.decode import decode_line
 from ledgerpress.ledger.segments import read_lines
 
-_ID = re.compile(r"([0-9a-f]{12})-([0-9]{1,9})-([0-9a-f]{16})(?:-([0-9a-f]{8})(?:-([0-9a-f]{12}))?)?")
+_ID = re.compile(
+    r"(?P<place>[0-9a-f]{12})-(?P<number>[0-9]{1,9})-(?P<record>[0-9a-f]{16})"
+    r"(?:-(?P<names>[0-9a-f]{8})(?:-(?P<job>[0-9a-f]{12}))?)?"
+)
 OTHER_RECORD = ""
 """Stands for every record that no arriving file holds, so that memory does not grow with the ledger."""
 
@@ -147,8 +150,10 @@ class Series:
     """Rows from release 0.1.0 that an arriving file may hold under another digest."""
 
     def has_names_of(self, arrival: Arrival) -> bool:
-        if self.place == arrival.place or self.names is not None:
-            return self.place == arrival.place or self.names == arrival.names
+        if self.place == arrival.place:
+            return True
+        if self.names is not None:
+            return self.names == arrival.names
         # Release 0.1.0 did not keep the given names apart, so the rows must tell. Some readers now say more
         # of an agent than they did.
         agent, run = (str(self.first_row.get(name) or "") for name in ("agent", "run"))
@@ -163,23 +168,25 @@ def row_id(arrival: Arrival, series: tuple[str, int], record: str, job: Job | No
 
 def read_series(segments: Sequence[Path], arrivals: Sequence[Arrival]) -> list[Series]:
     """Returns every series in the ledger, with only as much of each as these files can be compared with."""
+    # Each digest maps to itself, so that all the series share one copy of its text.
     wanted = {digest: digest for arrival in arrivals for digest in arrival.digests}
     trial_ids = {each for arrival in arrivals for each in arrival.trial_ids.values()}
     times = {time for arrival in arrivals for time in arrival.times.values()}
     file_names = {arrival.file_name for arrival in arrivals}
     found: dict[tuple[str, int], Series] = {}
     for row, parts in _imported_rows(segments):
-        place, number, record = parts[1], int(parts[2]), wanted.get(parts[3], OTHER_RECORD)
+        place, number = parts["place"], int(parts["number"])
+        record = wanted.get(parts["record"], OTHER_RECORD)
         if not (series := found.get((place, number))):
             first_row: Record = {
                 name: row[name] for name in ("goal", "agent", "run", "source") if name in row
             }
-            series = found[place, number] = Series(place, number, first_row, parts[4])
+            series = found[place, number] = Series(place, number, first_row, parts["names"])
             # An earlier series from this place can now be met again only if it is timed.
             if earlier := found.get((place, number - 1)):
                 earlier.old_rows = [each for each in earlier.old_rows if clock_time(each) in times]
         series.records[record] += 1
-        series.last_record, series.job = record, parts[5]
+        series.last_record, series.job = record, parts["job"]
         series.tasks += task_hash(row)
         series.passes += row.get("passed") is True
         if len(series.times) < 2:
@@ -187,7 +194,7 @@ def read_series(segments: Sequence[Path], arrivals: Sequence[Arrival]) -> list[S
         # Release 0.1.0 read some tools' files as anyone's JSON, and kept their `uuid` as it was.
         if (trial_id := str(row.get("trial_id") or row.get("uuid"))) in trial_ids:
             series.trials.add((trial_id, str(row.get("passed"))))
-        is_old = parts[4] is None and record == OTHER_RECORD
+        is_old = parts["names"] is None and record == OTHER_RECORD
         if is_old and (clock_time(row) in times or file_name_of(row) in file_names):
             series.old_rows.append(row)
     return list(found.values())

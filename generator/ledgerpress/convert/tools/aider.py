@@ -30,23 +30,21 @@ def _records(reading: Reading) -> Records:
     tries = listed(dig(exercise, "tests_outcomes"))
     # An exercise that crashed has only its traceback. The benchmark counts it as not passed.
     named = exercise if dig(exercise, "model") else reading.peers.once(_a_sibling, reading.path.parent.parent)
-    yield (
-        "",
-        result(
-            tries[-1:] == [True],
-            goal=language or "aider",
-            task=dig(exercise, "testcase") or folders[-1],
-            why=joined(dig(exercise, "exception")),
-            original=exercise,
-            ts=times[-1] if times else None,
-            agent=with_setting(dig(named, "model"), dig(named, "edit_format")),
-            duration=number(dig(exercise, "duration")),
-            cost=number(dig(exercise, "cost")),
-            tokens=total([dig(exercise, "prompt_tokens"), dig(exercise, "completion_tokens")]),
-            lang=language,
-            other_attempts=failed_attempts(len(tries) - 1),
-        ),
+    record = result(
+        tries[-1:] == [True],
+        goal=language or "aider",
+        task=dig(exercise, "testcase") or folders[-1],
+        why=joined(dig(exercise, "exception")),
+        original=exercise,
+        ts=times[-1] if times else None,
+        agent=with_setting(dig(named, "model"), dig(named, "edit_format")),
+        duration=number(dig(exercise, "duration")),
+        cost=number(dig(exercise, "cost")),
+        tokens=total([dig(exercise, "prompt_tokens"), dig(exercise, "completion_tokens")]),
+        lang=language,
+        other_attempts=failed_attempts(len(tries) - 1),
     )
+    yield "", record
 
 
 def _a_sibling(exercises: Path) -> object:

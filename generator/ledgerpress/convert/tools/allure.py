@@ -22,6 +22,8 @@ from ledgerpress.errors import InputError
 
 _VERDICTS = {"passed": True, "failed": False, "broken": False, "skipped": None, "unknown": None}
 _ENDING = "-result.json"
+_SIDE_ENDINGS = ("-container", "-attachment", "-globals")
+_SIDE_NAMES = ("categories", "executor", "environment")
 
 
 def _recognises(reading: Reading) -> bool:
@@ -69,24 +71,19 @@ def _records(reading: Reading) -> Records:
         "" if name.endswith("]") else ", ".join(f"{key}={value}" for key, value in sorted(parameters.items()))
     )
     start, stop = number(test.get("start")), number(test.get("stop"))
-    yield (
-        "",
-        result(
-            _verdict(test),
-            goal=" > ".join(suites)
-            or labels.get("testClass")
-            or labels.get("feature")
-            or labels.get("package"),
-            task=with_setting(name, short_name(arguments)),
-            why=_why(test),
-            original=labels | test,
-            ts=start,
-            agent=agent,
-            duration=from_milliseconds(stop - start) if start and stop else None,
-            trial_id=test["uuid"],
-            other_attempts=[attempt for _, _, attempt in attempts[:-1]],
-        ),
+    record = result(
+        _verdict(test),
+        goal=" > ".join(suites) or labels.get("testClass") or labels.get("feature") or labels.get("package"),
+        task=with_setting(name, short_name(arguments)),
+        why=_why(test),
+        original=labels | test,
+        ts=start,
+        agent=agent,
+        duration=from_milliseconds(stop - start) if start and stop else None,
+        trial_id=test["uuid"],
+        other_attempts=[attempt for _, _, attempt in attempts[:-1]],
     )
+    yield "", record
 
 
 def _verdict(test: Record) -> bool | str | None:
@@ -103,11 +100,7 @@ def _folders(peers: Peers) -> set[Path]:
 
 
 def _is_side_file(path: Path, peers: Peers) -> bool:
-    is_allures = path.stem.endswith(("-container", "-attachment", "-globals")) or path.stem in (
-        "categories",
-        "executor",
-        "environment",
-    )
+    is_allures = path.stem.endswith(_SIDE_ENDINGS) or path.stem in _SIDE_NAMES
     folders = peers.once(_folders, peers)
     return (is_allures and path.parent in folders) or (
         path.parent.name == "history" and path.parent.parent in folders

@@ -6,6 +6,7 @@ from typing import Any
 
 from ledgerpress.convert.reading import Format, Reading
 from ledgerpress.convert.records import (
+    SUITE,
     Record,
     Records,
     dig,
@@ -29,27 +30,23 @@ def _rspec(reading: Reading) -> Records:
         status = str(example.get("status"))
         counted[{"passed": True, "failed": False}.get(status)] += 1
         fault = example.get("exception")
-        yield (
-            place,
-            result(
-                status,
-                goal=example.get("file_path"),
-                task=example.get("full_description") or example.get("id"),
-                why=joined(
-                    fault and f"{dig(fault, 'class')}: {dig(fault, 'message')}",
-                    example.get("pending_message"),
-                ),
-                original=example,
-                duration=number(example.get("run_time")),
+        record = result(
+            status,
+            goal=example.get("file_path"),
+            task=example.get("full_description") or example.get("id"),
+            why=joined(
+                fault and f"{dig(fault, 'class')}: {dig(fault, 'message')}",
+                example.get("pending_message"),
             ),
+            original=example,
+            duration=number(example.get("run_time")),
         )
+        yield place, record
     summary = report.outline["summary"]
     if summary.get("errors_outside_of_examples_count"):
         reading.note("errors outside the examples are one more failure, named (suite)", "")
-        yield (
-            "",
-            result(False, goal="rspec", task="(suite)", why=joined(*listed(report.outline.get("messages")))),
-        )
+        record = result(False, goal="rspec", task=SUITE, why=joined(*listed(report.outline.get("messages"))))
+        yield "", record
     reading.compare_totals(counted, tests=summary["example_count"], failed=summary.get("failure_count"))
 
 

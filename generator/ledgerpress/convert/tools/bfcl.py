@@ -45,18 +45,16 @@ def _records(reading: Reading) -> Records:
         name = str(entry.get("id"))
         error = dig(failures.get(name), "error")
         counted[name not in failures] += 1
-        yield (
-            f", {name}",
-            result(
-                name not in failures,
-                goal=name.partition(":")[0].rpartition("_")[0],
-                task=name,
-                why=joined(*listed(error)) or joined(dig(error, "error_message") or error),
-                agent=twin.relative_to(top).parts[0],
-                duration=total(_flat(entry.get("latency"))),
-                tokens=total(_flat([entry.get("input_token_count"), entry.get("output_token_count")])),
-            ),
+        record = result(
+            name not in failures,
+            goal=name.partition(":")[0].rpartition("_")[0],
+            task=name,
+            why=joined(*listed(error)) or joined(dig(error, "error_message") or error),
+            agent=twin.relative_to(top).parts[0],
+            duration=total(_flat(entry.get("latency"))),
+            tokens=total(_flat([entry.get("input_token_count"), entry.get("output_token_count")])),
         )
+        yield f", {name}", record
     if (counted[True], counted.total()) != (header["correct_count"], header["total_count"]):
         raise InputError(
             f"{reading.path} counts {header['correct_count']} of {header['total_count']} as correct, and "

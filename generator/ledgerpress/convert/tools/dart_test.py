@@ -60,18 +60,16 @@ def _rows(tests: dict[str, Record], suites: dict[str, Record]) -> Records:
             continue
         suite = suites.get(str(dig(start, "test", "suiteID")))
         began, ended = number(start.get("time")), number(done.get("time"))
-        yield (
-            test["place"],
-            result(
-                False if has_failed else None if not done or done.get("skipped") else True,
-                goal=names.get(str(dig(suite, "suite", "path"))),
-                task=_name(test),
-                why="\n".join(test["errors"]),
-                agent=dig(suite, "suite", "platform"),
-                duration=None if began is None or ended is None else from_milliseconds(ended - began),
-                other_attempts=test["attempts"],
-            ),
+        record = result(
+            False if has_failed else None if not done or done.get("skipped") else True,
+            goal=names.get(str(dig(suite, "suite", "path"))),
+            task=_name(test),
+            why="\n".join(test["errors"]),
+            agent=dig(suite, "suite", "platform"),
+            duration=None if began is None or ended is None else from_milliseconds(ended - began),
+            other_attempts=test["attempts"],
         )
+        yield test["place"], record
 
 
 FORMAT = Format(

@@ -43,25 +43,21 @@ def _records(reading: Reading) -> Records:
             passed = case["success"] if isinstance(case.get("success"), bool) else None
             metrics = objects_in(case.get("metricsData"))
             counted[passed] += 1
-            yield (
-                place,
-                result(
-                    passed,
-                    goal=run.get("datasetAlias") or run.get("testFile") or "deepeval",
-                    task=_task(case),
-                    why=""
-                    if passed
-                    else "\n".join(_fault(each) for each in metrics if not each.get("success")),
-                    original=run | case,
-                    ts=time and time[1],
-                    agent=dig(run, "hyperparameters", "model"),
-                    # The application's own time and cost come first, and those of grading it otherwise.
-                    duration=number(case.get("completionTime") or case.get("runDuration")),
-                    cost=number(case.get("tokenCost") or case.get("evaluationCost")),
-                    tokens=total([case.get("inputTokenCount"), case.get("outputTokenCount")]),
-                    scores={str(metric.get("name")): metric.get("score") for metric in metrics},
-                ),
+            record = result(
+                passed,
+                goal=run.get("datasetAlias") or run.get("testFile") or "deepeval",
+                task=_task(case),
+                why="" if passed else "\n".join(_fault(each) for each in metrics if not each.get("success")),
+                original=run | case,
+                ts=time and time[1],
+                agent=dig(run, "hyperparameters", "model"),
+                # The application's own time and cost come first, and those of grading it otherwise.
+                duration=number(case.get("completionTime") or case.get("runDuration")),
+                cost=number(case.get("tokenCost") or case.get("evaluationCost")),
+                tokens=total([case.get("inputTokenCount"), case.get("outputTokenCount")]),
+                scores={str(metric.get("name")): metric.get("score") for metric in metrics},
             )
+            yield place, record
     reading.compare_totals(counted, passed=run.get("testPassed"), failed=run.get("testFailed"))
 
 

@@ -37,8 +37,8 @@ def _trx(reading: Reading) -> Records:
         elif element.tag == "ResultSummary":
             outcome = element.get("outcome", "")
     if _VERDICTS.get(outcome) is False and not any(record["passed"] is False for _, _, record in found):
-        reading.note("a run that failed outside its tests is one more failure, named (suite)", "")
-        yield "", result(False, goal="dotnet test", task="(suite)", why=joined(*errors))
+        what = "a run that failed outside its tests"
+        yield reading.extra_failure(what, "", goal="dotnet test", why=joined(*errors))
     elif outcome in ("Aborted", "Timeout") or any("run was aborted" in error for error in errors):
         reading.warnings.append("the run was aborted, so some tests may be missing.")
     for line, test, record in found:
@@ -91,18 +91,12 @@ def _nunit(reading: Reading) -> Records:
             is_unexplained = failed_before.pop() == counted[False] + outside
             if is_unexplained and element.tag == "test-suite" and _VERDICTS.get(_outcome(element)) is False:
                 outside += 1
-                reading.note(
-                    "a suite that failed outside its tests is one more failure, named (suite)", f":{line}"
-                )
-                yield (
+                yield reading.extra_failure(
+                    "a suite that failed outside its tests",
                     f":{line}",
-                    result(
-                        False,
-                        goal=element.get("fullname") or element.get("name"),
-                        task="(suite)",
-                        why=fault,
-                        ts=_started(element, header),
-                    ),
+                    goal=element.get("fullname") or element.get("name"),
+                    why=fault,
+                    ts=_started(element, header),
                 )
         elif element.tag == "failure":
             fault = joined(element.findtext("message"), element.findtext("stack-trace"))
@@ -110,19 +104,17 @@ def _nunit(reading: Reading) -> Records:
             name, outcome = element.get("name", ""), _outcome(element)
             suite = next((each.get("name") for each in reversed(above) if each.tag == "test-suite"), None)
             counted[_VERDICTS.get(outcome, outcome)] += 1
-            yield (
-                f":{line}",
-                result(
-                    _VERDICTS.get(outcome, outcome),
-                    goal=element.get("fullname", "").removesuffix(name).rstrip(".") or suite,
-                    task=name,
-                    why=joined(
-                        *map(element.findtext, ("failure/message", "failure/stack-trace", "reason/message"))
-                    ),
-                    ts=_started(element, header),
-                    duration=number(element.get("duration") or element.get("time")),
+            record = result(
+                _VERDICTS.get(outcome, outcome),
+                goal=element.get("fullname", "").removesuffix(name).rstrip(".") or suite,
+                task=name,
+                why=joined(
+                    *map(element.findtext, ("failure/message", "failure/stack-trace", "reason/message"))
                 ),
+                ts=_started(element, header),
+                duration=number(element.get("duration") or element.get("time")),
             )
+            yield f":{line}", record
     tests = header.get("total") if reading.root_tag == "test-run" else None
     reading.compare_totals(counted, tests=tests, passed=header.get("passed"), failed=header.get("failed"))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from ledgerpress.convert.json_lines import read_json_lines
 from ledgerpress.convert.reading import Format, Kind, Reading
-from ledgerpress.convert.records import Record, Records, number, result
+from ledgerpress.convert.records import SUITE, Record, Records, number, result
 
 _VERDICTS = {"pass": True, "fail": False, "skip": None}
 _FRAMING = re.compile(r"\s*(=== [A-Z]+ |--- (PASS|FAIL|SKIP): |(FAIL|PASS)\s*$)")
@@ -39,7 +39,7 @@ class _Package:
                 f"A subtest failed: {each['task']}" for each in subtests if each["passed"] is False
             )
         record = result(
-            passed, goal=self.name, task=name or "(suite)", why=why, ts=test.started, duration=number(elapsed)
+            passed, goal=self.name, task=name or SUITE, why=why, ts=test.started, duration=number(elapsed)
         )
         self.ended.append((test.place, record))
 

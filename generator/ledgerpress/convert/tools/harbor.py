@@ -32,10 +32,7 @@ def _records(reading: Reading) -> Records:
     if document.has(*_TRIAL):
         yield "", _trial(document.whole(), reading)
         job = reading.path.resolve().parent.parent
-        remarks = reading.peers.once(_remarks_by_job)
-        if job not in remarks:
-            remarks[job] = _job_remarks(job, reading)
-        reading.warnings += remarks[job]
+        reading.warnings += reading.peers.kept((_job_remarks, job), lambda: _job_remarks(job, reading))
         return
     trials = 0
     for place, trial in document.records("trial_results"):
@@ -108,11 +105,6 @@ def _result_in(folder: Path, keys: tuple[str, ...]) -> Record | None:
             if (folder / name).is_file() and (document := Document(folder / name)).has(*keys):
                 return dict(document.outline)
     return None
-
-
-def _remarks_by_job() -> dict[Path, list[str]]:
-    """Returns an empty store, which all the trials of one command share."""
-    return {}
 
 
 def _job_remarks(job: Path, reading: Reading) -> list[str]:

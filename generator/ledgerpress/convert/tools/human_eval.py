@@ -71,22 +71,18 @@ def _evalplus(reading: Reading) -> Records:
             ]
             on_base[base in _PASSES] += 1
             has_plus |= plus is not None
-            yield (
-                f", {name}",
-                result(
-                    next(
-                        (each for each in (base, plus) if each not in _STATUSES),
-                        None if base is None else not faults,
-                    ),
-                    goal=_benchmark(name),
-                    task=name,
-                    why="\n".join(faults),
-                    original=sample,
-                    ts=report.get("date"),
-                    agent=model if model not in (name_of_file(reading.path), "samples") else None,
-                    base_passed=base in _PASSES,
-                ),
+            unknown = [status for status in (base, plus) if status not in _STATUSES]
+            record = result(
+                unknown[0] if unknown else None if base is None else not faults,
+                goal=_benchmark(name),
+                task=name,
+                why="\n".join(faults),
+                original=sample,
+                ts=report.get("date"),
+                agent=model if model not in (name_of_file(reading.path), "samples") else None,
+                base_passed=base in _PASSES,
             )
+            yield f", {name}", record
     if has_plus:
         reading.warnings.append(
             f"a sample must pass the base and the plus tests. On the base tests alone, {on_base[True]:,} of "

@@ -33,25 +33,21 @@ def _records(reading: Reading) -> Records:
             status = str(test.get("status"))
             passed = _VERDICTS.get(status, status)
             counted[passed] += 1
-            yield (
-                place,
-                result(
-                    passed,
-                    goal=goal,
-                    task=test.get("fullName") or test.get("title"),
-                    why="" if passed is True else joined(*listed(test.get("failureMessages"))),
-                    original=test,
-                    ts=test.get("startAt") or started,
-                    duration=from_milliseconds(test.get("duration")),
-                    other_attempts=_other_attempts(test),
-                ),
+            record = result(
+                passed,
+                goal=goal,
+                task=test.get("fullName") or test.get("title"),
+                why="" if passed is True else joined(*listed(test.get("failureMessages"))),
+                original=test,
+                ts=test.get("startAt") or started,
+                duration=from_milliseconds(test.get("duration")),
+                other_attempts=_other_attempts(test),
             )
+            yield place, record
         has_failed = file.get("status") == "failed" or file.get("testExecError") or file.get("failureMessage")
         if has_failed and not any(test.get("status") == "failed" for test in tests):
-            reading.note(
-                "a test file that failed outside its tests is one more failure, named (suite)", place
-            )
-            yield place, result(False, goal=goal, task="(suite)", why=message, ts=started)
+            what = "a test file that failed outside its tests"
+            yield reading.extra_failure(what, place, goal=goal, why=message, ts=started)
     header = report.outline
     reading.compare_totals(
         counted,

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 
 from ledgerpress.convert import limits
 from ledgerpress.convert.reading import Format, Kind, NoResults, Reading
-from ledgerpress.convert.records import Record, Records, joined, number, present, result
+from ledgerpress.convert.records import SUITE, Record, Records, joined, number, present, result
 from ledgerpress.convert.xml_file import events
 
 _SUITES = ("testsuites", "testsuite")
@@ -166,7 +166,7 @@ def _inherited(attribute: str, suites: Sequence[_Suite]) -> str | None:
 
 def _record(case: Element, suites: Sequence[_Suite]) -> Record:
     if case.tag in _FAULTS:
-        fault, case = case, Element("testcase", name="(suite)")
+        fault, case = case, Element("testcase", name=SUITE)
         case.append(fault)
     suite, started = _inherited("name", suites), _inherited("timestamp", suites)
     faults = [child for child in case if child.tag in _FAULTS]

@@ -64,20 +64,19 @@ def _records(reading: Reading) -> Records:
         scores = _scores(sample)
         passed = reading.verdict_of_score(scores.get(metric))
         counted[answer_filter][passed] += 1
-        yield (
-            place,
-            result(
-                passed,
-                goal=benchmark,
-                task=sample.get("doc_id"),
-                why="" if passed is True else _why(sample, metric),
-                original=sample,
-                ts=time,
-                agent=with_setting(model, len(filters) > 1 and answer_filter),
-                filter=(len(filters) > 1 and answer_filter) or None,
-                scores=scores,
-            ),
+        shown_filter = answer_filter if len(filters) > 1 else None
+        record = result(
+            passed,
+            goal=benchmark,
+            task=sample.get("doc_id"),
+            why="" if passed is True else _why(sample, metric),
+            original=sample,
+            ts=time,
+            agent=with_setting(model, shown_filter),
+            filter=shown_filter,
+            scores=scores,
         )
+        yield place, record
     for answer_filter, verdicts in counted.items():
         name = f"{metric},{answer_filter if len(filters) > 1 or ' ' not in answer_filter else 'none'}"
         reading.compare_score(name, dig(summary, "results", str(benchmark), name), verdicts)
@@ -133,7 +132,7 @@ def _summary(samples: Path, time: str | None) -> Any:
 
 def _is_side_file(path: Path, peers: Peers) -> bool:
     match = re.fullmatch(rf".*(_{_TIME})\.json", path.name)
-    return bool(match) and (path.parent, match and match[1]) in peers.once(_sampled_runs, peers)
+    return match is not None and (path.parent, match[1]) in peers.once(_sampled_runs, peers)
 
 
 def _sampled_runs(peers: Peers) -> set[tuple[Path, str]]:

@@ -24,19 +24,17 @@ def _records(reading: Reading) -> Records:
     for key, passed in _LISTS.items():
         for place, test in report.records(key):
             counted[passed] += 1
-            yield (
-                place,
-                result(
-                    passed,
-                    goal=names[str(test.get("file") or "")] or "mocha",
-                    task=test.get("fullTitle") or test.get("title"),
-                    why=joined(dig(test, "err", "message"), dig(test, "err", "stack")),
-                    original=test,
-                    ts=dig(report.outline, "stats", "start"),
-                    duration=from_milliseconds(test.get("duration")),
-                    other_attempts=failed_attempts(test.get("currentRetry")),
-                ),
+            record = result(
+                passed,
+                goal=names[str(test.get("file") or "")] or "mocha",
+                task=test.get("fullTitle") or test.get("title"),
+                why=joined(dig(test, "err", "message"), dig(test, "err", "stack")),
+                original=test,
+                ts=dig(report.outline, "stats", "start"),
+                duration=from_milliseconds(test.get("duration")),
+                other_attempts=failed_attempts(test.get("currentRetry")),
             )
+            yield place, record
     stats = report.outline["stats"]
     reading.compare_totals(counted, passed=dig(stats, "passes"), failed=dig(stats, "failures"))
 

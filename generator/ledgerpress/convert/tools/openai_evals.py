@@ -33,19 +33,17 @@ def _records(reading: Reading) -> Records:
         for score, why in sample["matches"] or [(sample.get("score"), joined(sample.get("error")))]:
             passed = reading.verdict_of_score(score)
             counted[str(passed) if isinstance(passed, list | dict) else passed] += 1
-            yield (
-                sample["place"],
-                result(
-                    passed,
-                    goal=spec.get("base_eval") or spec["eval_name"],
-                    task=name,
-                    why="" if passed is True else why,
-                    original=spec,
-                    ts=sample["ts"],
-                    agent=", ".join(map(str, listed(spec.get("completion_fns")))),
-                    tokens=total(sample.pop("tokens", ())),
-                ),
+            record = result(
+                passed,
+                goal=spec.get("base_eval") or spec["eval_name"],
+                task=name,
+                why="" if passed is True else why,
+                original=spec,
+                ts=sample["ts"],
+                agent=", ".join(map(str, listed(spec.get("completion_fns")))),
+                tokens=total(sample.pop("tokens", ())),
             )
+            yield sample["place"], record
     reading.compare_score("accuracy", accuracy, counted)
 
 

@@ -35,29 +35,27 @@ def _records(reading: Reading) -> Records:
             status = str(test.get("status"))
             *earlier, last = objects_in(test.get("results")) or [{}]
             counted[_VERDICTS.get(status, status)] += 1
-            yield (
-                place,
-                result(
-                    _VERDICTS.get(status, status),
-                    goal=file.get("title"),
-                    task=title,
-                    why=_why(last, test) if status == "unexpected" else "",
-                    original=test,
-                    ts=last.get("startTime") or dig(report.outline, "stats", "startTime"),
-                    agent=test.get("projectName"),
-                    duration=from_milliseconds(last.get("duration")),
-                    other_attempts=[{"passed": False} | present(why=_why(each, test)) for each in earlier],
-                ),
+            record = result(
+                _VERDICTS.get(status, status),
+                goal=file.get("title"),
+                task=title,
+                why=_why(last, test) if status == "unexpected" else "",
+                original=test,
+                ts=last.get("startTime") or dig(report.outline, "stats", "startTime"),
+                agent=test.get("projectName"),
+                duration=from_milliseconds(last.get("duration")),
+                other_attempts=[{"passed": False} | present(why=_why(each, test)) for each in earlier],
             )
+            yield place, record
     stats = {status: dig(report.outline, "stats", status) for status in _VERDICTS}
     passed = total([stats["expected"], stats["flaky"]])
     reading.compare_totals(counted, tests=total(stats.values()), passed=passed, failed=stats["unexpected"])
     errors = objects_in(report.outline.get("errors"))
     if errors and not counted[False]:
-        reading.note("a run that failed outside its tests is one more failure, named (suite)", "")
         why = joined(*(error.get("message") for error in errors))
         started = dig(report.outline, "stats", "startTime")
-        yield "", result(False, goal="playwright", task="(suite)", why=why, ts=started)
+        what = "a run that failed outside its tests"
+        yield reading.extra_failure(what, "", goal="playwright", why=why, ts=started)
     for error in errors[:3]:
         first_line = joined(error.get("message")).partition("\n")[0][:200]
         reading.warnings.append(

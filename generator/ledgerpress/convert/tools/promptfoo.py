@@ -52,31 +52,24 @@ def _records(reading: Reading) -> Records:
     counted: Counter[bool] = Counter()
     for place, case in _cases(reading):
         counted[case.get("success") is True] += 1
-        yield (
-            place,
-            result(
-                case.get("success"),
-                goal=names.goal(case),
-                task=names.task(case),
-                why=joined(case.get("error"), dig(case, "gradingResult", "reason")),
-                original=case,
-                ts=dig(summary, "timestamp"),
-                agent=names.agent(case),
-                duration=from_milliseconds(case.get("latencyMs")),
-                # A provider whose prices promptfoo does not know reports zero.
-                cost=number(case.get("cost")) or None,
-                tokens=number(
-                    dig(case, "response", "tokenUsage", "total") or dig(case, "tokenUsage", "total")
-                )
-                or None,
-                score=case.get("score"),
-            ),
+        record = result(
+            case.get("success"),
+            goal=names.goal(case),
+            task=names.task(case),
+            why=joined(case.get("error"), dig(case, "gradingResult", "reason")),
+            original=case,
+            ts=dig(summary, "timestamp"),
+            agent=names.agent(case),
+            duration=from_milliseconds(case.get("latencyMs")),
+            # A provider whose prices promptfoo does not know reports zero.
+            cost=number(case.get("cost")) or None,
+            tokens=number(dig(case, "response", "tokenUsage", "total") or dig(case, "tokenUsage", "total"))
+            or None,
+            score=case.get("score"),
         )
-    passed, failed = (
-        dig(summary, "stats", "successes"),
-        total(dig(summary, "stats", name) for name in ("failures", "errors")),
-    )
-    reading.compare_header("successes", passed, counted[True])
+        yield place, record
+    failed = total(dig(summary, "stats", name) for name in ("failures", "errors"))
+    reading.compare_header("successes", dig(summary, "stats", "successes"), counted[True])
     reading.compare_header("failures and errors", failed, counted[False])
 
 
@@ -94,9 +87,7 @@ class _Names:
         for _, case in cases:
             self._columns[_column(case)].add(number(case.get("promptIdx")) or 0)
             self._prompts[_prompt(case)].add(str(case.get("promptId")))
-            self._variables[_description(case)].add(
-                _variables(dig(case, "testCase", "vars") or case.get("vars"))
-            )
+            self._variables[_description(case)].add(_variables_of_test(case))
 
     def goal(self, case: Record) -> str | None:
         is_shared = len(self._prompts[_prompt(case)]) > 1
@@ -108,9 +99,7 @@ class _Names:
             return _variables(case.get("vars")) or case.get("testIdx")
         # A test whose variables are lists is expanded into one for each value, all under its description.
         is_expanded = len(self._variables[description]) > 1
-        return with_setting(
-            description, is_expanded and _variables(dig(case, "testCase", "vars") or case.get("vars"))
-        )
+        return with_setting(description, is_expanded and _variables_of_test(case))
 
     def agent(self, case: Record) -> str | None:
         name, columns = _provider_name(case.get("provider")), sorted(self._columns[_column(case)])
@@ -143,15 +132,16 @@ def _provider_name(provider: Any) -> str:
 
 
 def _prompt(case: Record) -> str:
-    return short_name(
-        str(
-            dig(case, "prompt", "label") or dig(case, "prompt", "display") or dig(case, "prompt", "raw") or ""
-        )
-    )
+    names = (dig(case, "prompt", key) for key in ("label", "display", "raw"))
+    return short_name(str(next(filter(None, names), "")))
 
 
 def _description(case: Record) -> str:
     return str(dig(case, "testCase", "description") or case.get("description") or "")
+
+
+def _variables_of_test(case: Record) -> str:
+    return _variables(dig(case, "testCase", "vars") or case.get("vars"))
 
 
 def _variables(variables: Any) -> str:

@@ -28,29 +28,23 @@ def _records(reading: Reading) -> Records:
     for place, test in report.records("tests"):
         outcome, name = str(test.get("outcome")), str(test.get("nodeid"))
         outcomes[outcome] += 1
-        yield (
-            place,
-            result(
-                _VERDICTS[outcome] if outcome in _VERDICTS else _verdict_of_stages(test),
-                goal=name.partition("::")[0],
-                task=name,
-                why=joined(
-                    *(
-                        dig(test, stage, "longrepr") or dig(test, stage, "crash", "message")
-                        for stage in _STAGES
-                    )
-                ),
-                original=test,
-                ts=created,
-                duration=total(dig(test, stage, "duration") for stage in _STAGES),
-                other_attempts=failed_attempts(int(outcome == "rerun")),
+        record = result(
+            _VERDICTS[outcome] if outcome in _VERDICTS else _verdict_of_stages(test),
+            goal=name.partition("::")[0],
+            task=name,
+            why=joined(
+                *(dig(test, stage, "longrepr") or dig(test, stage, "crash", "message") for stage in _STAGES)
             ),
+            original=test,
+            ts=created,
+            duration=total(dig(test, stage, "duration") for stage in _STAGES),
+            other_attempts=failed_attempts(int(outcome == "rerun")),
         )
+        yield place, record
     for place, collector in report.records("collectors"):
         if collector.get("outcome") == "failed":
-            reading.note("a file that could not be collected is one more failure, named (suite)", place)
-            why = joined(collector.get("longrepr"))
-            yield place, result(False, goal=collector.get("nodeid"), task="(suite)", why=why, ts=created)
+            what, why = "a file that could not be collected", joined(collector.get("longrepr"))
+            yield reading.extra_failure(what, place, goal=collector.get("nodeid"), why=why, ts=created)
     reading.compare_header("tests", dig(summary, "total"), outcomes.total())
     for outcome in ("passed", "failed"):
         reading.compare_header(f"{outcome} tests", dig(summary, outcome), outcomes[outcome])

@@ -8,6 +8,7 @@ from ledgerpress.convert.records import Records, dig
 from ledgerpress.errors import InputError
 
 _PROMPTFOO_TABLE = re.compile(r'\A(?=.*\bGrader Reason\b)|[,;\t]"?\[(?:PASS|FAIL|ERROR)\] ')
+_HELM_PREDICTION = {"instance_id", "train_trial_index", "predicted_text", "stats"}
 _HELM_VERDICT = re.compile("match|acc|correct|pass|equiv")
 
 
@@ -28,13 +29,7 @@ def _refused(
 
 def _is_helm_prediction(reading: Reading) -> bool:
     """With a verdict named, these are read as anyone's JSON."""
-    is_helm = reading.document.first().keys() >= {
-        "instance_id",
-        "train_trial_index",
-        "predicted_text",
-        "stats",
-    }
-    return is_helm and "passed" not in reading.mapping.fields
+    return reading.document.first().keys() >= _HELM_PREDICTION and "passed" not in reading.mapping.fields
 
 
 def _ask_for_helm_metric(reading: Reading) -> Records:

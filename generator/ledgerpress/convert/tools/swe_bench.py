@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ledgerpress.convert.reading import Format, Kind, NoResults, Peers, Reading
-from ledgerpress.convert.records import Record, Records, dig, joined, name_of_file, result
+from ledgerpress.convert.records import Record, Records, dig, joined, listed, name_of_file, result
 from ledgerpress.convert.text import text_lines
 
 _LOG = "run_instance.log"
@@ -56,10 +56,10 @@ def _instances(reading: Reading) -> Records:
     )
     if reading.path.name == _LOG:
         instance = folders[-1]
-        yield (
-            "",
-            result(False, goal=_repository(instance), task=instance, why=_fault_in_log(reading), agent=model),
+        record = result(
+            False, goal=_repository(instance), task=instance, why=_fault_in_log(reading), agent=model
         )
+        yield "", record
         return
     for instance, report in reading.document.whole().items():
         why = "" if report["resolved"] is True else "\n".join(_faults(report))
@@ -111,7 +111,7 @@ def _faults(report: Record) -> Iterator[str]:
 
 
 def _names(value: Any) -> list[str]:
-    return [str(name) for name in value] if isinstance(value, list) else []
+    return list(map(str, listed(value)))
 
 
 def _summary(reading: Reading) -> Records:

@@ -39,8 +39,10 @@ def _records(reading: Reading) -> Records:
         line = _plain(raw).rstrip()
         if block_end:
             # A YAML block may quote anything, lines of TAP included.
-            points[-1].details += [line] * (line != block_end)
-            block_end = None if line == block_end else block_end
+            if line == block_end:
+                block_end = None
+            else:
+                points[-1].details.append(line)
         elif points and line.lstrip() == "---" and number == points[-1].line + 1:
             block_end = line.replace("-", ".")
         elif match := _POINT.fullmatch(line):
@@ -64,8 +66,8 @@ def _records(reading: Reading) -> Records:
         counted[record["passed"]] += 1
         yield place, record
     if stop or planned > len(points):
-        reading.note("a run that stops short of its plan is one more failure, named (suite)", "")
-        yield "", result(False, goal=file, task="(suite)", why=stop or "The run stopped short of its plan.")
+        why = stop or "The run stopped short of its plan."
+        yield reading.extra_failure("a run that stops short of its plan", "", goal=file, why=why)
     if planned:
         reading.compare_header("planned tests", planned, len(points))
     reading.compare_totals(counted, passed=stated.get("pass"), failed=stated.get("fail"))
@@ -91,16 +93,14 @@ def _rows(points: list[_Point], parents: tuple[str, ...], file: str) -> Records:
         if not point.children and point.is_ok and "\ntype: 'suite'" in details:
             continue
         is_untested = directive and (directive[1].lower() == "skip" or not point.is_ok)
-        yield (
-            f":{point.line}",
-            result(
-                None if is_untested else point.is_ok,
-                goal=" > ".join(parents) or file,
-                task=title or f"line {point.line}",
-                why=directive[2] if directive else "" if point.is_ok else _DURATION.sub("", details).strip(),
-                duration=from_milliseconds(duration and duration[1]),
-            ),
+        record = result(
+            None if is_untested else point.is_ok,
+            goal=" > ".join(parents) or file,
+            task=title or f"line {point.line}",
+            why=directive[2] if directive else "" if point.is_ok else _DURATION.sub("", details).strip(),
+            duration=from_milliseconds(duration and duration[1]),
         )
+        yield f":{point.line}", record
 
 
 FORMAT = Format(

@@ -48,25 +48,23 @@ def _records(reading: Reading) -> Records:
         usage = [
             each.get("usage") for each in objects_in(trial.get("messages")) if each.get("role") == "assistant"
         ]
-        yield (
-            place,
-            result(
-                passed,
-                goal=dig(info, "environment_info", "domain_name"),
-                task=trial.get("task_id"),
-                why="" if passed is True else "\n".join(_faults(trial)),
-                original=info | trial,
-                ts=trial.get("start_time") or trial.get("timestamp") or results.outline.get("timestamp"),
-                agent=agent,
-                duration=number(trial.get("duration")),
-                cost=number(trial.get("agent_cost")),
-                tokens=total(
-                    dig(each, name) for each in usage for name in ("prompt_tokens", "completion_tokens")
-                ),
-                trial=trial.get("trial"),
-                reward=reward,
+        record = result(
+            passed,
+            goal=dig(info, "environment_info", "domain_name"),
+            task=trial.get("task_id"),
+            why="" if passed is True else "\n".join(_faults(trial)),
+            original=info | trial,
+            ts=trial.get("start_time") or trial.get("timestamp") or results.outline.get("timestamp"),
+            agent=agent,
+            duration=number(trial.get("duration")),
+            cost=number(trial.get("agent_cost")),
+            tokens=total(
+                dig(each, name) for each in usage for name in ("prompt_tokens", "completion_tokens")
             ),
+            trial=trial.get("trial"),
+            reward=reward,
         )
+        yield place, record
     if isinstance(info.get("num_trials"), int) and (tasks := sum(1 for _ in results.items("tasks"))):
         reading.compare_header("planned simulations", tasks * info["num_trials"], count)
 

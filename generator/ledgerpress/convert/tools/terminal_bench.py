@@ -64,7 +64,7 @@ def _trial(trial: Record, agent: str | None) -> Record:
         trial.get("is_resolved"),
         goal=trial.get("task_id"),
         task=trial.get("task_id"),
-        why="\n".join([str(mode).replace("_", " ")] * bool(mode) + failed),
+        why="\n".join([str(mode).replace("_", " "), *failed] if mode else failed),
         ts=trial.get("trial_started_at"),
         agent=agent,
         original=trial,
