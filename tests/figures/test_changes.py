@@ -3,8 +3,11 @@
 import json
 import random
 
+import numpy as np
 import pytest
 
+from ledgerpress.figures.changes.search import steps_in
+from ledgerpress.figures.timeline import Results
 from manual import assert_reported
 from support import figures_of, row, run
 
@@ -112,6 +115,21 @@ def test_a_fall_is_still_told_after_an_outage_and_a_smaller_fall(tmp_path):
     report = " ".join(run("report", "ledger.jsonl", cwd=tmp_path).out.split())
     assert "fell from 100.0% to 60.0%" in report
     assert "That lasted 2 runs, and came with the failure 'APIConnectionError: Connection error.'" in report
+
+
+def test_one_bad_last_day_is_told_where_now_is_a_whole_week(tmp_path):
+    lines = [line | {"run": None} for line in history(lambda n, a, t: n < 9 and t < 15, 10)]
+    figures = figures_of(tmp_path, lines)
+    assert (figures["current"]["passed"], figures["changes"], figures["latest_run"]["lost"]) == (90, [], 15)
+    report = " ".join(run("report", "ledger.jsonl", cwd=tmp_path).out.split())
+    assert "On the latest day, the pass rate fell from 75.0% to 0.0% on the same tasks." in report
+
+
+def test_six_runs_that_vary_as_wholes_seldom_show_a_change():
+    # The search is called directly, since it takes a thousand histories to tell 3% from 7%.
+    draw, (moments, cells) = np.random.default_rng(0), np.divmod(np.arange(6 * 50, dtype=np.int32), 50)
+    histories = (draw.random(6 * 50) < draw.normal(0.7, 0.08, 6)[moments] for _ in range(1000))
+    assert sum(bool(steps_in(Results(moments, cells, passes * 1.0), 1, 6)) for passes in histories) <= 50
 
 
 def broken_goal():

@@ -82,7 +82,8 @@ def _change(change: Change) -> str:
 
 def _latest_run(latest: LatestRun) -> str:
     before, after = (percent(side["pass_rate_by_cell"]) for side in (latest["before"], latest["after"]))
-    return f"In the latest run, the pass rate fell from {before} to {after} on the same tasks."
+    when = "In the latest run" if latest["unit"] == "run" else "On the latest day"
+    return f"{when}, the pass rate fell from {before} to {after} on the same tasks."
 
 
 def commits_that_broke(figures: FiguresDocument) -> list[str]:

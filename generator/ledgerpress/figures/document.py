@@ -128,7 +128,7 @@ def all_figures(scan: Scan, run_order: RunOrder = "time") -> FiguresDocument:
         "current": current_figures(rows, current, splits, suspects, findings.found["stopped-passing"].agents),
         "stale": stale_figures(current),
         "left_out": left_out_figures(left_out_rows(rows, current, previous, scan.rules.current)),
-        "latest_run": latest_run_figures(rows, current, previous),
+        "latest_run": latest_run_figures(rows, current, previous, timeline),
         "finding_kinds": findings.kinds,
         "findings": findings.listed,
         "failures": failures,

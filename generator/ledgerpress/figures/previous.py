@@ -11,6 +11,7 @@ from ledgerpress.figures.fix_first import commonest_failure
 from ledgerpress.figures.standing import cell_count, is_crash, stale_before, with_cells
 from ledgerpress.figures.study.cells import cell_keys
 from ledgerpress.figures.study.paired import Paired
+from ledgerpress.figures.timeline import Timeline
 from ledgerpress.model.figures import MOST_NAMED, counted_figures, tally_figures
 from ledgerpress.model.published.current import LatestRun, LeftOutTasks
 from ledgerpress.model.rules import CurrentRule
@@ -90,19 +91,29 @@ def left_out_figures(gone: Rows) -> LeftOutTasks:
     }
 
 
-def latest_run_figures(rows: Rows, current: Current, previous: Rows) -> LatestRun | None:
-    if not rows["run"].any():
-        return None
+def _last_two_runs(rows: Rows, current: Current, previous: Rows) -> tuple[Rows, Rows]:
     if current.window["runs"] != 1:
         current = current_rows(rows, CurrentRule())
         previous = previous_rows(rows, current, CurrentRule())
-    before, after = (side.where(side["run"] > 0) for side in (previous, current.rows))
+    return previous.where(previous["run"] > 0), current.rows.where(current.rows["run"] > 0)
+
+
+def latest_run_figures(rows: Rows, current: Current, previous: Rows, timeline: Timeline) -> LatestRun | None:
+    """Without runs it compares the last two days, since a week's rate would hide one bad night."""
+    has_runs = bool(rows["run"].any())
+    if has_runs:
+        before, after = _last_two_runs(rows, current, previous)
+    elif timeline.unit == "day":
+        before, after = (timeline.rows.where(timeline.moments == len(timeline) - back) for back in (2, 1))
+    else:
+        return None
     if not len(before):
         return None
     paired = Paired(before, after)
     failed = paired.rows_of(after, paired.lost).failed()
     return {
         **paired.figures(),
+        "unit": "run" if has_runs else "day",
         "lost_goals": list(map(rows.names.goal.key, failed.commonest("goal", _GOALS_NAMED))),
         "commonest_failure": commonest_failure(failed) if len(failed) else None,
         "lost_failures": len(failed),

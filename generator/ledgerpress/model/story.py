@@ -72,7 +72,7 @@ def _fall_in_latest_run(figures: FiguresDocument) -> list[Thing]:
     was_green = (latest["before"]["pass_rate"] or 0) >= _GREEN and not latest["gained"]
     # The regressions say the same and more. Where every run is current, runs are trials, which may differ.
     is_quiet = figures["regressions"]["count"] or figures["current"]["is_every_row"]
-    is_news = latest["verdict"] == "fell" or (was_green and not is_quiet)
+    is_news = latest["verdict"] == "fell" or (was_green and not is_quiet and latest["unit"] == "run")
     return [Thing("latest-run")] if is_news else []
 
 

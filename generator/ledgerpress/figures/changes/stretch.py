@@ -152,8 +152,10 @@ class Stretch:
         side_and_cell = self._cell + self._cells * (self._place >= cut)
         counted = is_shared[self._cell]
         residual = (self.deviations - means[side_and_cell]) * counted
-        together = self._by_place(residual) ** 2 - self._by_place(residual**2)
-        pooled = max(0, float(together.sum())) / max(1, len(self) - 2)
+        alone = self._by_place(residual**2)
+        together, freedom = self._by_place(residual) ** 2 - alone, max(1, len(self) - 2)
+        # A few moments may agree by luck, so they are taken to vary by about one moment's noise more.
+        pooled = (max(0, float(together.sum())) + float(alone.sum()) / freedom) / freedom
         share_after = float(counted[split:].sum() / counted.sum())
         return sum(
             weight**2 * len(side) * max(pooled, float(side.sum()) / max(1, len(side) - 1))

@@ -85,6 +85,7 @@ class LeftOutTasks(AgentLeftOut):
 class LatestRun(PairedTest):
     """Each agent's latest run against its run before that, on the cells that both tested."""
 
+    unit: Annotated[Literal["run", "day"], "A ledger with no runs has its last two days compared instead."]
     lost_goals: Annotated[list[str], "Up to four of the goals that lost a cell, the most failures first."]
     commonest_failure: Annotated[CommonestFailure | None, "Among the latest rows of the lost cells."]
     lost_failures: Annotated[Count, "The failures among those rows."]

@@ -116,7 +116,7 @@ class FiguresDocument(GoalFigures, AgentFigures, RunFigures, MeasuresAndSlices):
     current: Annotated[CurrentFigures, Since("0.2.0")]
     stale: Annotated[Stale, Since("0.2.0")]
     left_out: Annotated[LeftOutTasks, Since("0.2.0")]
-    latest_run: Annotated[LatestRun | None, "Null unless an agent has two runs.", Since("0.2.0")]
+    latest_run: Annotated[LatestRun | None, "Null without two runs or days to compare.", Since("0.2.0")]
     finding_kinds: dict[str, FindingSummary]
     findings: Annotated[
         dict[str, dict[str, Finding]],
