@@ -53,9 +53,7 @@ _KINDS = (
         rank=20,
         rows={"suspects": "only"},
         doubts_passes=True,
-        thresholds={
-            "never_fails_rows": Threshold(20, "tested rows from which a goal that always passes is a suspect")
-        },
+        thresholds={"never_fails_rows": Threshold(20, "the fewest tested rows that can raise `never-fails`")},
     ),
     FindingKind(
         "passed-with-error",
@@ -70,16 +68,20 @@ _KINDS = (
         rank=30,
         rows={},
         thresholds={
-            "never_passes_rows": Threshold(20, "tested rows from which a goal that always fails is a finding")
+            "never_passes_rows": Threshold(20, "the fewest tested rows that can raise `never-passes`")
         },
     ),
     FindingKind(
         "dominates",
         rank=70,
         thresholds={
-            "dominates_share": Threshold(0.05, "a task dominates with this share of the rows,", Unit.RATE),
-            "dominates_rows": Threshold(20, "and this many rows,"),
-            "dominates_times_median": Threshold(10, "and this many times the median task's", Unit.NUMBER),
+            "dominates_share": Threshold(
+                0.05, "the share of all rows that a task needs to dominate", Unit.RATE
+            ),
+            "dominates_rows": Threshold(20, "the number of rows that a task needs to dominate"),
+            "dominates_times_median": Threshold(
+                10, "how many times the median task's rows it needs", Unit.NUMBER
+            ),
         },
     ),
     FindingKind("stopped-passing", rank=5, subject="agent or goal", gravity="alarm"),
@@ -90,9 +92,11 @@ _KINDS = (
         rank=100,
         rows={"flaky": "yes"},
         thresholds={
-            "flaky_changes": Threshold(3, "a task and agent are flaky with this many changes of verdict"),
-            "flaky_rows": Threshold(20, "in this many latest results,"),
-            "flaky_share": Threshold(0.25, "if this share of them differ from the one before", Unit.RATE),
+            "flaky_changes": Threshold(3, "the changes of verdict that a cell needs to be flaky"),
+            "flaky_rows": Threshold(20, "how many of a cell's latest results are examined for that"),
+            "flaky_share": Threshold(
+                0.25, "the share of those that must differ from the one before", Unit.RATE
+            ),
         },
     ),
     FindingKind("unreadable-lines", rank=50, subject="ledger", rows={"verdict": "unreadable"}),

@@ -39,9 +39,9 @@ class CauseRule:
 
 THRESHOLDS = FINDING_THRESHOLDS | {
     "recent_rows": Threshold(
-        None, "tested rows that are recent, for what to fix first; else the last quarter"
+        None, "how many tested rows are [recent](failures.md#what-to-fix-first); by default, the last quarter"
     ),
-    "pages": Threshold(300, "goals, and agents, that get pages of their own"),
+    "pages": Threshold(300, "how many goals, and how many agents, get their own pages"),
 }
 
 
@@ -188,10 +188,10 @@ class Rules:
         read_measures, "other [measures](measures.md#settings), or where the usual ones are", {}
     )
     currency: str | None = setting(
-        read_currency, "the currency of costs; else that of a name such as `cost_eur`, or USD", None
+        read_currency, "the currency of costs; by default, that of a name such as `cost_eur`, or USD", None
     )
     slices: Mapping[str, str] | None = setting(
-        Table.named_paths, "the fields that are [slices](measures.md#slices); else they are found", None
+        Table.named_paths, "the fields that are [slices](measures.md#slices), if not those found", None
     )
 
 
