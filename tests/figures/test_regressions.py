@@ -93,7 +93,9 @@ def test_noise_is_seldom_blamed_on_a_commit(tmp_path, tasks, commits):
     assert_reported(tasks, commits, f"{blamed} of {20 * tasks:,}")
 
 
-def test_the_nightly_example_blames_no_commit():
+def test_the_nightly_example_blames_no_commit_for_noise_and_places_its_real_break():
+    said = " ".join(run("report", cwd=REPO / "examples" / "nightly").out.split())
+    assert "The change came between commits 'fd002ca' and '5bf2820'." in said
     figures = json.loads(run("report", "--json", cwd=REPO / "examples" / "nightly").out)
     assert (figures["regressions"]["count"], bool(figures["changes"])) == (0, True)
 
