@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from ledgerpress.leaks.views import Edit
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.notes.checking import Checked, Fault, Remark
 from ledgerpress.notes.markdown_source import in_prose
+from ledgerpress.system.text import line_at
 
 _START, _END = "<!-- ledgerpress:leaderboard -->", "<!-- /ledgerpress:leaderboard -->"
 _MARKER = re.compile(r"<!--\s*(?P<end>/?)\s*ledgerpress:\s*leaderboard\s*-->", re.IGNORECASE)
@@ -33,7 +35,7 @@ def check_leaderboards(path: Path, text: str, figures: FiguresDocument, checked:
     """Adds a fault to `checked` for each block that is stale or half marked. Returns how many blocks hold."""
     held = 0
     for start, end in _blocks(text):
-        line = 1 + text.count("\n", 0, start.start())
+        line = line_at(text, start.start())
         if end is None:
             message = f"A leaderboard stands between {_START} and {_END}. Add the one that is missing."
             checked.faults.append(Fault(Remark(path, line, message)))
@@ -47,7 +49,7 @@ def check_leaderboards(path: Path, text: str, figures: FiguresDocument, checked:
             continue
         block = f"\n\n{block}\n\n".replace("\n", "\r\n" if "\r\n" in text else "\n")
         # A claim within the block goes with it.
-        checked.faults[:] = [fault for fault in checked.faults if not (fault.fix and fault.fix[0] in span)]
-        fix = (span.start, span.stop, block)
+        checked.faults[:] = [fault for fault in checked.faults if not (fault.fix and fault.fix.start in span)]
+        fix = Edit(span.start, span.stop, block)
         checked.faults.append(Fault(Remark(path, line, _STALE), fix, "rewrote the leaderboard"))
     return held

@@ -46,7 +46,7 @@ def fix_claims(prose: ProseFile) -> Iterator[str]:
     edits = []
     for fault in prose.checked.faults:
         if fault.fix:
-            start, end, text = fault.fix[0] + offset, fault.fix[1] + offset, fault.fix[2]
+            start, end, text = fault.fix.start + offset, fault.fix.end + offset, fault.fix.text
             edits.append((start, end, text))
             change = f"changed '{file.text[start:end]}' to '{text}'"
             yield one_line(f"{file.path}:{fault.remark.line}: {fault.fix_summary or change}.")

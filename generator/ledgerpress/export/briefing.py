@@ -45,8 +45,10 @@ def lenient_sentence(finding: Finding) -> str:
             rate = f"{count(usual['passed'])} of {count(usual['tested'])} {label}"
             rate += f" ({percent(usual['pass_rate'])})"
             parts.append(rate + (f" and {count(usual['untested'])} untested" if usual["untested"] else ""))
-    parts += ["a fall in the pass rate"] * ("falls" in finding["flatters"])
-    parts += [f"more findings: {', '.join(finding['hidden_findings'])}"] * bool(finding["hidden_findings"])
+    if "falls" in finding["flatters"]:
+        parts.append("a fall in the pass rate")
+    if finding["hidden_findings"]:
+        parts.append(f"more findings: {', '.join(finding['hidden_findings'])}")
     return f"The settings are lenient. The default rules give {'; '.join(parts)}."
 
 

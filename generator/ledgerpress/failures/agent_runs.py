@@ -132,15 +132,7 @@ AGENT_RUN_RULES = (
         r"|docker (?:image|container))"
         r"|sandbox (?:set-?up|creation|start-?up) (?:failed|timed out)|^(?:set-?up|setup script) failed)",
         clues=(
-            "timeouterror",
-            "docker",
-            "image",
-            "daytona",
-            "sandbox",
-            "oci ",
-            "daemon",
-            "install",
-            "set",
+            *("timeouterror", "docker", "image", "daytona", "sandbox", "oci ", "daemon", "install", "set"),
             "harness",
         ),
     ),

@@ -19,7 +19,7 @@ _BAD_JSON = (
 )
 
 # An assertion may quote any other error, so the rules for assertions come before all that excuse the task.
-_GENERAL_RULES = (
+_FIRM_RULES = (
     BuiltInRule(
         "no-output",
         "no output",
@@ -146,8 +146,8 @@ _GENERAL_RULES = (
         r"^(?!KeyboardInterrupt|SystemExit)",
         frozenset({Origin.RAISED_IN_CHECK}),
     ),
-    *SYMPTOM_RULES,
 )
+_GENERAL_RULES = (*_FIRM_RULES, *SYMPTOM_RULES)
 
 _GENERATED_IMPORT = BuiltInRule(
     "generated-import",
@@ -167,9 +167,9 @@ _FROM_A_PROVIDER = re.compile(FROM_A_PROVIDER, re.ASCII)
 
 def built_in_rules(*, generated_code: bool) -> tuple[BuiltInRule, ...]:
     """Returns every built-in rule, with the blame that it gives."""
-    firm = _GENERAL_RULES[: -len(SYMPTOM_RULES)]
-    symptoms = (_for_generated_code(rule) if generated_code else rule for rule in SYMPTOM_RULES)
-    return (*firm, *[_GENERATED_IMPORT] * generated_code, *AGENT_RUN_RULES, *symptoms)
+    if not generated_code:
+        return (*_FIRM_RULES, *AGENT_RUN_RULES, *SYMPTOM_RULES)
+    return (*_FIRM_RULES, _GENERATED_IMPORT, *AGENT_RUN_RULES, *map(_for_generated_code, SYMPTOM_RULES))
 
 
 def _for_generated_code(rule: BuiltInRule) -> BuiltInRule:

@@ -48,6 +48,7 @@ def split_output(text: str) -> tuple[str, str]:
     if "\0" in text:
         text = text.replace("\0", "")
     text = text.strip()
+    # Only a text that does not open with a visible ASCII character needs the pattern.
     if not "!" <= text < "\x7f":
         text = _LEADING_CONTROLS.sub("", text, count=1)
     if len(text) > 2 * WINDOW:

@@ -82,7 +82,8 @@ class OwnRules:
         for rule in self.rules:
             if rule is by_signature:
                 return found._replace(cause=rule.cause, blame=rule.blame, rule=rule.id)
-            if rule.lower_text in lower if rule.lower_text and lower else rule.pattern.search(output):
+            is_plain_search = rule.lower_text and lower
+            if (rule.lower_text in lower) if is_plain_search else rule.pattern.search(output):
                 # Other rows with this signature may not match, and one id must have one cause.
                 split_id = make_id(found.signature_id, rule.source)
                 return found._replace(signature_id=split_id, cause=rule.cause, blame=rule.blame, rule=rule.id)

@@ -198,7 +198,7 @@ def _warn_of_kept_text(
         is_frozen = record.figures_sha256 and timeline.store.has_figures(record)
         if is_frozen and may_hold_removed_secret(record, timeline, evidence.figures):
             listener.warn(
-                f"{timeline.store.record_path(record.id).with_suffix('.figures.json')} still quotes text "
+                f"{timeline.store.figures_path(record.id)} still quotes text "
                 "that has left the ledger, so the site will show only that snapshot's counts. If the text "
                 "is a secret, delete that file."
             )

@@ -20,7 +20,7 @@ from ledgerpress.ledger.segments import (
 from ledgerpress.model.rules import FieldMapping, Rules
 from ledgerpress.settings.load import SETTINGS_FILES, past_settings
 from ledgerpress.settings.values import Settings
-from ledgerpress.system.git import GitError, NoGitError, files_in, git_answer, run_git
+from ledgerpress.system.git import GitError, NoGitError, are_unchanged, files_in, git_answer, run_git
 
 _CHANGE = re.compile(rb"\n?:[0-7]+ ([0-7]+) [0-9a-f]+ ([0-9a-f]+) [A-Z]")
 _AMENDMENTS = "content/amendments/[0-9]*.json"
@@ -111,8 +111,7 @@ class Repository:
     def commit_of(self, segments: Sequence[Path]) -> str | None:
         """Returns the last commit that changed these files, or None if they have uncommitted changes."""
         paths = [f":(literal){path.resolve()}" for path in segments]
-        status = ("status", "--porcelain", "--ignored", "--untracked-files=all", "--", *paths)
-        if git_answer(self.folder, *status) != "":
+        if not are_unchanged(self.folder, paths):
             return None
         return git_answer(self.folder, "rev-list", "-1", "--first-parent", "HEAD", "--", *paths) or None
 

@@ -122,9 +122,7 @@ class Store:
 
     def clear_leftovers(self) -> None:
         """Removes the files that a killed writer left unfinished. The caller holds the project's lock."""
-        for partial in [
-            path for each in (self._snapshots, self._amendments) for path in each.glob(".*.partial")
-        ]:
+        for partial in [*self._snapshots.glob(".*.partial"), *self._amendments.glob(".*.partial")]:
             name = partial.name[1:].removesuffix(".json.partial")
             with suppress(OSError):
                 if not self.record_path(name).exists():

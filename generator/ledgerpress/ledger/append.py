@@ -1,9 +1,11 @@
 """Appending to a ledger: locked, whole and synced."""
 
 import codecs
+import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from io import FileIO
 from pathlib import Path
@@ -68,6 +70,15 @@ class Appender:
             if self._file.seek(0, os.SEEK_END) == start + self._written:
                 self._file.truncate(start)
                 os.fsync(self._file.fileno())
+
+
+def row_line(row: Mapping[str, object]) -> bytes:
+    """Returns a row's line, without its LF. A lone surrogate becomes its own JSON escape."""
+    return json.dumps(row, ensure_ascii=False).encode(errors="backslashreplace")
+
+
+def time_now() -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
 
 
 def _blocks(lines: Iterable[bytes]) -> Iterator[bytes]:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from ledgerpress.errors import InputError
 from ledgerpress.history.documents import History
+from ledgerpress.leaks.views import Edit
 from ledgerpress.model.claims import claim_holds, plain_text, restated, stated
 from ledgerpress.model.published.files import shape_of_file
 from ledgerpress.model.units import Quantity, Unit
@@ -47,7 +48,7 @@ class Claim(NamedTuple):
 
 class Fault(NamedTuple):
     remark: Remark
-    fix: tuple[int, int, str] | None = None
+    fix: Edit | None = None
     """The edit that brings a claim on today's figures up to date."""
     fix_summary: str | None = None
     """What to say of an edit that is too long to quote."""
@@ -147,10 +148,7 @@ class Checker:
         message = f"'{text}' is wrong: {address.pointer} {where} is {_truth(text, unit, value)}"
         new_text = None if document.snapshot else restated(link.text, unit, value)
         # A reference link with no label of its own is found by its text, which therefore cannot change.
-        is_own_label = self._source[link.text_start + len(link.text) : link.end] in ("]", "][]")
-        fix = (
-            None
-            if is_own_label or not new_text
-            else (link.text_start, link.text_start + len(link.text), new_text)
-        )
+        text_end = link.text_start + len(link.text)
+        is_own_label = self._source[text_end : link.end] in ("]", "][]")
+        fix = Edit(link.text_start, text_end, new_text) if new_text and not is_own_label else None
         self._result.faults.append(Fault(self._remark(link.start, message), fix))

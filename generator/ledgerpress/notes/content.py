@@ -12,7 +12,7 @@ import yaml
 from ledgerpress.errors import InputError
 from ledgerpress.model.table import suggestion
 from ledgerpress.settings.values import Settings
-from ledgerpress.system.text import ANY_BYTES, decoded
+from ledgerpress.system.text import ANY_BYTES, decoded, line_at
 
 CONTENT = "content"
 INTRODUCTION = "index.md"
@@ -43,7 +43,7 @@ class TextFile:
             raise InputError(f"{path} is not text. Save it as UTF-8.")
         # Python's HTML parser cannot convert so long a number.
         if endless := re.search("&#[0-9]{600}", text):
-            line = 1 + text.count("\n", 0, endless.start())
+            line = line_at(text, endless.start())
             raise InputError(f"{path}:{line}: this '&#' number is no character. Write '&amp;#' for text.")
         if encoding == "utf_16":
             encoding = "utf_16_be" if data.startswith(codecs.BOM_UTF16_BE) else "utf_16_le"
@@ -70,7 +70,7 @@ class Page:
 
     @property
     def first_line(self) -> int:
-        return 1 + self.file.text.count("\n", 0, self.body_start)
+        return line_at(self.file.text, self.body_start)
 
     @property
     def is_note(self) -> bool:

@@ -14,6 +14,7 @@ from ledgerpress.notes.checking import Checked, Checker, Fault, Remark
 from ledgerpress.notes.content import Page, content_files, published_texts, read_page
 from ledgerpress.project.guarded_text import refuse_secrets_in_files, secrets_in_files
 from ledgerpress.project.opening import Project
+from ledgerpress.system.text import line_at
 
 _NEWER_FOLDERS = ("changes", "measures", "slices", "tasks")
 
@@ -49,7 +50,7 @@ def _writeup(page: Page, history: History) -> Writeup:
     try:
         document = document_at(history, Address(page.snapshot, None, ""), must_be_frozen=True)
     except InputError as error:
-        line = 1 + page.file.text.count("\n", 0, max(0, page.file.text.find("snapshot:")))
+        line = line_at(page.file.text, max(0, page.file.text.find("snapshot:")))
         today = document_at(history, Address(None, None, ""), must_be_frozen=False)
         return Writeup(page, Checked(faults=[Fault(Remark(path, line, str(error)))]), today)
     checker = Checker(history, path, page.body, first_line=page.first_line, snapshot=page.snapshot)

@@ -7,7 +7,7 @@ from ledgerpress.errors import EvidenceError, InputError
 from ledgerpress.leaks.sightings import NOT_PUBLISHED, Sightings
 from ledgerpress.leaks.text import Secret, checked_allowances, find_secrets
 from ledgerpress.settings.values import Settings
-from ledgerpress.system.text import decoded
+from ledgerpress.system.text import decoded, line_at
 
 FileSecrets = Mapping[Path, tuple[str, list[Secret]]]
 """The text of each file that holds secrets, and those secrets."""
@@ -43,7 +43,7 @@ def refuse_secrets_in_files(found: FileSecrets, consequence: str = NOT_PUBLISHED
     by_place: dict[str, list[Secret]] = {}
     for path, (text, secrets) in found.items():
         for secret in secrets:
-            line = 1 + text.count("\n", 0, secret.start)
+            line = line_at(text, secret.start)
             by_place.setdefault(f"{path}:{line}", []).append(secret)
     sightings = Sightings()
     for number, secrets in enumerate(by_place.values()):

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from typing import Literal
 from urllib.parse import quote
 
 from markupsafe import Markup
@@ -56,23 +55,20 @@ class Links:
     def rows(self, **filters: Figure | str | list[str]) -> Markup:
         return Markup(f"{self.page('rows')}#{rows_filter(**filters)}")
 
-    def _link(self, section: Literal["goals", "agents"], name: str) -> Markup:
+    def _link(self, section: str, name: str, *, is_linked: bool) -> Markup:
         text = literal(shortened(name, _NAME_CHARACTERS))
-        if not has_page(self._figures[section].get(name, {})):
+        if not is_linked:
             return Markup(f'<span class="lp-name">{text}</span>')
         return Markup(f'<a class="lp-name" href="{self.page(f"{section}/{slug(name)}")}">{text}</a>')
 
     def goal(self, name: Figure | str) -> Markup:
-        return self._link("goals", str(name))
+        return self._link("goals", str(name), is_linked=has_page(self._figures["goals"].get(str(name), {})))
 
     def agent(self, name: Figure | str) -> Markup:
-        return self._link("agents", str(name))
+        return self._link("agents", str(name), is_linked=has_page(self._figures["agents"].get(str(name), {})))
 
     def run(self, name: Figure | str) -> Markup:
-        text = literal(shortened(str(name), _NAME_CHARACTERS))
-        if str(name) not in self._figures["runs"]:
-            return Markup(f'<span class="lp-name">{text}</span>')
-        return Markup(f'<a class="lp-name" href="{self.page(f"runs/{slug(str(name))}")}">{text}</a>')
+        return self._link("runs", str(name), is_linked=str(name) in self._figures["runs"])
 
     def signature(self, signature_id: Figure | str, text_then: Figure | None = None) -> Markup:
         """Links to a signature. A snapshot gives `text_then`, since its signature may be unknown today."""

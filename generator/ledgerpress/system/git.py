@@ -3,7 +3,7 @@
 import os
 import subprocess
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -42,6 +42,14 @@ def git_answer(folder: Path, *args: str) -> str | None:
 
 def is_shallow(folder: Path) -> bool:
     return git_answer(folder, "rev-parse", "--is-shallow-repository") == "true"
+
+
+def are_unchanged(folder: Path, pathspecs: Sequence[str]) -> bool:
+    """Whether git holds these files as they stand, with none of them untracked or ignored."""
+    return (
+        git_answer(folder, "status", "--porcelain", "--ignored", "--untracked-files=all", "--", *pathspecs)
+        == ""
+    )
 
 
 def first_parents(folder: Path, revision: str) -> list[str]:

@@ -28,3 +28,8 @@ def decoded(data: bytes, legacy_encoding: str = "cp1252") -> Decoded:
     readings = from_bytes(data, cp_isolation=encodings, threshold=math.inf, preemptive_behaviour=False)
     reading = min(readings, key=lambda reading: encodings.index(reading.encoding))
     return Decoded(str(reading), reading.encoding)
+
+
+def line_at(text: str, position: int) -> int:
+    """Returns the number, from 1, of the line that holds this position."""
+    return 1 + text.count("\n", 0, position)

@@ -20,13 +20,13 @@ from ledgerpress.convert.inputs import InputFile, Scratch, find_inputs
 from ledgerpress.convert.records import Record
 from ledgerpress.errors import InputError
 from ledgerpress.leaks.text import redact_value
-from ledgerpress.ledger.append import appending
+from ledgerpress.ledger.append import appending, row_line
 from ledgerpress.ledger.segments import matches
 from ledgerpress.model.display import counted, one_line, shortened
 from ledgerpress.model.tally import Tally
 from ledgerpress.settings.load import load_settings
 from ledgerpress.system.ci import ci_job
-from ledgerpress.system.git import git_answer
+from ledgerpress.system.git import are_unchanged, git_answer
 
 _ROWS_SHOWN = 3
 _SHOWN_LENGTH = 600
@@ -91,9 +91,7 @@ class Batch:
         row = json.loads(line)
         source = row.pop("source")
         row |= {name: value for name, value in self._job_fields.items() if row.get(name) is None}
-        return (
-            json.dumps(row | {"source": source}, ensure_ascii=False).encode(errors="backslashreplace") + b"\n"
-        )
+        return row_line(row | {"source": source}) + b"\n"
 
     def new_verdicts(self) -> Counter[bool | str | None]:
         return Counter(
@@ -213,12 +211,7 @@ def job_behind(names: Sequence[str]) -> Job | None:
 
 def _is_committed(name: str) -> bool:
     paths = [f":(literal){path}" for path in matches(name)]
-    status = ("status", "--porcelain", "--ignored", "--untracked-files=all", "--", *paths)
-    return (
-        bool(paths)
-        and git_answer(Path(), *status) == ""
-        and bool(git_answer(Path(), "ls-files", "--", *paths))
-    )
+    return bool(paths and are_unchanged(Path(), paths) and git_answer(Path(), "ls-files", "--", *paths))
 
 
 def convert_batch(

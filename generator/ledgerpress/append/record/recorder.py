@@ -14,7 +14,7 @@ from ledgerpress.append.target import ledger_to_append_to, segments_with
 from ledgerpress.errors import EvidenceError, InputError
 from ledgerpress.leaks.text import checked_allowances, find_secrets, home_path_edits, redact_value
 from ledgerpress.leaks.views import Edit
-from ledgerpress.ledger.append import appending
+from ledgerpress.ledger.append import appending, row_line, time_now
 from ledgerpress.model.display import one_line
 from ledgerpress.settings.load import load_settings
 from ledgerpress.system.ci import ci_job
@@ -61,7 +61,7 @@ class Recorder:
             fields = self._run()
             try:
                 with appending(self._file) as ledger:
-                    ledger.write([_line(fields)])
+                    ledger.write([row_line(fields)])
             except InputError as error:
                 verdict = VERDICT_NAMES[fields["passed"]]
                 raise InputError(
@@ -95,7 +95,7 @@ class Recorder:
                     "Check the key's spelling."
                 )
             if not settle:
-                ledger.write([_line(self._whole_row({}) | {"intent": key})])
+                ledger.write([row_line(self._whole_row({}) | {"intent": key})])
         return None
 
     def _run(self) -> dict[str, Any]:
@@ -143,8 +143,7 @@ class Recorder:
 
     def _whole_row(self, result: dict[str, Any]) -> dict[str, Any]:
         names = {name: value for name, value in self._request.names.items() if value is not None}
-        now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-        row = {"ts": now} | names | result | self._extra
+        row = {"ts": time_now()} | names | result | self._extra
         if job := ci_job():
             row |= {name: value for name, value in job.fields.items() if name not in row}
         fields: dict[str, Any] = self._redacted(row)
@@ -152,8 +151,3 @@ class Recorder:
 
     def _redacted(self, value: Any) -> Any:
         return redact_value(value, keep_home_paths=self._request.keep_home_paths, allowed=self._allowed)
-
-
-def _line(fields: Mapping[str, Any]) -> bytes:
-    # A lone surrogate, from an argument that is not UTF-8, becomes its own JSON escape.
-    return json.dumps(fields, ensure_ascii=False).encode(errors="backslashreplace")

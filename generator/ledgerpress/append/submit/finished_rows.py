@@ -6,7 +6,6 @@ Each has its `source.id` already, as append/importing/series.py describes it, so
 import hashlib
 import json
 import re
-import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -15,6 +14,7 @@ from ledgerpress.append.importing.series import Job, clock_time, names_digest
 from ledgerpress.convert.inputs import named_files
 from ledgerpress.convert.records import Record
 from ledgerpress.errors import InputError
+from ledgerpress.ledger.append import row_line, time_now
 from ledgerpress.ledger.decode import decode_line
 from ledgerpress.ledger.segments import read_lines
 from ledgerpress.model.entries import CRASH_GOAL
@@ -35,20 +35,12 @@ def _digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()
 
 
-def line_of(row: Record) -> bytes:
-    return json.dumps(row, ensure_ascii=False).encode(errors="backslashreplace")
-
-
-def time_now() -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-
-
 def dated(line: bytes, now: str) -> bytes:
     """Gives a row that has no time that of its job. Its `source` says so, as its id does not cover that."""
     row = json.loads(line)
     if row.pop("ts", None) is not None:
         return line
-    return line_of({"ts": now} | row | {"source": {"ts": _DATED_BY_JOB} | row["source"]})
+    return row_line({"ts": now} | row | {"source": {"ts": _DATED_BY_JOB} | row["source"]})
 
 
 def _has_own_time(row: Record) -> bool:

@@ -9,14 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from ledgerpress.append.importing.batch import Batch, convert_batch, job_behind
-from ledgerpress.append.submit.finished_rows import (
-    crash_row,
-    dated,
-    lacking,
-    line_of,
-    split_off_kept,
-    time_now,
-)
+from ledgerpress.append.submit.finished_rows import crash_row, dated, lacking, split_off_kept
 from ledgerpress.append.submit.remote import LedgerCopy
 from ledgerpress.convert.conversion import Options, check_options
 from ledgerpress.convert.inputs import Scratch, is_stream, named_files
@@ -25,6 +18,7 @@ from ledgerpress.errors import InputError
 from ledgerpress.history.store import Store
 from ledgerpress.leaks.lines import secrets_in_line
 from ledgerpress.leaks.text import redact_value
+from ledgerpress.ledger.append import row_line, time_now
 from ledgerpress.ledger.segments import find_segments, read_lines
 from ledgerpress.project.ledger_branch import LedgerBranch
 from ledgerpress.settings.values import Settings
@@ -130,7 +124,7 @@ class NamedResults:
             converted = list(self._batch.new_lines())
         if self._options.will_be_dated:
             converted = [dated(line, self._now) for line in converted]
-        return [*converted, *map(line_of, lacking(self._finished, segments))]
+        return [*converted, *map(row_line, lacking(self._finished, segments))]
 
     def account(self) -> tuple[list[str], list[str]]:
         """Returns what was read and left out, and the warnings, for the copy that was last compared."""
