@@ -2,7 +2,9 @@
 
 import json
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import accumulate
 
 from ledgerpress.leaks.patterns import HINTS, LOWER_CASE_HINTS
 from ledgerpress.leaks.text import (
@@ -23,7 +25,10 @@ _BARE_BASE64 = re.compile(rb"[A-Za-z0-9+/]{64}")
 _ESCAPED_FILLER = re.compile(rb"\\u00(?:1[bB]\[[0-9;]{0,40}+[mK]|00)")
 _FILLER = re.compile(FILLER.encode())
 _ESCAPED_ASCII = re.compile(rb"\\u00(?:00|1[bB]|[2-7])")
+_DISGUISES = [one.search for one in (_ESCAPED_ASCII, *map(re.compile, (b"\x1b", b"\0", b"x00")))]
 _STRING = re.compile(r'"((?:[^"\\]++|\\.)*+)"([ \t\r]*+:)?', re.DOTALL)
+
+_Search = Callable[[bytes, int], re.Match[bytes] | None]
 
 
 def _has_hint(data: bytes) -> bool:
@@ -49,14 +54,30 @@ def may_hold_secret(data: bytes) -> bool:
     return _has_hint(_FILLER.sub(b"", plain) if _has_filler(plain) else plain)
 
 
+def _lines_with(search: _Search, text: bytes, starts: list[int]) -> Iterator[int]:
+    """Yields the index of each line in which a match begins. `starts` ends with the place after the text."""
+    position = 0
+    while match := search(text, position):
+        following = bisect_right(starts, match.start())
+        yield following - 1
+        position = starts[following]
+
+
 def suspects(lines: Sequence[bytes]) -> list[int]:
     """Returns the indexes of the lines that may hold a secret. Give it a few hundred lines at a time."""
-    if may_hold_secret(b"\n".join(lines)):
-        return [i for i, line in enumerate(lines) if may_hold_secret(line) or _BARE_BASE64.match(line)]
+    # One search of them all for each hint takes a small part of the time of a search in each.
+    text, starts = b"\n".join(lines), list(accumulate([len(line) + 1 for line in lines], initial=0))
+    lower = text.lower()
+    searches = [(search, text) for needed, search in _SEARCHES if needed in text]
+    searches += [(search, lower) for search in _LOWER_CASE_SEARCHES]
+    found = {index for search in searches for index in _lines_with(*search, starts)}
+    disguised = {index for search in _DISGUISES for index in _lines_with(search, text, starts)} - found
+    if may_hold_secret(b"\n".join([lines[index] for index in sorted(disguised)])):
+        found.update(index for index in disguised if may_hold_secret(lines[index]))
     # "{" sorts after all of base64, so one comparison a line clears a block of objects.
-    if not lines or min(lines) >= b"{":
-        return []
-    return [i for i, line in enumerate(lines) if _BARE_BASE64.match(line)]
+    if lines and min(lines) < b"{":
+        found.update(index for index, line in enumerate(lines) if _BARE_BASE64.match(line))
+    return sorted(found)
 
 
 def _is_json(line: str) -> bool:

@@ -4,6 +4,7 @@ import json
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 # UTF-16 that is read as UTF-8 has a NUL beside each letter. Python and pytest print a NUL as \x00 and #x00.
@@ -33,16 +34,21 @@ class View:
     """`text` is `stored` with each match of the pattern replaced by its meaning."""
 
     def __init__(self, stored: str, pattern: re.Pattern[str], meaning: Callable[[str], str]) -> None:
-        edits = [Edit(*match.span(), meaning(match[0])) for match in pattern.finditer(stored)]
-        self.text = edited(stored, edits)
-        self._positions, self._shifts = [0], [0]
-        for edit in edits:
-            shift = self._shifts[-1] + edit.end - edit.start - len(edit.text)
-            self._positions.append(edit.end - shift)
-            self._shifts.append(shift)
+        self._stored, self._pattern, self._meaning = stored, pattern, meaning
+        self.text = pattern.sub(lambda match: meaning(match[0]), stored)
+
+    @cached_property
+    def _shifts(self) -> tuple[list[int], list[int]]:
+        """The positions in `text` that follow a match, and how much further on each is as stored."""
+        positions, shifts = [0], [0]
+        for match in self._pattern.finditer(self._stored):
+            shifts.append(shifts[-1] + len(match[0]) - len(self._meaning(match[0])))
+            positions.append(match.end() - shifts[-1])
+        return positions, shifts
 
     def stored_at(self, position: int) -> int:
-        return position + self._shifts[bisect_right(self._positions, position) - 1]
+        positions, shifts = self._shifts
+        return position + shifts[bisect_right(positions, position) - 1]
 
 
 def has_filler(text: str) -> bool:
@@ -54,5 +60,10 @@ def without_filler(text: str) -> View:
     return View(text, _FILLER, lambda filler: "")
 
 
+@lru_cache(1024)
+def _escaped_character(escape: str) -> str:
+    return str(json.loads(f'"{escape}"'))
+
+
 def unescaped(json_text: str) -> View:
-    return View(json_text, _JSON_ESCAPE, lambda escape: json.loads(f'"{escape}"'))
+    return View(json_text, _JSON_ESCAPE, _escaped_character)
