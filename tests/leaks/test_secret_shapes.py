@@ -27,6 +27,7 @@ def test_each_shape_is_found_wherever_it_stands(fake):
         for spelled in SPELLINGS:
             line = spelled({"why": f"{before}{fake.text} (end)"}).encode()
             assert suspects([b"{}", line]) == [1]
+            assert suspects([line, b'{"why": "\\u001b[0m"}', line, line, b""]) == [0, 2, 3]
             assert json.loads(without_secrets(line, ())) == {"why": f"{before}{fake.redacted} (end)"}
 
 

@@ -7,7 +7,11 @@ import shutil
 import pytest
 
 from hostile import NAMES
+from ledgerpress.figures.document import all_figures
+from ledgerpress.model.rules import Rules
+from ledgerpress.model.verdicts import BUILT_IN_WORDS
 from ledgerpress.system.workers import started
+from ledgerpress.verify.raw_file import RawFile
 from line_kinds import KINDS
 from support import row, run, tree, write_ledger
 
@@ -90,6 +94,20 @@ def test_any_number_of_workers_gives_the_same_bytes(tmp_path, monkeypatch, seed)
     expected = report(tmp_path, monkeypatch, 0, "*.jsonl")
     assert json.loads(expected.out)["ledger"]["lines"] == len(lines)
     assert report(tmp_path, monkeypatch, 1 + seed % 3, "*.jsonl") == expected
+
+
+@pytest.mark.parametrize("ending", [b"\n", b"\r\n"])
+def test_verify_reads_the_same_in_workers(tmp_path, monkeypatch, ending):
+    ledger = write_ledger(tmp_path / "1.jsonl", messy_ledger(7))
+    expected = json.loads(report(tmp_path, monkeypatch, 0, "1.jsonl").out)
+    del expected["about"]
+    ledger.write_bytes(ledger.read_bytes().replace(b"\n", ending) + b'{"passed": true}')
+    monkeypatch.setenv("LEDGERPRESS_WORKERS", "2")
+    monkeypatch.setattr("ledgerpress.verify.blocks._BLOCK_BYTES", 30_000)
+    raw = RawFile(ledger, expected["ledger"]["lines"])
+    assert json.loads(json.dumps(all_figures(raw.scan(Rules(), BUILT_IN_WORDS)))) == expected
+    assert raw.has_later_lines()
+    assert not RawFile(ledger, raw.most_lines + 1).has_later_lines()
 
 
 def test_each_odd_line_alone_among_plain_rows(tmp_path, monkeypatch):

@@ -40,14 +40,6 @@ class Cells(NamedTuple):
     """The cell of each row."""
 
 
-def _ranks_by_name(rows: Rows, column: str) -> Column:
-    names = getattr(rows.names, column).in_order()
-    ranks = np.zeros(len(names) + 1, np.int64)
-    ranks[1:][sorted(range(len(names)), key=names.__getitem__)] = np.arange(len(names))
-    found: Column = ranks[rows[column]]
-    return found
-
-
 def numbered(values: Column) -> tuple[Column, int]:
     """Numbers the distinct values from 0, in order. Returns each value's number, and how many there are."""
     low, high = (int(values.min()), int(values.max())) if len(values) else (0, 0)
@@ -97,8 +89,8 @@ class Timeline:
 
     @cached_property
     def cells(self) -> Cells:
-        rows = self.rows
-        keys = _ranks_by_name(rows, "agent") * rows.names.size("task") + _ranks_by_name(rows, "task")
+        rows, names = self.rows, self.rows.names
+        keys = names.agent.ranks()[rows["agent"]] * names.size("task") + names.task.ranks()[rows["task"]]
         of_rows, count = numbered(keys)
         agent, goal = np.zeros((2, count), np.int32)
         agent[of_rows], goal[of_rows] = rows["agent"], rows["goal"]

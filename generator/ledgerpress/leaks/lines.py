@@ -25,7 +25,8 @@ _BARE_BASE64 = re.compile(rb"[A-Za-z0-9+/]{64}")
 _ESCAPED_FILLER = re.compile(rb"\\u00(?:1[bB]\[[0-9;]{0,40}+[mK]|00)")
 _FILLER = re.compile(FILLER.encode())
 _ESCAPED_ASCII = re.compile(rb"\\u00(?:00|1[bB]|[2-7])")
-_DISGUISES = [one.search for one in (_ESCAPED_ASCII, *map(re.compile, (b"\x1b", b"\0", b"x00")))]
+_DISGUISES = [(b"\\", _ESCAPED_ASCII.search)]
+_DISGUISES += [(filler[:1], re.compile(filler).search) for filler in (b"\x1b", b"\0", b"x00")]
 _STRING = re.compile(r'"((?:[^"\\]++|\\.)*+)"([ \t\r]*+:)?', re.DOTALL)
 
 _Search = Callable[[bytes, int], re.Match[bytes] | None]
@@ -71,7 +72,8 @@ def suspects(lines: Sequence[bytes]) -> list[int]:
     searches = [(search, text) for needed, search in _SEARCHES if needed in text]
     searches += [(search, lower) for search in _LOWER_CASE_SEARCHES]
     found = {index for search in searches for index in _lines_with(*search, starts)}
-    disguised = {index for search in _DISGUISES for index in _lines_with(search, text, starts)} - found
+    searches = [(search, text) for needed, search in _DISGUISES if needed in text]
+    disguised = {index for search in searches for index in _lines_with(*search, starts)} - found
     if may_hold_secret(b"\n".join([lines[index] for index in sorted(disguised)])):
         found.update(index for index in disguised if may_hold_secret(lines[index]))
     # "{" sorts after all of base64, so one comparison a line clears a block of objects.

@@ -55,6 +55,8 @@ class Blank:
 
 def decode_block(lines: list[bytes]) -> list[Any]:
     """What `decode_line` returns for each line."""
+    if _all_suit_ijson(lines):
+        return _stream(lines) or [decode_line(line) for line in lines]
     plain = [_suits_ijson(line) for line in lines]
     streamed = _stream([line for line, suits in zip(lines, plain, strict=True) if suits])
     if streamed is None:
@@ -76,15 +78,24 @@ def decode_lines(lines: Iterable[bytes]) -> Iterator[tuple[bytes, Any]]:
     yield from zip(block, decode_block(block), strict=True)
 
 
+def _misleads_ijson(text: bytes) -> bool:
+    # ijson corrupts lone surrogates, and takes VT and FF for white space.
+    return bool(_SURROGATE_ESCAPE.search(text)) or b"\x0b" in text or b"\x0c" in text
+
+
 def _suits_ijson(line: bytes) -> bool:
-    # ijson corrupts lone surrogates, takes VT and FF for white space, and has no limit on depth.
-    return (
-        line.startswith(b"{")
-        and not _SURROGATE_ESCAPE.search(line)
-        and b"\x0b" not in line
-        and b"\x0c" not in line
-        and not _exceeds_limits(line)
-    )
+    # ijson has no limit on depth.
+    return line.startswith(b"{") and not _misleads_ijson(line) and not _exceeds_limits(line)
+
+
+def _all_suit_ijson(lines: list[bytes]) -> bool:
+    """Whether each line suits it, found in a few passes over them all."""
+    if not lines or not (min(lines).startswith(b"{") and max(lines).startswith(b"{")):
+        return False
+    text = b"\n".join(lines)
+    # Besides the bracket that opens each line, a block seldom has enough for one line to be too deep.
+    is_shallow = text.count(b"{") + text.count(b"[") - len(lines) < MAX_DEPTH and len(text) <= MAX_LINE_BYTES
+    return not _misleads_ijson(text) and (is_shallow or not any(map(_exceeds_limits, lines)))
 
 
 def _stream(lines: list[bytes]) -> list[Any] | None:

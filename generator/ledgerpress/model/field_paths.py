@@ -53,7 +53,14 @@ def getter(expression: str) -> Getter:
                 found = None
         return found
 
-    return get
+    def get_at_top(record: Mapping[str, Any]) -> Any:
+        value = record.get(key, MISSING)
+        if type(value) is str:
+            return value if value.strip() else None
+        return value if value is MISSING or not is_empty(value) else None
+
+    key = paths[0]
+    return get_at_top if len(paths) == 1 and "." not in key else get
 
 
 def as_name(value: Any) -> str | None:

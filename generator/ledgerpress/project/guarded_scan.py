@@ -6,6 +6,7 @@ from typing import BinaryIO
 
 from ledgerpress.errors import EvidenceError, InputError
 from ledgerpress.leaks.lines import secrets_in_line, suspects
+from ledgerpress.leaks.patterns import RULES
 from ledgerpress.leaks.sightings import NOT_PUBLISHED, Sightings
 from ledgerpress.leaks.text import checked_allowances
 from ledgerpress.ledger.reader import LedgerReader
@@ -15,9 +16,8 @@ from ledgerpress.project.opening import Project
 from ledgerpress.scan.default_reading import with_default_reading
 from ledgerpress.scan.scanning import Scan, scan_lines
 from ledgerpress.system.work_folder import scratch_folder
-from ledgerpress.system.workers import chosen_workers, usable_cores
+from ledgerpress.system.workers import readers_for
 
-_LARGE_BYTES = 12_000_000
 _BLOCK_LINES = 128
 
 
@@ -31,9 +31,7 @@ def scan_project(project: Project, reader: LedgerReader, raw_file: Path | None, 
 
 
 def _scan(project: Project, reader: LedgerReader, raw_file: Path, size: int, *, is_published: bool) -> Scan:
-    if (workers := chosen_workers()) is None:
-        workers = usable_cores() if size >= _LARGE_BYTES else 0
-    if workers:
+    if workers := readers_for(size):
         return _scan_large(project, reader, raw_file, workers, is_published=is_published)
     with raw_file.open("wb") as copy:
         lines = _refusing_secrets(reader, project) if is_published else reader
@@ -46,6 +44,8 @@ def _scan_large(
     from ledgerpress.scan.in_workers import Job, scan_in_workers
 
     allowed = _allowed_secrets(project) if is_published else None
+    # Where every kind is allowed, as when `verify` builds a site again, a search could find nothing.
+    allowed = None if allowed and allowed.issuperset(RULES) else allowed
     scan, sightings = scan_in_workers(reader, Job(raw_file, project.settings.rules, allowed), workers)
     _refuse_if_seen(sightings, project)
     reader.problems.refuse_if_mostly_unreadable()

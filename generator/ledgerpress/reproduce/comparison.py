@@ -1,5 +1,6 @@
 """Compares every file of a site with the one that was built from its inputs, and says how they differ."""
 
+import filecmp
 import re
 import zlib
 from collections.abc import Iterator, Sequence
@@ -94,6 +95,8 @@ def _raw_file_differences(site: CheckedSite, ours: Path) -> Iterator[str]:
             if not site.documents.source.copy(RAW_FILE, sink, 2 * ours.stat().st_size):
                 yield "missing"
                 return
+    if filecmp.cmp(theirs, ours, shallow=False):
+        return
     with theirs.open("rb") as found, ours.open("rb") as expected:
         # The check of the raw file has judged any later lines.
         for number, line in enumerate(expected, 1):

@@ -115,7 +115,7 @@ def lay_out(site: CheckedSite, inputs: Inputs, folder: Path) -> None:
     order = _Order(project, Replay(inputs.versions, unstored, _signatures(site)), _sitemap_time(site))
     (folder / _ORDER).write_bytes(pickle.dumps(order))
     with (folder / _LEDGER).open("wb") as ledger:
-        ledger.writelines(line + b"\n" for line in site.raw.lines())
+        ledger.writelines(block.text() for block in site.raw.blocks())
         ledger.write(b"{" if inputs.has_unfinished_line else b"")
     content = ((folder / CONTENT / path, data) for path, data in _content(site, inputs))
     for files in (content, _history(site, Store(folder))):

@@ -72,6 +72,12 @@ def _read(field: RowField, written: list[Any], mapper: RowMapper, size: int) -> 
     """Reads one field of every row as the mapper would, or returns None to leave the rows to it."""
     read = mapper.readers[field.kind]
     if field.key == "passed":
+        if (
+            set(map(type, written)) == {bool}
+            and mapper.verdict(True) is True
+            and mapper.verdict(False) is False
+        ):
+            return written
         verdicts = _each(mapper.verdict, written)
         return verdicts if written and MISSING not in written and UNKNOWN not in set(verdicts) else None
     if not written:
@@ -83,15 +89,21 @@ def _read(field: RowField, written: list[Any], mapper: RowMapper, size: int) -> 
         with suppress(TypeError):
             if all(map(str.strip, written)):
                 return written
+            if field.kind is FieldKind.TEXT and not any(map(str.isspace, written)):
+                return written
     return _each(read, written)
 
 
-def _each(read: Callable[[Any], Any], written: list[Any]) -> list[Any]:
+def each(read: Callable[[Any], Any], written: list[Any]) -> list[Any]:
     """Applies `read` once to each distinct value, where no two values can be equal as 1 and true are."""
     if set(map(type, written)) <= {str, bool, NoneType, type(MISSING)}:
-        known = {value: read(None if is_empty(value) else value) for value in set(written)}
+        known = {value: read(value) for value in set(written)}
         return list(map(known.__getitem__, written))
-    return [read(None if is_empty(value) else value) for value in written]
+    return list(map(read, written))
+
+
+def _each(read: Callable[[Any], Any], written: list[Any]) -> list[Any]:
+    return each(lambda value: read(None if is_empty(value) else value), written)
 
 
 def _times(written: list[Any]) -> list[Any] | None:

@@ -6,7 +6,9 @@ What a row gives depends on that row alone, so the result is the same however th
 import math
 import re
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from contextlib import suppress
+from functools import lru_cache, partial
+from types import NoneType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,7 +26,7 @@ from ledgerpress.model.measures import (
 )
 from ledgerpress.model.quantities import CURRENCY_SIGNS, SECONDS_IN
 from ledgerpress.model.rules import Rules
-from ledgerpress.scan.batches import Batch
+from ledgerpress.scan.batches import Batch, each
 from ledgerpress.scan.columns import Column
 
 MOST_VALUES = 12
@@ -112,11 +114,26 @@ def _number(value: Any, kind: MeasureKind, scale: float, sign: str) -> float:
     return _number_in_text(value.strip(), kind, scale, sign) if isinstance(value, str) else math.inf
 
 
+def _plain_numbers(values: list[Any]) -> Column | None:
+    """The values at once, if all are numbers or nulls that `_number` would only scale."""
+    if set(map(type, values)) <= {int, float, NoneType}:
+        with suppress(OverflowError):
+            numbers = np.array(values, np.float64)
+            unusual = len(values) - np.count_nonzero(np.abs(numbers) < 1e200)
+            if not unusual or unusual == values.count(None):
+                return numbers
+    return None
+
+
 def _numbers(records: Records, path: str, kind: MeasureKind, unit: str | None, currency: str) -> Column:
     sign = CURRENCY_SIGNS.get(currency_in(spoken(path)) or currency, "") if kind == "money" else ""
     written_unit = WRITTEN_UNITS.get(unit or _last_word(path))
     scale = written_unit.scale if written_unit and written_unit.kind == kind else 1
-    numbers = np.array([_number(value, kind, scale, sign) for value in _values_at(records, path)], np.float64)
+    values = _values_at(records, path)
+    if (numbers := _plain_numbers(values)) is None:
+        numbers = np.array([_number(value, kind, scale, sign) for value in values], np.float64)
+    else:
+        numbers *= scale
     low, high = _RANGES[kind]
     numbers[(numbers < low) | (numbers >= high)] = math.inf
     # Adding zero turns a negative zero into zero.
@@ -184,7 +201,7 @@ def _measure(
         is_taken = np.isfinite(own) & np.isnan(numbers)
         numbers[is_taken] = own[is_taken]
         places[is_taken | (np.isinf(own) & (places == 0))] = place
-    return MeasureValues(numbers, list(map([None, *sources].__getitem__, places.tolist())))
+    return MeasureValues(numbers, np.array([None, *sources], object)[places].tolist())
 
 
 def measures_in(batch: Batch, rules: Rules) -> dict[str, MeasureValues]:
@@ -247,16 +264,13 @@ class SliceCandidates:
             else {}
         )
         wanted = [key for key in keys if key not in self._passed_over and not is_never_a_condition(key)]
-        found = {}
+        found: dict[str, list[str | None]] = {}
         # One more than the limit, so that the table shows where a ledger passed it.
         for key in wanted[: MOST_CANDIDATES + 1]:
-            allows_numbers = is_condition(key)
-            values = (
-                value
-                for block in batch.blocks
-                for value in (block.find(key) if "." in key and "|" not in key else block.at(key))
-            )
-            found[key] = texts = [_candidate_value(value, allows_numbers) for value in values]
+            read = partial(_candidate_value, allows_numbers=is_condition(key))
+            found[key] = texts = []
+            for block in batch.blocks:
+                texts += each(read, block.find(key) if "." in key and "|" not in key else block.at(key))
             if UNFIT in (distinct := set(texts)) or len(distinct) > MOST_VALUES + 2:
                 # Every prefix that holds a later row holds these too, so the key is no slice in any of them.
                 self._passed_over.add(key)

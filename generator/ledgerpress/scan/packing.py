@@ -21,9 +21,10 @@ Each field of `Row` has the column that it declares. These columns are derived:
 """
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from hashlib import blake2b
 from itertools import compress, repeat
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -51,6 +52,16 @@ _REASONS_KEPT = 20_000
 _MOST_GOALS_KNOWN = 100_000
 
 
+class _Texts(list[Any]):
+    """A list that is pickled as one text where it can be, which takes a fifth of the time."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        with suppress(TypeError):
+            if (joined := "\0".join(self)).count("\0") == len(self) - 1:
+                return str.split, (joined, "\0")
+        return list, (list(self),)
+
+
 class Packed(NamedTuple):
     columns: dict[str, Column]
     texts: dict[str, list[str | None]]
@@ -62,9 +73,11 @@ class Packed(NamedTuple):
 
     def add_texts(self, column: str, texts: list[str | None]) -> None:
         codes = Codes[str | None]()
-        has_text = texts != [None] * len(texts)
-        self.columns[column] = codes.of_each(texts) if has_text else np.zeros(len(texts), np.uint8)
-        self.texts[column] = list(codes)
+        if texts and texts[0] == texts[-1] and texts == texts[:1] * len(texts):
+            self.columns[column] = np.full(len(texts), 0 if texts[0] is None else codes[texts[0]], np.uint8)
+        else:
+            self.columns[column] = codes.of_each(texts)
+        self.texts[column] = _Texts(codes)
 
 
 def _verdict_codes(verdicts: Iterable[bool | None]) -> Column:
@@ -83,18 +96,19 @@ class Packer:
         self._candidates = SliceCandidates(rules)
         self._diagnose = Classifier(rules.causes, generated_code=rules.generated_code).diagnose
         self._readers = RowMapper(rules.mapping).readers
-        self._goals_that_failed: set[str] = set()
+        self._goals_that_failed: set[str | None] = set()
 
     def pack(self, batch: Batch) -> Packed:
         for key, aliases in self._rules.aliases.items():
             batch.values[key] = list(map(aliases.get, batch.values[key], batch.values[key]))
-        packed = Packed({"line": np.array(batch.lines, np.uint32)}, {}, [], batch.values["task"])
+        packed = Packed({"line": np.array(batch.lines, np.uint32)}, {}, [], _Texts(batch.values["task"]))
         for field in ROW_FIELDS:
             values = batch.values[field.key]
             if field.kind is FieldKind.VERDICT:
                 packed.columns[field.column] = _verdict_codes(values)
             elif field.kind is FieldKind.TIME:
-                packed.columns[field.column] = np.array([time or 0 for time in values], np.uint32)
+                times = [time or 0 for time in values] if None in values else values
+                packed.columns[field.column] = np.fromiter(times, np.uint32, len(times))
             elif field.kind is not FieldKind.TEXT and field.key != "task":
                 packed.add_texts(field.column, values)
         self._add_outputs(batch, packed)
@@ -104,7 +118,7 @@ class Packer:
 
     def _add_outputs(self, batch: Batch, packed: Packed) -> None:
         """Adds all that is kept of `why`."""
-        columns, outputs, goals = packed.columns, batch.values["why"], batch.values["goal"]
+        columns, outputs = packed.columns, batch.values["why"]
         verdicts = columns["verdict"]
         by_exit = np.frombuffer(
             bytes(map(_BY_EXIT_CODE.get, map(exit_code, outputs), repeat(FAILED))), np.uint8
@@ -123,14 +137,16 @@ class Packer:
         packed.diagnoses.extend(diagnoses)
 
         # A snapshot may end inside this batch, so only a failure before it excuses a goal's passes.
-        has_failed = np.array([False, *(goal in self._goals_that_failed for goal in packed.texts["goal"])])
+        goals = packed.texts["goal"]
+        has_failed = np.frombuffer(b"\0" + bytes(map(self._goals_that_failed.__contains__, goals)), bool)
         wanted = np.flatnonzero((verdicts == PASSED) & ~has_failed[columns["goal"]])
         columns["output"] = np.zeros(len(verdicts), np.uint64)
         columns["output"][wanted] = np.fromiter(
             (output_digest(outputs[at]) for at in wanted.tolist()), np.uint64
         )
         if len(self._goals_that_failed) < _MOST_GOALS_KNOWN:
-            self._goals_that_failed.update(compress(goals, failed))
+            first_failures = columns["goal"][(verdicts == FAILED) & ~has_failed[columns["goal"]]]
+            self._goals_that_failed.update(goals[code - 1] for code in first_failures.tolist())
 
     def _add_study(self, batch: Batch, packed: Packed) -> None:
         is_untested = packed.columns["verdict"] == UNTESTED
@@ -173,20 +189,22 @@ class Merger:
             if column.startswith("key.") and not self._admits(column):
                 del columns[column]
                 continue
-            columns[column] = _recoded(columns[column], [self._code(column, text) for text in texts])
+            columns[column] = _recoded(columns[column], self._codes(column, texts))
         first_lines = [names.first_line.code(one.first_line_id, one.first_line) for one in packed.diagnoses]
         columns["first_line"] = _recoded(columns["signature"], first_lines)
         signatures = list(map(names.signature.code_of, packed.diagnoses))
         columns["signature"] = _recoded(columns["signature"], signatures)
-        # A goal's tasks all share one copy of its name.
-        goals = map(names.goal.in_order().__getitem__, (columns["goal"] - 1).tolist())
-        columns["task"] = names.task.of_each(zip(goals, packed.tasks, strict=True))
+        columns["task"] = names.task.of_each(columns["goal"], packed.tasks)
         self._table.extend(columns)
 
     def _admits(self, candidate: str) -> bool:
         if len(self._candidates) <= MOST_CANDIDATES:
             self._candidates.add(candidate)
         return candidate in self._candidates
+
+    def _codes(self, column: str, texts: list[str | None]) -> list[int]:
+        codes: list[Any] = list(map(self._names.texts[column].get, texts))  # type: ignore[arg-type]
+        return [self._code(column, text) for text in texts] if None in codes else codes
 
     def _code(self, column: str, text: str | None) -> int:
         codes = self._names.texts[column]

@@ -25,6 +25,7 @@ from ledgerpress.errors import InputError
 
 _VARIABLE = "LEDGERPRESS_WORKERS"
 _MOST_WORKERS = 8
+_LARGE_BYTES = 12_000_000
 _START = "import sys; from ledgerpress.system.workers import serve; serve(sys.argv[1])"
 _READY = b"\0ready\n"
 
@@ -46,6 +47,13 @@ def has_spare_core() -> bool:
     """Whether to give a side job, such as drawing charts, to a worker."""
     chosen = chosen_workers()
     return usable_cores() > 1 if chosen is None else chosen > 0
+
+
+def readers_for(ledger_bytes: int) -> int:
+    """The number of workers that should read a ledger of this size, which is 0 for a small one."""
+    if (chosen := chosen_workers()) is not None:
+        return chosen
+    return usable_cores() if ledger_bytes >= _LARGE_BYTES else 0
 
 
 def _private_pipes() -> tuple[IO[bytes], IO[bytes]]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from hashlib import sha256
 from itertools import islice
+from operator import add
 from typing import NamedTuple
 
 
@@ -27,10 +28,19 @@ def _node_hash(left: bytes, right: bytes) -> bytes:
     return sha256(b"\x01" + left + right).digest()
 
 
+def _hashes(prefix: bytes, texts: Iterable[bytes]) -> list[bytes]:
+    # Copying a hash that has begun is quicker than starting one.
+    begun, digests = sha256(prefix).copy, []
+    for text in texts:
+        one = begun()
+        one.update(text)
+        digests.append(one.digest())
+    return digests
+
+
 def subtrees_of(lines: Iterable[bytes], *, lines_before: int) -> list[Subtree]:
     """The fewest full subtrees that cover a run of lines, in order, so that runs can be hashed apart."""
-    # The two hashes are written out here, since calls for each would take a twentieth of a large scan.
-    nodes = [sha256(b"\x00" + line).digest() for line in lines]
+    nodes = _hashes(b"\x00", lines)
     left: list[Subtree] = []
     right: list[Subtree] = []
     height, position = 0, lines_before
@@ -40,8 +50,7 @@ def subtrees_of(lines: Iterable[bytes], *, lines_before: int) -> list[Subtree]:
             left.append((height, nodes.pop(0)))
         if len(nodes) & 1:
             right.append((height, nodes.pop()))
-        pairs = zip(nodes[::2], nodes[1::2], strict=True)
-        nodes = [sha256(b"\x01" + first + second).digest() for first, second in pairs]
+        nodes = _hashes(b"\x01", map(add, nodes[::2], nodes[1::2]))
         height, position = height + 1, (position + 1) >> 1
     return left + right[::-1]
 
@@ -93,7 +102,7 @@ class LogHasher:
         return Checkpoint(self.lines, self._bytes, self._file.hexdigest(), self._tree.root().hex())
 
 
-def _root_of(lines: Iterable[bytes]) -> bytes:
+def root_of(lines: Iterable[bytes]) -> bytes:
     tree = MerkleTree()
     for line in lines:
         tree.add(0, _leaf_hash(line))
@@ -121,7 +130,7 @@ def prove_inclusion(lines: Iterable[bytes], *, index: int, size: int) -> tuple[b
         if part.start == index:
             line = next(stream, b"")
         else:
-            roots[part] = _root_of(islice(stream, len(part)))
+            roots[part] = root_of(islice(stream, len(part)))
     return line, [roots[sibling] for sibling in siblings]
 
 

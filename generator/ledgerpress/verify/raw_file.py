@@ -5,27 +5,27 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.decode import decode_lines
 from ledgerpress.ledger.fields import RowMapper
 from ledgerpress.ledger.reader import line_of
-from ledgerpress.model.display import file_size
 from ledgerpress.model.entries import Line
 from ledgerpress.model.figures import Json
 from ledgerpress.model.rules import Rules, rules_from_json
 from ledgerpress.model.verdicts import Words
 from ledgerpress.scan.default_reading import with_default_reading
 from ledgerpress.scan.scanning import Scan, scan_lines
+from ledgerpress.system.workers import readers_for
 from ledgerpress.tlog.tree import Checkpoint, LogHasher
-from ledgerpress.verify.fetching.sources import LARGEST_FILE
+from ledgerpress.verify.blocks import Block, blocks_of
+from ledgerpress.verify.in_workers import Job, scan_in_workers
 
 PATIENCE_SECONDS = 20.0
 _SLOWEST_BYTES_A_SECOND = 1_000_000
 _HARMLESS_CHARACTERS = 5000
-_PROGRESS_BYTES = 1 << 20
 
 Progress = Callable[[int], AbstractContextManager[Callable[[int], None]]]
 """Takes the number of bytes to be read, and gives a function to call with each amount that has been."""
@@ -43,18 +43,14 @@ class RawFile:
         self.most_lines = most_lines
         self._progress = progress
 
-    def _all_lines(self) -> Iterator[bytes]:
-        with self.path.open("rb") as file:
-            while line := file.readline(LARGEST_FILE):
-                if len(line) == LARGEST_FILE:
-                    raise InputError(f"The raw file has a line over the limit of {file_size(LARGEST_FILE)}.")
-                yield line.rstrip(b"\r\n")
+    def blocks(self) -> Iterator[Block]:
+        return blocks_of(self.path, self.most_lines)
 
     def lines(self) -> Iterator[bytes]:
-        return islice(self._all_lines(), self.most_lines)
+        return chain.from_iterable(block.lines for block in self.blocks())
 
     def has_later_lines(self) -> bool:
-        return next(islice(self._all_lines(), self.most_lines, None), None) is not None
+        return sum(block.place.lines for block in blocks_of(self.path, self.most_lines + 1)) > self.most_lines
 
     def checkpoints(self, sizes: Iterable[int]) -> dict[int, Checkpoint]:
         """Returns the hashes of the first N lines, for each N in `sizes` that the file reaches."""
@@ -66,19 +62,27 @@ class RawFile:
                 found[hasher.lines] = hasher.checkpoint()
         return found
 
-    def scan(self, rules: Rules, words: Words) -> Scan:
-        with self._progress(self.path.stat().st_size) as on_read:
-            scan = scan_lines(self._entries(RowMapper(rules.mapping, words), on_read), rules)
+    def scan(self, rules: Rules, words: Words, *, in_one_process: bool = False) -> Scan:
+        size = self.path.stat().st_size
+        with self._progress(size) as on_read:
+            blocks = _told(self.blocks(), on_read)
+            if not in_one_process and (workers := readers_for(size)):
+                scan = scan_in_workers(blocks, Job(self.path, rules, words), workers)
+            else:
+                scan = scan_lines(_entries(blocks, RowMapper(rules.mapping, words)), rules)
         return with_default_reading(scan, self.path, self.lines, words)
 
-    def _entries(self, mapper: RowMapper, on_read: Callable[[int], None]) -> Iterator[Line]:
-        untold = 0
-        for number, (raw, value) in enumerate(decode_lines(self.lines()), 1):
+
+def _told(blocks: Iterable[Block], on_read: Callable[[int], None]) -> Iterator[Block]:
+    for block in blocks:
+        yield block
+        on_read(block.place.size)
+
+
+def _entries(blocks: Iterable[Block], mapper: RowMapper) -> Iterator[Line]:
+    for block in blocks:
+        for number, (raw, value) in enumerate(decode_lines(block.lines), block.place.lines_before + 1):
             yield line_of(number, raw, value, mapper)
-            if (untold := untold + len(raw) + 1) > _PROGRESS_BYTES:
-                on_read(untold)
-                untold = 0
-        on_read(untold)
 
 
 def _could_run_long(rules: Json) -> bool:
@@ -109,7 +113,8 @@ def _trial_scan(path: str, lines: str) -> None:
     rules, words = json.load(sys.stdin.buffer)
     # The caller meets the same error, and reports it.
     with suppress(InputError):
-        RawFile(Path(path), int(lines)).scan(rules_from_json(rules), words)
+        # A worker that was caught in a pattern would outlive this process.
+        RawFile(Path(path), int(lines)).scan(rules_from_json(rules), words, in_one_process=True)
 
 
 if __name__ == "__main__":

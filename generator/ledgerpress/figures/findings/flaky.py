@@ -68,7 +68,7 @@ def flakiness(rows: Rows, thresholds: Thresholds) -> Flakiness:
     found = Flakiness(np.zeros(len(rows), bool), {})
     least, now = thresholds["flaky_changes"], int(rows["time"].max(initial=0))
     # Rows that name neither goal nor task are not known to be the same check.
-    unnamed = rows.names.task.get((NO_NAME, NO_NAME), 0)
+    unnamed = rows.names.task.code(NO_NAME, NO_NAME)
     for part in rows.apart("task"):
         tested = part.where((part["verdict"] != UNTESTED) & (part["task"] != unnamed))
         if not len(tested):

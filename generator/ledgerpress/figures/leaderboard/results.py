@@ -39,7 +39,7 @@ def results_by_agent(rows: Rows) -> dict[int, Results]:
 
     Rows that name neither goal nor task are left out, since nothing says that they checked the same thing.
     """
-    named = rows.where(rows["task"] != rows.names.task.get((NO_NAME, NO_NAME), 0))
+    named = rows.where(rows["task"] != rows.names.task.code(NO_NAME, NO_NAME))
     keys, counts = named.verdict_counts(named.pair("agent", "task"))
     whole = Results(
         keys & 0xFFFFFFFF, counts[:, PASSED], counts[:, PASSED] + counts[:, FAILED], sizes_of(counts)

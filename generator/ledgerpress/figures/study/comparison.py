@@ -60,7 +60,7 @@ def _with_failures(cells: ByCell[CellChange], rows: Rows) -> ByCell[CellChange]:
     for goal, tasks in cells.items():
         for task, agents in tasks.items():
             for agent, cell in agents.items():
-                place = latest[names.task[goal, task] << 32 | names.agent[agent]]
+                place = latest[names.task.code(goal, task) << 32 | names.agent[agent]]
                 signature = names.signature.key(int(failed["signature"][place]))
                 line = int(failed["line"][place])
                 cell["failure"] = {"line": line, "signature": signature.id, "text": signature.text}

@@ -92,7 +92,7 @@ def repeat_figures(rows: Rows, suspects: Collection[int], most_agents: int = GRO
     Trials are a cell's tested rows within one run, since the thing under test changes between runs.
     """
     # Rows that name neither goal nor task are not known to be trials of the same thing.
-    rows = rows.where(rows["task"] != rows.names.task.get((NO_NAME, NO_NAME), 0))
+    rows = rows.where(rows["task"] != rows.names.task.code(NO_NAME, NO_NAME))
     results = _results(rows)
     repeated = results[results[:, 2] > 1]
     if not len(repeated):
