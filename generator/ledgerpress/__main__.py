@@ -4,6 +4,8 @@ import gc
 import os
 import sys
 
+from ledgerpress.system.memory import ending_if_memory_runs_out
+
 
 def run() -> None:
     # Collecting garbage less often, and not at all on exit, saves a tenth of the start-up. A small build ends
@@ -12,12 +14,13 @@ def run() -> None:
     # NumPy would reserve memory for a thread on every core. A recorded check keeps its own environment.
     if "record" not in sys.argv:
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from ledgerpress.cli import main
+    with ending_if_memory_runs_out(2):
+        from ledgerpress.cli import main
 
-    try:
-        main(prog_name="ledgerpress")
-    finally:
-        gc.freeze()
+        try:
+            main(prog_name="ledgerpress")
+        finally:
+            gc.freeze()
 
 
 if __name__ == "__main__":

@@ -11,15 +11,11 @@ import click
 from ledgerpress.cli import auditing, history, importing, publishing, recording, setup, submitting
 from ledgerpress.cli.output import say
 from ledgerpress.errors import LedgerpressError
+from ledgerpress.system.memory import NOT_ENOUGH_MEMORY, names_memory
 from ledgerpress.version import __version__
 
 # The exit code that shells give for Ctrl+C.
 _INTERRUPTED = 130
-_OUT_OF_MEMORY = (
-    "There is not enough memory, so the command did not finish. Each distinct goal, task, agent, run and "
-    "failure takes some. Allow more, or if one of those fields holds each row's own id, name another with "
-    "--field."
-)
 
 
 class _Commands(click.Group):
@@ -33,7 +29,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except LedgerpressError as error:
-            say(f"Error: {error}", err=True)
+            say(f"Error: {NOT_ENOUGH_MEMORY if names_memory(error.__context__) else error}", err=True)
             ctx.exit(error.exit_code)
         except KeyboardInterrupt:
             # Click would exit 1, which says that the evidence failed a check.
@@ -42,7 +38,7 @@ class _Commands(click.Group):
         except MemoryError:
             pass
         # This is said outside the handler, because the error's traceback still holds the memory there.
-        say(f"Error: {_OUT_OF_MEMORY}", err=True)
+        say(f"Error: {NOT_ENOUGH_MEMORY}", err=True)
         raise click.exceptions.Exit(2)
 
 

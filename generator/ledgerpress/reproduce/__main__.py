@@ -1,8 +1,11 @@
 """The process in which a site is built again."""
 
-from ledgerpress.render.compiling_ahead import compiling_ahead
+from ledgerpress.system.memory import OUT_OF_MEMORY, ending_if_memory_runs_out
 
-with compiling_ahead():
-    from ledgerpress.reproduce.project import build_here
+with ending_if_memory_runs_out(OUT_OF_MEMORY):
+    from ledgerpress.render.compiling_ahead import compiling_ahead
 
-    raise SystemExit(build_here())
+    with compiling_ahead():
+        from ledgerpress.reproduce.project import build_here
+
+        raise SystemExit(build_here())

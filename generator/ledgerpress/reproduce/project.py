@@ -27,6 +27,8 @@ from ledgerpress.model.table import Table
 from ledgerpress.notes.content import CONTENT, is_content
 from ledgerpress.project.opening import Project
 from ledgerpress.settings.values import About, Settings
+from ledgerpress.system.memory import OUT_OF_MEMORY, is_lack_of_memory
+from ledgerpress.system.workers import WorkerStoppedError
 from ledgerpress.tlog.checkpoints import KEY_FILE, checkpoint_path
 from ledgerpress.verify.site import CheckedSite
 
@@ -143,6 +145,8 @@ def build_again(folder: Path) -> Path:
         if done.returncode == _REFUSED:
             raise EvidenceError(done.stdout.decode(errors="replace"))
         problem = done.stderr.decode(errors="replace").strip().rpartition("\n")[2] or "the process was killed"
+        if done.returncode == OUT_OF_MEMORY:
+            problem = "there is not enough memory"
     raise InputError(
         f"The site could not be built again: {problem[:300]!a}. It is neither verified nor shown to be "
         "wrong. With --no-rebuild, its figures alone are checked."
@@ -155,6 +159,9 @@ def build_here() -> int:
     try:
         rebuild_site(order.project, order.replay, order.sitemap_time, Path(_SITE).resolve())
     except LedgerpressError as error:
+        # A fault of this machine must not pass for one of the site.
+        if isinstance(error, WorkerStoppedError) or is_lack_of_memory(error):
+            raise
         sys.stdout.buffer.write(str(error).encode(errors="replace"))
         return _REFUSED
     return 0

@@ -22,11 +22,14 @@ from queue import SimpleQueue
 from typing import IO, Any, NoReturn
 
 from ledgerpress.errors import InputError
+from ledgerpress.system.memory import OUT_OF_MEMORY, ending_if_memory_runs_out
 
 _VARIABLE = "LEDGERPRESS_WORKERS"
 _MOST_WORKERS = 8
 _LARGE_BYTES = 12_000_000
 _START = "import sys; from ledgerpress.system.workers import serve; serve(sys.argv[1])"
+# Idle BLAS threads would only take memory and start-up time, and glibc would reserve 64 MB for each of ours.
+_FRUGAL = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "1"}
 _READY = b"\0ready\n"
 
 
@@ -68,6 +71,11 @@ def _private_pipes() -> tuple[IO[bytes], IO[bytes]]:
     return pipes
 
 
+class WorkerStoppedError(InputError):
+    """It says nothing about the input."""
+
+
+@ending_if_memory_runs_out(OUT_OF_MEMORY)
 def serve(module: str) -> None:
     """Runs a worker, which answers each request with the module's `work` until its parent goes."""
     # The parent answers for Ctrl+C.
@@ -109,9 +117,7 @@ class _Process:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
-            # Idle BLAS threads would only take memory and start-up time.
-            env=os.environ
-            | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "OPENBLAS_NUM_THREADS": "1"},
+            env=os.environ | _FRUGAL | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
         )
         stack.callback(self._stop)
         assert self._process.stdin is not None
@@ -129,9 +135,11 @@ class _Process:
 
     def _died(self) -> NoReturn:
         code = self._process.wait()
+        if code == OUT_OF_MEMORY:
+            raise MemoryError
         self._log.seek(0)
         last_words = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
-        raise InputError(
+        raise WorkerStoppedError(
             f"A worker process stopped ({last_words or f'exit {code}'}), so nothing was written. It may have "
             f"run out of memory. Run the command again, or set {_VARIABLE}=0 to work in one process."
         )
