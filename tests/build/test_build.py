@@ -43,8 +43,15 @@ def test_builds_in_different_places_are_byte_identical(tmp_path):
     assert b"<lastmod>2026-10-28</lastmod>" in sites[0]["sitemap.xml"]
 
 
-def test_render_then_plain_mkdocs_gives_the_same_site(tmp_path):
-    write_ledger(tmp_path / "content" / "ledger.jsonl", [row(ts="2026-01-01"), row(False, ts="2026-01-09")])
+def with_many_goals(folder, monkeypatch):
+    """Enough goals that a worker runs MkDocs while their pages' details are rendered."""
+    monkeypatch.setenv("LEDGERPRESS_WORKERS", "1")
+    rows = [row(n % 3 > 0, f"g{n % 50}", ts=f"2026-01-0{1 + n % 9}") for n in range(100)]
+    write_ledger(folder / "content" / "ledger.jsonl", rows)
+
+
+def test_render_then_plain_mkdocs_gives_the_same_site(tmp_path, monkeypatch):
+    with_many_goals(tmp_path, monkeypatch)
     (tmp_path / "mkdocs.yml").write_text("INHERIT: build/.mkdocs.yml\nsite_author: The project's own\n")
     run("render", cwd=tmp_path)
     run_process("build", "--strict", cwd=tmp_path, command=[sys.executable, "-m", "mkdocs"])
@@ -55,6 +62,17 @@ def test_render_then_plain_mkdocs_gives_the_same_site(tmp_path):
     del plain["sitemap.xml.gz"], ours["sitemap.xml.gz"]
     assert ours == plain
     assert b"The project's own" in ours["index.html"]
+
+
+def test_a_link_into_a_pages_details_is_checked_also_where_a_worker_runs_mkdocs(tmp_path, monkeypatch):
+    with_many_goals(tmp_path, monkeypatch)
+    links = "[Right](goals/g1/index.md#examples) and [wrong](goals/g1/index.md#nowhere).\n"
+    (tmp_path / "content" / "index.md").write_text(links)
+    message = run("build", cwd=tmp_path, expect=2).err
+    assert "MkDocs stopped" in message
+    assert "#nowhere" in message
+    assert "#examples" not in message
+    assert not (tmp_path / "site").exists()
 
 
 def test_another_theme_is_given_the_whole_pages(tmp_path):

@@ -18,7 +18,8 @@ from markdown import Markdown
 
 from ledgerpress.errors import InputError
 from ledgerpress.model.figures import Json
-from ledgerpress.render.theme import CONFIG_FILE, THEME_FOLDER, embedded_page, forwarding_page
+from ledgerpress.model.site import CONFIG_FILE
+from ledgerpress.render.theme import THEME_FOLDER, embedded_page, forwarding_page
 
 _FRONT_MATTER = re.compile(r"---\n(.*?\n)---\n", re.DOTALL)
 _ADDRESS = re.compile(r"""(<[a-zA-Z][^<>]*?\s(?:href|src|poster|data-site)=)(["'])(.*?)\2""")

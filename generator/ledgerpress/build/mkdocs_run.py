@@ -6,18 +6,16 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
 from pathlib import Path
 
 import yaml
 
 from ledgerpress.errors import InputError
-from ledgerpress.model.published.figures import FiguresDocument
-from ledgerpress.render.theme import CONFIG_FILE
+from ledgerpress.model.site import CONFIG_FILE
 from ledgerpress.system.text import decoded
+from ledgerpress.system.workers import started
 
 _INHERIT = re.compile(rf"""^INHERIT: *(["']?)(.*)/{re.escape(CONFIG_FILE)}\1 *(#.*)?$""", re.MULTILINE)
-_UNDATED = "1990-01-01T00:00:00Z"
 _UNSEEN_SETTINGS = {"INHERIT", "dev_addr", "remote_branch", "remote_name", "site_dir", "strict", "watch"}
 
 
@@ -98,13 +96,9 @@ def _yaml_text(path: Path) -> str:
     return "'" + str(path).replace("'", "''") + "'"
 
 
-def run_mkdocs(
-    project: Path, pages: Path, site: Path, figures: FiguresDocument, as_of: int | None = None
-) -> None:
+def run_mkdocs(project: Path, pages: Path, site: Path, as_of: int) -> None:
     """Builds `site` from `pages`, which must be absolute and named by that path in its settings file."""
     # MkDocs dates the sitemap from this variable, or else from the clock.
-    if as_of is None:
-        as_of = int(datetime.fromisoformat(figures["totals"]["last"] or _UNDATED).timestamp())
     with _environment(SOURCE_DATE_EPOCH=str(as_of), NO_MKDOCS_2_WARNING="1"), _collected_warnings() as log:
         from mkdocs.commands.build import build
         from mkdocs.config import load_config
@@ -125,3 +119,22 @@ def run_mkdocs(
                 f"MkDocs stopped, and nothing was published. Check {project / 'mkdocs.yml'} "
                 f"and the pages it names.\n{log.getvalue()}{error.message}"
             ) from None
+
+
+@contextmanager
+def mkdocs_in_worker(project: Path, pages: Path, site: Path, as_of: int) -> Iterator[None]:
+    """Has a worker call `run_mkdocs` during the block, and then waits for it."""
+    with started(1, __name__) as pool:
+        pool.submit(project, pages, site, as_of)
+        yield
+        [error] = pool.answers()
+    if error:
+        raise error
+
+
+def work(project: Path, pages: Path, site: Path, as_of: int) -> InputError | OSError | None:
+    try:
+        run_mkdocs(project, pages, site, as_of)
+    except (InputError, OSError) as error:
+        return error
+    return None

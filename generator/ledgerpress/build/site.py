@@ -3,23 +3,35 @@
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from datetime import datetime
 from pathlib import Path
 
 from ledgerpress.build.embedding import Host, fit_into_host, host_of
 from ledgerpress.build.hosting import raw_file_kept_out, size_warnings, upload_files
-from ledgerpress.build.mkdocs_run import has_own_processing, has_own_settings, inherited_docs_dir, run_mkdocs
+from ledgerpress.build.mkdocs_run import (
+    has_own_processing,
+    has_own_settings,
+    inherited_docs_dir,
+    mkdocs_in_worker,
+    run_mkdocs,
+)
 from ledgerpress.build.output import Workspace, check_replaceable
 from ledgerpress.build.set_aside import SetAside
-from ledgerpress.build.staging import Replay, stage
+from ledgerpress.build.staging import Replay, staged
 from ledgerpress.errors import InputError
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.published.inputs import Customisation
-from ledgerpress.model.site import RAW_FILE
+from ledgerpress.model.site import CONFIG_FILE, RAW_FILE
 from ledgerpress.notes.content import CONTENT
 from ledgerpress.project.evidence import Listener
 from ledgerpress.project.opening import Project
 from ledgerpress.render.environment import idle_overrides, overriding
-from ledgerpress.render.theme import CONFIG_FILE
+from ledgerpress.render.postponed import Postponed
+from ledgerpress.system.workers import has_spare_core
+
+_UNDATED = "1990-01-01T00:00:00Z"
+# Fewer are made in less time than a worker takes to start.
+_PARTS_WORTH_A_WORKER = 50
 
 
 @contextmanager
@@ -63,22 +75,45 @@ def _theme_of(project: Project) -> list[Customisation]:
     return ["mkdocs"] if has_own_settings(project.folder) else []
 
 
+def _time_of(figures: FiguresDocument) -> int:
+    return int(datetime.fromisoformat(figures["totals"]["last"] or _UNDATED).timestamp())
+
+
+def _publish(
+    folder: Path, pages: Path, site: Path, as_of: int, set_aside: SetAside, postponed: Postponed
+) -> None:
+    """Runs MkDocs without what is set aside, and makes the postponed parts of that meanwhile."""
+    set_aside.hold_data(pages)
+    if has_spare_core() and len(postponed) >= _PARTS_WORTH_A_WORKER:
+        with mkdocs_in_worker(folder, pages, site, as_of):
+            set_aside.fill(postponed)
+    else:
+        run_mkdocs(folder, pages, site, as_of)
+        set_aside.fill(postponed)
+    set_aside.restore(site)
+
+
 def build_site(project: Project, out: Path, listener: Listener, *, strict: bool = False) -> FiguresDocument:
     with _replacing(out, "index.html", project) as workspace:
         pages, site = workspace.folder / "pages", workspace.folder / "site"
-        set_aside = SetAside(workspace.folder)
         # The project's own MkDocs settings may add plugins, which should see the whole pages.
-        edit = None if has_own_processing(project.folder) else set_aside.lighten
-        with _own_templates(project, listener):
-            figures = stage(
-                project, pages, pages.as_posix(), listener, strict=strict, edit=edit, theme=_theme_of(project)
-            )
-        listener.stage("Publishing with MkDocs")
-        with raw_file_kept_out(project, pages, figures, listener):
-            if edit:
-                set_aside.hold_data(pages)
-            run_mkdocs(project.folder, pages, site, figures)
-            set_aside.restore(site)
+        set_aside = None if has_own_processing(project.folder) else SetAside(workspace.folder)
+        staging = staged(
+            project,
+            pages,
+            pages.as_posix(),
+            listener,
+            strict=strict,
+            set_aside=set_aside,
+            theme=_theme_of(project),
+        )
+        with _own_templates(project, listener), staging as (figures, postponed):
+            listener.stage("Publishing with MkDocs")
+            with raw_file_kept_out(project, pages, figures, listener):
+                if set_aside:
+                    _publish(project.folder, pages, site, _time_of(figures), set_aside, postponed)
+                else:
+                    run_mkdocs(project.folder, pages, site, _time_of(figures))
         for warning in size_warnings(project, site):
             listener.warn(warning)
         workspace.put_in_place(site)
@@ -88,14 +123,14 @@ def build_site(project: Project, out: Path, listener: Listener, *, strict: bool 
 def rebuild_site(project: Project, replay: Replay, sitemap_time: int | None, site: Path) -> None:
     """Builds a published site again, from a scratch project that holds its inputs and nothing to run."""
     pages, set_aside = site.with_name("pages"), SetAside(site.parent)
-    figures = stage(
-        project, pages, pages.as_posix(), Listener(), strict=False, edit=set_aside.lighten, replay=replay
+    staging = staged(
+        project, pages, pages.as_posix(), Listener(), strict=False, set_aside=set_aside, replay=replay
     )
-    if project.settings.about.raw_file_url:
-        (pages / RAW_FILE).unlink()
-    set_aside.hold_data(pages)
-    run_mkdocs(project.folder, pages, site, figures, sitemap_time)
-    set_aside.restore(site)
+    with staging as (figures, postponed):
+        if project.settings.about.raw_file_url:
+            (pages / RAW_FILE).unlink()
+        as_of = _time_of(figures) if sitemap_time is None else sitemap_time
+        _publish(project.folder, pages, site, as_of, set_aside, postponed)
 
 
 def render_markdown(
@@ -106,9 +141,11 @@ def render_markdown(
     theme: list[Customisation] = ["host"] if host else _theme_of(project)
     with _replacing(out, "index.md", project) as workspace:
         pages = workspace.folder / "pages"
-        with _own_templates(project, listener):
-            figures = stage(project, pages, docs_dir, listener, strict=strict, theme=theme)
-        with raw_file_kept_out(project, pages, figures, listener):
+        with (
+            _own_templates(project, listener),
+            staged(project, pages, docs_dir, listener, strict=strict, theme=theme) as (figures, _),
+            raw_file_kept_out(project, pages, figures, listener),
+        ):
             if host:
                 fit_into_host(pages)
         workspace.put_in_place(pages)

@@ -1,12 +1,15 @@
 """Writes everything that MkDocs is given: the raw file, the data, signatures, pages and the theme."""
 
 import os
+import re
 import shutil
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from ledgerpress.build.inputs import inputs_of, installed_versions
+from ledgerpress.build.set_aside import SetAside
 from ledgerpress.errors import InputError
 from ledgerpress.export.descriptions import dataset_markup
 from ledgerpress.export.files import write_data
@@ -19,12 +22,14 @@ from ledgerpress.model.published.inputs import INPUTS_FILE, Customisation, Versi
 from ledgerpress.model.site import RAW_FILE
 from ledgerpress.model.snapshot import Snapshot, snapshot_file, stored_bytes, stored_hash
 from ledgerpress.notes.content import CONTENT, INTRODUCTION
-from ledgerpress.notes.writeups import read_content, refuse_wrong_claims
+from ledgerpress.notes.writeups import Content, read_content, refuse_wrong_claims
 from ledgerpress.project.evidence import Listener
 from ledgerpress.project.opening import Project
 from ledgerpress.render.charts.orders import chart_drawer
 from ledgerpress.render.context import SiteContent
+from ledgerpress.render.environment import has_overrides
 from ledgerpress.render.pages import example_lines, rendered_pages
+from ledgerpress.render.postponed import Postponed
 from ledgerpress.render.theme import mkdocs_config, write_theme
 from ledgerpress.tlog.checkpoints import KEY_FILE, Statement, bound_paths, checkpoint_path, origin_of
 from ledgerpress.tlog.keys import KEY_VARIABLE, SigningKey
@@ -43,7 +48,13 @@ _GENERATED_FOLDERS = (
     "verify",
 )
 _GENERATED_PAGES = ("notes/index.md", "404.md")
+_LINK_TO_ANCHOR = re.compile(r"\.md(\?[^\s#]*)?#")
 _REPLACEABLE = "assets/icon.svg"
+
+
+class Staged(NamedTuple):
+    figures: FiguresDocument
+    postponed: Postponed
 
 
 class Replay(NamedTuple):
@@ -80,20 +91,21 @@ def _created(path: Path) -> Path:
     return path
 
 
-def stage(
+@contextmanager
+def staged(
     project: Project,
     pages: Path,
     docs_dir: str,
     listener: Listener,
     *,
     strict: bool,
-    edit: Callable[[str, str], str] | None = None,
+    set_aside: SetAside | None = None,
     theme: Sequence[Customisation] = (),
     replay: Replay | None = None,
-) -> FiguresDocument:
-    """Fills `pages`, and uses the folder that it is in for scratch. Returns the figures.
+) -> Iterator[Staged]:
+    """Fills `pages`, and uses the folder that it is in for scratch.
 
-    `edit` is given the path and text of each Markdown page that holds none of the maintainer's prose.
+    What is postponed within the parts that `set_aside` takes can be made until the block ends.
     `theme` is what is customised about the MkDocs build that will follow.
     """
     raw_file = _created(pages / RAW_FILE)
@@ -143,18 +155,33 @@ def stage(
     )
     if history.live[-1].origin == "current" and figures["totals"]["tested"]:
         listener.inform(_citation_advice(project, index["latest"]))
+    postponed = Postponed()
+    with chart_drawer(postponed) as charts:
+        _write_pages(dict(rendered_pages(content, charts, postponed)), pages, prose, postponed, set_aside)
+        write_theme(mkdocs_config(content, docs_dir, dataset_markup(figures, index)), pages)
+        _copy_attachments(prose, pages)
+        yield Staged(figures, postponed)
+
+
+def _write_pages(
+    texts: Mapping[str, str], folder: Path, prose: Content, postponed: Postponed, set_aside: SetAside | None
+) -> None:
     with_prose = {writeup.page.site_path for writeup in prose.writeups}
-    with chart_drawer() as charts:
-        for path, text in rendered_pages(content, charts):
-            if edit and path.endswith(".md") and path not in with_prose:
-                text = edit(path, text)
-            _created(pages / path).write_bytes(text.encode())
-    write_theme(mkdocs_config(content, docs_dir, dataset_markup(figures, index)), pages)
+    # Our own templates write their links in HTML, which MkDocs does not check.
+    with_anchors = has_overrides() or any(_LINK_TO_ANCHOR.search(texts[path]) for path in with_prose)
+    # The pages come in reverse, since the first ones wait for charts.
+    for path, text in reversed(list(texts.items())):
+        if set_aside and path.endswith(".md") and path not in with_prose:
+            text = postponed.filled(text) if with_anchors else text
+            text = set_aside.lighten(path, text, with_anchors=with_anchors)
+        _created(folder / path).write_bytes(postponed.filled(text).encode())
+
+
+def _copy_attachments(prose: Content, pages: Path) -> None:
     for path, source in prose.attachments.items():
         if (pages / path).exists() and path != _REPLACEABLE:
             raise InputError(f"{CONTENT}/{path} would take the place of a generated file. Rename or move it.")
         shutil.copyfile(source, _created(pages / path))
-    return figures
 
 
 def _write_signatures(pages: Path, project: Project, records: Sequence[Record], listener: Listener) -> None:

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 FIGURES_FILE = "figures.json"
 RAW_FILE = "data/ledger.jsonl"
+# Beside the Markdown. It starts with a dot so that MkDocs does not copy it to the site.
+CONFIG_FILE = ".mkdocs.yml"
 # By content, since hosts drop dot-files and a plain `mkdocs build` would write no marker.
 FILES_OF_EVERY_SITE = (FIGURES_FILE, "recount.py", "assets/ledgerpress.css")
 PLAIN_URL = re.compile(r"https?://[A-Za-z0-9.:\[\]-]+(/[A-Za-z0-9._~%/+@-]*)?")

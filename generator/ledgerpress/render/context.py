@@ -21,6 +21,7 @@ from ledgerpress.notes.content import INTRODUCTION
 from ledgerpress.notes.writeups import Writeup
 from ledgerpress.render.charts.orders import Charts
 from ledgerpress.render.columns import Columns, stacked_columns, strip
+from ledgerpress.render.details import Details
 from ledgerpress.render.figure import Figure, published_figure
 from ledgerpress.render.links import Links, code, commits_url, rows_filter
 from ledgerpress.render.markup import markup_environment
@@ -100,6 +101,7 @@ class Globals(TypedDict):
     slice_drawing: Callable[..., Markup]
     stacked_columns: Callable[..., Columns]
     strip: Callable[..., Markup]
+    details: Callable[..., Markup]
 
 
 class PageContext(TypedDict, total=False):
@@ -127,7 +129,7 @@ class PageContext(TypedDict, total=False):
     writeup: Writeup
 
 
-def page_environment(content: SiteContent, links: Links, charts: Charts) -> Environment:
+def page_environment(content: SiteContent, links: Links, charts: Charts, details: Details) -> Environment:
     figures, index = content.figures, content.index
     environment = markup_environment()
 
@@ -177,6 +179,7 @@ def page_environment(content: SiteContent, links: Links, charts: Charts) -> Envi
                 stacked_columns, axis=list(figures["trend"]["by_run"] or figures["trend"]["periods"])
             ),
             strip=strip,
+            details=details.section,
         )
     )
     return environment

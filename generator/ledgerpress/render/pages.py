@@ -13,8 +13,10 @@ from ledgerpress.model.site import slug
 from ledgerpress.model.snapshot import INDEX_FILE, amendment_file, diff_file, snapshot_file
 from ledgerpress.render.charts.orders import Charts
 from ledgerpress.render.context import PageContext, SiteContent, page_environment
+from ledgerpress.render.details import Details
 from ledgerpress.render.figure import Figure, published_figure
 from ledgerpress.render.links import Links, has_page
+from ledgerpress.render.postponed import Postponed
 from ledgerpress.render.row_scopes import RowScopes
 from ledgerpress.scan.splits import reason_in
 
@@ -160,16 +162,12 @@ def _with_notice(page: str, inputs: Inputs) -> str:
     return _BEFORE_CONTENT.sub(lambda before: before[0] + notice, page, count=1)
 
 
-def rendered_pages(content: SiteContent, charts: Charts) -> Iterator[tuple[str, str]]:
-    """Yields each page's path and text. Pages with charts come last, once their charts are drawn."""
-    links, scopes = Links(content.figures), RowScopes(content.history, content.index)
-    environment, waiting = page_environment(content, links, charts), {}
+def rendered_pages(content: SiteContent, charts: Charts, postponed: Postponed) -> Iterator[tuple[str, str]]:
+    """Yields each page's path and text. A token stands for each chart, and for the details of a page."""
+    links = Links(content.figures)
+    details = Details(links, RowScopes(content.history, content.index), postponed)
+    environment = page_environment(content, links, charts, details)
     for path, template, context in _pages(content):
         links.folder = path.rpartition("/")[0]
         text = _with_notice(environment.get_template(template).render(context), content.inputs)
-        text += scopes.element(text) if path.endswith(".md") else ""
-        if charts.are_awaited_in(text):
-            waiting[path] = text
-        else:
-            yield path, text
-    yield from ((path, charts.placed_in(text)) for path, text in waiting.items())
+        yield path, details.with_scopes(text) if path.endswith(".md") else text

@@ -10,13 +10,12 @@ from jinja2 import Template
 from markupsafe import Markup
 
 from ledgerpress.model.figures import Json
-from ledgerpress.model.site import Section
+from ledgerpress.model.site import CONFIG_FILE, Section
 from ledgerpress.render.context import SiteContent
 from ledgerpress.render.environment import has_overrides, new_environment, templates_folder
 from ledgerpress.render.escaping import for_material
 
-# These start with a dot so that MkDocs does not copy them to the site.
-CONFIG_FILE = ".mkdocs.yml"
+# It starts with a dot so that MkDocs does not copy it to the site.
 THEME_FOLDER = ".theme"
 
 

@@ -1,9 +1,9 @@
 """Charts for templates. A worker draws them while pages are written, and a token holds each one's place."""
 
-import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, Literal
 
 from markupsafe import Markup
@@ -12,11 +12,8 @@ from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.published.history import SnapshotIndex
 from ledgerpress.model.published.measures import Frontier
 from ledgerpress.model.site import slug
+from ledgerpress.render.postponed import Postponed
 from ledgerpress.system.workers import Pool, has_spare_core, started
-
-# Escaping spells out a NUL in a ledger's text, so none can pass for a token.
-_TOKEN = "\0chart {}\0"
-_TOKENS = re.compile(_TOKEN.format("([0-9]+)"))
 
 
 def _require(data: object, what: str) -> None:
@@ -26,7 +23,8 @@ def _require(data: object, what: str) -> None:
 
 
 class Charts:
-    def __init__(self, pool: Pool | None) -> None:
+    def __init__(self, pool: Pool | None, postponed: Postponed) -> None:
+        self._postponed = postponed
         self._pool = pool
         self._orders: list[tuple[Any, ...]] = []
         self._drawn: list[str] = []
@@ -36,7 +34,16 @@ class Charts:
             self._orders.append(order)
             if self._pool:
                 self._pool.submit(*order)
-        return Markup(_TOKEN.format(self._orders.index(order)))
+        return self._postponed.token(partial(self._drawing, self._orders.index(order)))
+
+    def _drawing(self, number: int) -> str:
+        if self._pool:
+            self._drawn += self._pool.answers(leaving=len(self._orders) - number - 1)
+        elif waiting := self._orders[len(self._drawn) : number + 1]:
+            from ledgerpress.render.charts.drawing import work
+
+            self._drawn += [work(*order) for order in waiting]
+        return self._drawn[number]
 
     def trend(self, figures: FiguresDocument) -> Markup:
         trend = figures["trend"]
@@ -102,28 +109,12 @@ class Charts:
             "history", [one for one in index["snapshots"].values() if not one["superseded_by"]]
         )
 
-    @staticmethod
-    def are_awaited_in(page: str) -> bool:
-        return "\0" in page
-
-    def placed_in(self, page: str) -> str:
-        """Waits for the charts, and puts each in the place of its token."""
-        if self._pool:
-            self._drawn += self._pool.answers()
-        elif waiting := self._orders[len(self._drawn) :]:
-            from ledgerpress.render.charts.drawing import work
-
-            self._drawn += [work(*order) for order in waiting]
-        # A maintainer's prose is not escaped, so it may hold a token that stands for no chart.
-        drawn = {str(number): chart for number, chart in enumerate(self._drawn)}
-        return _TOKENS.sub(lambda token: drawn.get(token[1], token[0]), page)
-
 
 @contextmanager
-def chart_drawer() -> Iterator[Charts]:
+def chart_drawer(postponed: Postponed) -> Iterator[Charts]:
     """Starts the worker. Any sooner than the pages, it would compete with the worker that compiles them."""
     if has_spare_core() and "matplotlib.figure" not in sys.modules:
         with started(1, "ledgerpress.render.charts.drawing") as pool:
-            yield Charts(pool)
+            yield Charts(pool, postponed)
     else:
-        yield Charts(None)
+        yield Charts(None, postponed)
