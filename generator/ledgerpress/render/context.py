@@ -26,7 +26,7 @@ from ledgerpress.render.figure import Figure, published_figure
 from ledgerpress.render.links import Links, code, commits_url, rows_filter
 from ledgerpress.render.markup import markup_environment
 from ledgerpress.render.prose import Prose, page_url, prose_of
-from ledgerpress.render.squares import squares, task_label
+from ledgerpress.render.squares import square_signs, squares, task_label
 
 
 @dataclass(frozen=True)
@@ -92,6 +92,7 @@ class Globals(TypedDict):
     task_label: Callable[[str, str], Markup]
     squares: Callable[..., Markup]
     badge_path: Callable[[str], str]
+    square_signs: Callable[..., set[str]]
     trend_chart: Callable[[FiguresDocument], Markup]
     size_chart: Callable[..., Markup]
     run_chart: Callable[[FiguresDocument], Markup]
@@ -168,6 +169,7 @@ def page_environment(content: SiteContent, links: Links, charts: Charts, details
             task_label=partial(task_label, is_only_goal=figures["totals"]["goals"] == 1),
             squares=squares,
             badge_path=badge_path,
+            square_signs=square_signs,
             trend_chart=charts.trend,
             size_chart=charts.sizes,
             run_chart=charts.runs,

@@ -20,6 +20,10 @@ _ACTIVE = re.compile(
 
 # Most names and pointers have nothing to escape, and this tells so several times sooner.
 _PLAIN = re.compile(r"/?[A-Za-z0-9]++(?:[-_./ ][A-Za-z0-9]++)*+")
+_JOINTS = re.compile(
+    r"(?:(?<=[A-Za-z0-9]{2}[/.])|(?<=&#58;)|(?<=&#95;))(?=[A-Za-z])|(?=&#64;|&#91;)|(?<=[a-z]{3})(?=[A-Z][a-z])"
+)
+_LONG_WORD = re.compile(r"[^\s-]{16}")
 
 
 def _entity(match: re.Match[str]) -> str:
@@ -35,6 +39,15 @@ def literal(text: str) -> Markup:
 def literal_text(text: str) -> str:
     """Does what `literal` does but returns a plain string, for callers that join many pieces."""
     return text if _PLAIN.fullmatch(text) else _ACTIVE.sub(_entity, one_line(text))
+
+
+@lru_cache(4096)
+def breakable(name: str) -> Markup:
+    """Escapes a name, and lets a long one wrap between its parts, as in `tests/test_cart.py`."""
+    if not _LONG_WORD.search(name):
+        return literal(name)
+    # Beside a tag, Markdown could take an underscore for emphasis.
+    return Markup(_JOINTS.sub("<wbr>", literal_text(name).replace("_", "&#95;")))
 
 
 def literal_block(text: str) -> Markup:

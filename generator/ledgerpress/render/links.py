@@ -9,7 +9,7 @@ from markupsafe import Markup
 from ledgerpress.model.display import shortened
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.site import slug
-from ledgerpress.render.escaping import literal
+from ledgerpress.render.escaping import breakable, literal
 from ledgerpress.render.figure import Figure
 
 _NAME_CHARACTERS = 120
@@ -56,7 +56,7 @@ class Links:
         return Markup(f"{self.page('rows')}#{rows_filter(**filters)}")
 
     def _link(self, section: str, name: str, *, is_linked: bool) -> Markup:
-        text = literal(shortened(name, _NAME_CHARACTERS))
+        text = breakable(shortened(name, _NAME_CHARACTERS))
         if not is_linked:
             return Markup(f'<span class="lp-name">{text}</span>')
         return Markup(f'<a class="lp-name" href="{self.page(f"{section}/{slug(name)}")}">{text}</a>')

@@ -14,7 +14,14 @@ from ledgerpress.model import display
 from ledgerpress.model.units import Quantity, Unit
 from ledgerpress.render.columns import Block
 from ledgerpress.render.environment import new_environment
-from ledgerpress.render.escaping import for_material, literal, literal_block, literal_text, pointer_attribute
+from ledgerpress.render.escaping import (
+    breakable,
+    for_material,
+    literal,
+    literal_block,
+    literal_text,
+    pointer_attribute,
+)
 from ledgerpress.render.figure import Figure
 
 # With no "@" or backslash in its host, an address cannot seem to lead to one place and lead to another.
@@ -151,6 +158,7 @@ def excerpt(output: str) -> Excerpt:
 _FILTERS = {
     "amount_cells": amount_cells,
     "bar_width": bar_width,
+    "breakable": breakable,
     "cells": cells,
     "day": day,
     "excerpt": excerpt,

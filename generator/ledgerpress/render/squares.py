@@ -1,10 +1,12 @@
 """The marks of the leaderboard and of the grids of tasks, which are too many to draw in a template."""
 
+from collections.abc import Iterable
+
 from markupsafe import Markup
 
 from ledgerpress.model.display import count, shortened
 from ledgerpress.model.entries import NO_NAME
-from ledgerpress.render.escaping import literal, literal_text
+from ledgerpress.render.escaping import breakable, literal_text
 from ledgerpress.render.figure import Figure
 from ledgerpress.render.links import rows_filter
 from ledgerpress.render.markup import finalize
@@ -15,12 +17,12 @@ _NAME_CHARACTERS = 80
 def task_label(goal: str, task: str, *, is_only_goal: bool) -> Markup:
     """Names a task, after its goal unless that would add nothing."""
     name = Markup('<span class="lp-name">{}</span>').format(
-        literal(shortened(goal if task == NO_NAME else task, _NAME_CHARACTERS))
+        breakable(shortened(goal if task == NO_NAME else task, _NAME_CHARACTERS))
     )
     if task == NO_NAME or is_only_goal or goal == NO_NAME or task.startswith(goal):
         return name
     return Markup('<small class="lp-name lp-goal-name">{} /</small> {}').format(
-        literal(shortened(goal, _NAME_CHARACTERS)), name
+        breakable(shortened(goal, _NAME_CHARACTERS)), name
     )
 
 
@@ -31,6 +33,12 @@ def _look(passed: int, tested: int) -> tuple[str, str]:
     if passed in (0, tested):
         return ("4", "✓") if passed else ("0", "\N{MULTIPLICATION SIGN}")
     return str(1 + 3 * passed // tested), "•"
+
+
+def square_signs(lines: Iterable[Figure]) -> set[str]:
+    """Returns the signs that `squares` draws for these lines. That of a square with no row is empty."""
+    counts = (zip(one.value["passed"], one.value["tested"], one.value["rows"], strict=True) for one in lines)
+    return {_look(passed, tested)[1] if rows else "" for passed, tested, rows in set().union(*counts)}
 
 
 def squares(

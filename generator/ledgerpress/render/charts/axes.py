@@ -12,7 +12,6 @@ from ledgerpress.model.quantities import written_amount
 from ledgerpress.model.units import Quantity
 
 LEFT_MARGIN = 48
-CHARACTER_WIDTH = 7.4
 # Each role is drawn in a stand-in colour, which then becomes the CSS variable of that name.
 _ROLES = (
     "text",
@@ -49,8 +48,8 @@ def rate_axis(axes: Axes) -> None:
     axes.set_yticks([0, 0.25, 0.5, 0.75, 1], ["0%", "25%", "50%", "75%", "100%"])
 
 
-def caption(axes: Axes, text: str) -> None:
-    axes.annotate(text, (0, 1), (4 - LEFT_MARGIN, 12), "axes fraction", "offset points", weight="bold")
+def caption(axes: Axes, text: str, rise: int = 12) -> None:
+    axes.annotate(text, (0, 1), (4 - LEFT_MARGIN, rise), "axes fraction", "offset points", weight="bold")
 
 
 def amount_ticks(axis: Axis, unit: str) -> None:

@@ -17,14 +17,14 @@ def _rates(groups: Sequence[TallyFigures | None]) -> list[float]:
     return [math.nan if not group or group["pass_rate"] is None else group["pass_rate"] for group in groups]
 
 
-def draw(figure: Figure, canvas: Canvas, live: list[IndexEntry]) -> None:
+def draw(figure: Figure, canvas: Canvas, live: list[IndexEntry], has_suspects: bool) -> None:
     axes = placed_axes(figure, canvas, top=26, bottom=canvas.height - 48)
     lines, size = [entry["lines"] for entry in live], 6 if len(live) <= _MOST_MARKERS else 0
     added = _rates([None if "after_amendment" in entry else entry["added"] for entry in live[1:]])
     spans = [span for span in zip(added, lines, lines[1:], strict=False) if not math.isnan(span[0])]
     if spans:
         axes.hlines(*zip(*spans, strict=True), color=COLOUR["failed"], linewidth=6)
-    if any(entry["without_suspects"] != entry["totals"] for entry in live):
+    if has_suspects:
         sound = _rates([entry["without_suspects"] for entry in live])
         axes.plot(lines, sound, "--s", color=COLOUR["warning"], linewidth=2, markersize=size * 0.7)
     axes.plot(

@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ledgerpress.model.display import one_line, shortened
-from ledgerpress.render.charts.axes import CHARACTER_WIDTH, COLOUR, Canvas, amount_ticks, rate_axis
+from ledgerpress.model.display import one_line
+from ledgerpress.render.charts.axes import COLOUR, Canvas, amount_ticks, rate_axis
+from ledgerpress.render.charts.labels import cut, text_width
 
 _STYLES = (
     *(("passed", "o"), ("warning", "s"), ("checker", "^")),
@@ -28,7 +29,7 @@ def _labelled_steps(labels: Sequence[str], width: float, margin: float) -> list[
     """Chooses the steps whose labels fit side by side, starting from the latest."""
     chosen, edge = [], math.inf
     for place in reversed(range(len(labels))):
-        middle, half = (place + 0.4) * width / (len(labels) - 0.2), len(labels[place]) * CHARACTER_WIDTH / 2
+        middle, half = (place + 0.4) * width / (len(labels) - 0.2), text_width(labels[place]) / 2
         if middle + half + 14 <= edge and middle - half >= -margin:
             chosen.append(place)
             edge = middle - half
@@ -45,8 +46,8 @@ def draw(
 ) -> None:
     """Draws each series, which has a value or None for each step. With no `unit`, the values are rates."""
     is_wide = canvas.name == "wide"
-    names = [shortened(one_line(name), 22 if is_wide else 10) for name in series]
-    left, right = (72 if unit else 48), max(map(len, names)) * CHARACTER_WIDTH + 14
+    names = [cut(one_line(name), 22 if is_wide else 10) for name in series]
+    left, right = (72 if unit else 48), max(map(text_width, names)) + 10
     width, height = canvas.width - left - right, canvas.height - _TOP - _BOTTOM
     axes = figure.add_axes(
         (left / canvas.width, _BOTTOM / canvas.height, width / canvas.width, height / canvas.height)
@@ -79,7 +80,7 @@ def draw(
             name, (1, at), (5, 0), "axes fraction", "offset points", va="center", color=COLOUR[colour]
         )
 
-    labels = [shortened(one_line(step), 18 if is_wide else 16) for step in steps]
+    labels = [cut(one_line(step), 18 if is_wide else 16) for step in steps]
     ticks = _labelled_steps(labels, width, left)
     axes.set_xticks(ticks, [labels[x] for x in ticks])
     axes.set_xlim(-0.4, len(steps) - 0.6)

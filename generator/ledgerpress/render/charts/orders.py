@@ -1,9 +1,10 @@
 """Charts for templates. A worker draws them while pages are written, and a token holds each one's place."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from itertools import pairwise
 from typing import Any, Literal
 
 from markupsafe import Markup
@@ -15,11 +16,25 @@ from ledgerpress.model.site import slug
 from ledgerpress.render.postponed import Postponed
 from ledgerpress.system.workers import Pool, has_spare_core, started
 
+_INVISIBLE_GAP = 0.002
+
 
 def _require(data: object, what: str) -> None:
     """Refuses an empty chart while the template is still running, so that the error can name its line."""
     if not data:
         raise ValueError(f"there is no {what} to chart")
+
+
+class Drawing(Markup):
+    """A chart's place in a page."""
+
+    marks: frozenset[str]
+    """The kinds of mark that it has, so that its legend explains those and no others."""
+
+
+def _has_line_without_suspects(points: Iterable[tuple[Mapping[str, Any], Mapping[str, Any] | None]]) -> bool:
+    """Tells whether that line shows anywhere. Each point is a tally, and the same without the suspects."""
+    return any(rest and rest["pass_rate"] not in (None, whole["pass_rate"]) for whole, rest in points)
 
 
 class Charts:
@@ -29,12 +44,14 @@ class Charts:
         self._orders: list[tuple[Any, ...]] = []
         self._drawn: list[str] = []
 
-    def _order(self, *order: Any) -> Markup:
+    def _order(self, *order: Any, **marks: object) -> Drawing:
         if order not in self._orders:
             self._orders.append(order)
             if self._pool:
                 self._pool.submit(*order)
-        return self._postponed.token(partial(self._drawing, self._orders.index(order)))
+        drawing = Drawing(self._postponed.token(partial(self._drawing, self._orders.index(order))))
+        drawing.marks = frozenset(mark for mark, is_drawn in marks.items() if is_drawn)
+        return drawing
 
     def _drawing(self, number: int) -> str:
         if self._pool:
@@ -45,7 +62,7 @@ class Charts:
             self._drawn += [work(*order) for order in waiting]
         return self._drawn[number]
 
-    def trend(self, figures: FiguresDocument) -> Markup:
+    def trend(self, figures: FiguresDocument) -> Drawing:
         trend = figures["trend"]
         # A snapshot that 0.1.0 froze has neither of these.
         by_run, changes = trend.get("by_run"), figures.get("changes", [])
@@ -56,10 +73,13 @@ class Charts:
             time = (change["time"] or "").replace("T", " ")
             begun = [label for label in points if (label == change["run"] if by_run else label <= time)]
             marks += [(label, change["direction"]) for label in begun[-1:]]
-        has_suspects = bool(figures["without_suspects"]["suspects"])
-        return self._order("trend", points, "run" if by_run else trend["unit"], marks, has_suspects)
+        has_suspects = _has_line_without_suspects((one, one["without_suspects"]) for one in points.values())
+        drawn: dict[str, bool] = {direction: True for _, direction in marks}
+        drawn |= {key: any(one[key] for one in points.values()) for key in ("passed", "failed", "untested")}
+        unit = "run" if by_run else trend["unit"]
+        return self._order("trend", points, unit, marks, has_suspects, suspects=has_suspects, **drawn)
 
-    def sizes(self, figures: FiguresDocument, kind: Literal["goals", "agents"]) -> Markup:
+    def sizes(self, figures: FiguresDocument, kind: Literal["goals", "agents"]) -> Drawing:
         _require(figures["totals"]["tested"], "tested row")
         groups = figures[kind]
         points = [(name, one["tested"], one["passed"]) for name, one in groups.items() if one["tested"]]
@@ -71,19 +91,32 @@ class Charts:
         else:
             suspect = {name for name, agent in figures["agents"].items() if agent["mostly_suspect"]}
             hopeless = set()
-        return self._order(kind, points, suspect, hopeless, figures["totals"]["pass_rate"])
+        names = {name for name, _, _ in points}
+        drawn = {"dot": names - suspect - hopeless, "suspect": names & suspect, "hopeless": names & hopeless}
+        return self._order(kind, points, suspect, hopeless, figures["totals"]["pass_rate"], **drawn)
 
-    def runs(self, figures: FiguresDocument) -> Markup:
+    def runs(self, figures: FiguresDocument) -> Drawing:
         _require(figures["runs"], "run")
         study = figures["study"]
         latest = dict(list(figures["runs"].items())[-study["limits"]["runs"] :])
         common = (study["common_to_latest"] or study["common"])["by_run"]
-        return self._order("runs", latest, common, study["comparisons"])
+        # Where the common cells give each run's own rate, their line would be hidden under the other.
+        rates = [(one["pass_rate_by_cell"], latest[name]) for name, one in common.items() if name in latest]
+        if all(abs((rate or 0) - (run["pass_rate_by_task"] or 0)) < _INVISIBLE_GAP for rate, run in rates):
+            common = {}
+        tested = [name for name, run in latest.items() if run["tested"]]
+        changes = {}
+        for before, after in pairwise(tested):
+            comparison = study["comparisons"].get(before, {}).get(after)
+            if comparison and comparison["verdict"] in ("rose", "fell"):
+                changes[after] = str(comparison["verdict"])
+        drawn = dict.fromkeys(changes.values(), True)
+        return self._order("runs", latest, common, changes, common=common, **drawn)
 
-    def frontier(self, frontier: Frontier, measure: str) -> Markup:
+    def frontier(self, frontier: Frontier, measure: str) -> Drawing:
         return self._order(f"frontier {measure}", frontier, "time" if measure == "duration" else measure)
 
-    def measure(self, figures: FiguresDocument, name: str) -> Markup:
+    def measure(self, figures: FiguresDocument, name: str) -> Drawing:
         origin, steps = figures["measures"][name], list(figures["trend"]["periods"])
         _require([one for one in origin["by_period"].values() if one["count"]], f"dated {name}")
         periods = list(map(origin["by_period"].get, steps))
@@ -94,7 +127,9 @@ class Charts:
         title = f"{name.capitalize()}, by {figures['trend']['unit']}"
         return self._order(f"lines {name}", title, steps, series, origin["unit"])
 
-    def slices(self, figures: FiguresDocument, field: str, by: Literal["run", "period"], most: int) -> Markup:
+    def slices(
+        self, figures: FiguresDocument, field: str, by: Literal["run", "period"], most: int
+    ) -> Drawing:
         steps = figures["slice_fields"][field]["runs"] if by == "run" else list(figures["trend"]["periods"])
         _require(steps, by)
         series = {}
@@ -104,10 +139,12 @@ class Charts:
         title = f"Pass rate, by {'run' if by == 'run' else figures['trend']['unit']}"
         return self._order(f"lines by {slug(field)}", title, steps, series, None)
 
-    def history(self, index: SnapshotIndex) -> Markup:
-        return self._order(
-            "history", [one for one in index["snapshots"].values() if not one["superseded_by"]]
-        )
+    def history(self, index: SnapshotIndex) -> Drawing:
+        live = [one for one in index["snapshots"].values() if not one["superseded_by"]]
+        has_suspects = _has_line_without_suspects((one["totals"], one["without_suspects"]) for one in live)
+        added = [one["added"] for one in live[1:] if "after_amendment" not in one]
+        has_spans = any(tally and tally["tested"] for tally in added)
+        return self._order("history", live, has_suspects, suspects=has_suspects, spans=has_spans)
 
 
 @contextmanager

@@ -4,13 +4,11 @@ import math
 from collections import Counter
 from typing import NamedTuple
 
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from ledgerpress.model.display import count, one_line, shortened
+from ledgerpress.model.display import count, one_line
 from ledgerpress.render.charts.axes import (
-    CHARACTER_WIDTH,
     COLOUR,
     LEFT_MARGIN,
     Canvas,
@@ -19,9 +17,11 @@ from ledgerpress.render.charts.axes import (
     placed_axes,
     rate_axis,
 )
+from ledgerpress.render.charts.labels import Labels, cut
 
 _LABELS_PER_KIND = 3
-_LABEL_HEIGHT = 16
+# A name is cut shorter only where it has no room.
+_NAME_LENGTHS = (40, 24, 14)
 _MOST_DOTS = 200
 
 
@@ -35,28 +35,9 @@ class _Point(NamedTuple):
         return self.passed / self.tested
 
 
-def _label(axes: Axes, canvas: Canvas, point: _Point, colour: str, taken: list[tuple[float, ...]]) -> None:
-    """Name a point, in the first place towards the middle of the chart that no other label has."""
-    name = shortened(one_line(point.name), canvas.width // 22)
-    text = f"{name}: {count(point.passed)} of {count(point.tested)}"
-    x, y = axes.transData.transform((point.tested, point.rate)) * 72 / axes.figure.dpi
-    width = len(text) * CHARACTER_WIDTH
-    left = max(LEFT_MARGIN, min(x - width / 2, canvas.width - width - 4))
-    direction = -1 if point.rate > 0.5 else 1
-    middle = y + direction * 20
-    while any(left < r and l < left + width and abs(middle - m) < _LABEL_HEIGHT for l, r, m in taken):  # noqa: E741
-        middle += direction * _LABEL_HEIGHT
-    taken.append((left, left + width, middle))
-    axes.annotate(
-        text,
-        (point.tested, point.rate),
-        (left + width / 2 - x, middle - y),
-        textcoords="offset points",
-        ha="center",
-        va="center",
-        color=COLOUR[colour],
-        weight="bold",
-    )
+def _texts(point: _Point) -> list[str]:
+    counts = f"{count(point.passed)} of {count(point.tested)}"
+    return [f"{cut(one_line(point.name), limit)}: {counts}" for limit in _NAME_LENGTHS]
 
 
 def draw(
@@ -83,6 +64,8 @@ def draw(
     rate_axis(axes)
     caption(axes, "Pass rate")
     axes.axhline(overall, color=COLOUR["muted"], linewidth=1, linestyle="--")
+    labels = Labels(axes, canvas)
+    labels.avoid_line([(x, overall) for x in axes.get_xlim()])
 
     dots = _dots(
         [point for point in points if point.name not in suspect and point.name not in hopeless], _MOST_DOTS
@@ -90,14 +73,17 @@ def draw(
     for size, group in _by_dot_size(dots).items():
         xs, ys = [10**x for x, _ in group], [y for _, y in group]
         axes.plot(xs, ys, "o", markersize=size, color=COLOUR["passed"], alpha=0.6, markeredgewidth=0)
-    taken: list[tuple[float, ...]] = []
+        labels.avoid(zip(xs, ys, strict=True), size / 2)
+    named = []
     for names, marker, colour, size in ((suspect, "^", "warning", 14), (hopeless, "X", "text", 10)):
         marked = [point for point in points if point.name in names]
         places = _dots(marked, _MOST_DOTS // 5)
         xs, ys = [10**x for x, _ in places], [y for _, y in places]
         axes.plot(xs, ys, marker, markersize=size, color=COLOUR[colour], markeredgewidth=0, clip_on=False)
-        for point in marked[:_LABELS_PER_KIND]:
-            _label(axes, canvas, point, colour, taken)
+        labels.avoid(zip(xs, ys, strict=True), size / 2)
+        named += [(point, colour) for point in marked[:_LABELS_PER_KIND]]
+    for point, colour in named:
+        labels.name((point.tested, point.rate), _texts(point), colour, gap=12)
 
 
 def _dots(points: list[_Point], most: int) -> Counter[tuple[float, float]]:

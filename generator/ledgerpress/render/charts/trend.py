@@ -11,7 +11,6 @@ from matplotlib.ticker import MaxNLocator
 
 from ledgerpress.model.published.tallies import TallyBesideSuspects, TallyFigures
 from ledgerpress.render.charts.axes import (
-    CHARACTER_WIDTH,
     COLOUR,
     LEFT_MARGIN,
     Canvas,
@@ -20,6 +19,7 @@ from ledgerpress.render.charts.axes import (
     placed_axes,
     rate_axis,
 )
+from ledgerpress.render.charts.labels import text_width
 from ledgerpress.render.charts.runs import run_label
 
 
@@ -35,9 +35,9 @@ def draw(
     periods = list(points.values())
     labels = [run_label(name) for name in points] if unit == "run" else list(points)
     positions = range(len(periods))
-    room, label_width = canvas.width - LEFT_MARGIN, max(map(len, labels)) * CHARACTER_WIDTH
+    room, label_width = canvas.width - LEFT_MARGIN, max(map(text_width, labels))
     # Dates can be thinned out, since the reader can guess the rest. The names of runs stand upright instead.
-    is_upright = unit == "run" and label_width * len(labels) > room
+    is_upright = unit == "run" and (label_width + 6) * len(labels) > room - 14
     floor = canvas.height - (int(label_width) + 10 if is_upright else 28)
     volume_top = floor - (50 if is_upright else 84)
     rates = placed_axes(figure, canvas, top=26, bottom=volume_top - 42)
@@ -83,7 +83,7 @@ def draw(
     caption(volume, f"Rows per {unit}")
     volume.yaxis.set_major_locator(MaxNLocator(2 if is_upright else 3, integer=True))
     volume.yaxis.set_major_formatter(lambda value, _: compact(int(value)))
-    slot = 18 if is_upright else label_width + (0 if unit == "run" else 45)
+    slot = 18 if is_upright else label_width + (0 if unit == "run" else 36)
     step = math.ceil(len(periods) / max(1, room // slot))
     ticks = positions[step // 2 : len(periods) - step // 3 : step]
     volume.set_xticks(ticks, [labels[x] for x in ticks], rotation=90 if is_upright else 0)

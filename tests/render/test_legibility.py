@@ -1,0 +1,111 @@
+"""What a reader would stumble on: covered labels, idle legends, broken names and a plural for one thing."""
+
+import re
+from itertools import pairwise
+
+import pytest
+
+from support import read_page, read_site, row, site_of
+
+# A chart's texts that cover another or a mark. Glyphs do not fill their boxes, so boxes may touch.
+COLLISIONS = """() => [...document.querySelectorAll('.lp-chart svg')].flatMap((chart) => {
+  const boxes = (selector) => [...chart.querySelectorAll(selector)]
+    .map((node) => [node.textContent, node.getBoundingClientRect()]).filter(([, box]) => box.width > 3);
+  const meet = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 2
+    && Math.min(a.bottom, b.bottom) - Math.max(a.top, b.top) > 2;
+  const texts = boxes('text'), marks = boxes('use');
+  return texts.flatMap(([text, box], place) => [...texts.slice(0, place), ...marks]
+    .filter(([, other]) => meet(box, other)).map(([name]) => `${text} | ${name || 'a mark'}`));
+})"""
+# The lines on which the browser sets an element's text.
+LINES = """(node) => {
+  const lines = new Map(), range = new Range();
+  const walker = document.createTreeWalker(node, NodeFilter.SHOW_TEXT);
+  for (let text; (text = walker.nextNode()); ) [...text.data].forEach((character, at) => {
+    range.setStart(text, at); range.setEnd(text, at + 1);
+    const top = [...range.getClientRects()].pop().top;
+    lines.set(top, (lines.get(top) ?? '') + character);
+  });
+  return [...lines.values()];
+}"""
+LONG_GOAL = "tests/integration/checkout.test_refunds::PartialRefundsAfterShipping"
+
+
+@pytest.fixture(scope="module")
+def crowded_site(tmp_path_factory):
+    """Flagged goals stand on one spot, among many dots, and one failure is the environment's."""
+    rows = [row(goal=f"{LONG_GOAL}{name}") for name in "ABC" for _ in range(30)]
+    rows += [row(False, f"never-works-{name}", why="Connection refused") for name in "abc" for _ in range(30)]
+    rows += [row(n < passes, f"g{passes}", why="assert 1") for passes in range(1, 28, 2) for n in range(28)]
+    return site_of(tmp_path_factory.mktemp("crowded"), rows)
+
+
+@pytest.mark.parametrize("width", [1280, 375])
+def test_no_label_covers_another_or_a_mark(crowded_site, ailang_site, example_site, open_tab, width):
+    tab = open_tab(width)
+    pages = [crowded_site / "goals", example_site / "goals", example_site / "snapshots"]
+    for folder in pages + [ailang_site / name for name in ("", "goals", "runs", "slices")]:
+        tab.goto((folder / "index.html").as_uri())
+        assert tab.locator(".lp-chart svg:visible text").count() > 5
+        assert tab.evaluate(COLLISIONS) == [], folder
+    tab.goto((crowded_site / "goals" / "index.html").as_uri())
+    labels = tab.locator(".lp-chart svg:visible text").all_text_contents()
+    assert [label.partition(": ")[2] for label in labels if " of " in label] == ["30 of 30"] * 3 + [
+        "0 of 30"
+    ] * 3
+
+
+def test_a_phone_shows_the_blame_and_wraps_a_name_between_its_parts(crowded_site, open_tab):
+    tab = open_tab(375)
+    for page in ("index.html", "failures/index.html", "goals/never-works-a/index.html"):
+        tab.goto((crowded_site / page).as_uri())
+        edges = [
+            box["x"] + box["width"]
+            for one in tab.locator(".lp-table .lp-blame").all()
+            if (box := one.bounding_box())
+        ]
+        assert 0 < max(edges) < 375 - 16, page
+    tab.goto((crowded_site / "goals" / "index.html").as_uri())
+    lines = tab.locator(".lp-table a", has_text=f"{LONG_GOAL}A").evaluate(LINES)
+    assert "".join(lines) == f"{LONG_GOAL}A"
+    assert len(lines) > 2
+    assert [b for a, b in pairwise(lines) if a[-1].isalpha() and b[0].islower()] == []
+
+
+def test_a_legend_explains_only_what_is_drawn(tmp_path, ailang_site):
+    rows = [
+        row(goal=goal, run=f"r{run}", task=str(n)) for run in range(3) for goal in "ab" for n in range(10)
+    ]
+    site = site_of(tmp_path, rows)
+
+    def legends(page):
+        return " ".join(
+            re.findall(r'(?s)<figcaption class="lp-legend">(.*?)</figcaption>', page.read_text("utf-8"))
+        )
+
+    green = " ".join(legends(site / name / "index.html") for name in ("", "goals", "runs"))
+    ailang = " ".join(legends(ailang_site / name / "index.html") for name in ("", "goals", "runs"))
+    for meaning in (
+        ">failed<",
+        "without the goals",
+        "lasting fall",
+        "where several coincide",
+        "never passes",
+        "common cell",
+    ):
+        assert meaning in ailang
+        assert meaning not in green
+    assert ">passed<" in green
+    assert "never fails" in green
+
+
+def test_one_row_is_spoken_of_in_the_singular(tmp_path):
+    site = site_of(
+        tmp_path, [row(False, why="assert 1", run="r", ts="2026-01-01", duration=2, claimed=False)]
+    )
+    nouns = "rows|tasks|goals|agents|runs|failures|lines|cells|signatures|ways|passes"
+    slip = re.compile(rf"\b([Aa]ll|of the) 1\b[^,.%]|(?<![\d,.-])\b1 (tested |shared |current )?({nouns})\b")
+    assert {
+        path: found[0] for path, page in read_site(site).items() if (found := slip.search(page.text))
+    } == {}
+    assert "A row is one attempt at a task, by a." in read_page(site).text
