@@ -83,6 +83,7 @@ def test_no_rows_are_called_new_after_a_deletion(twice_amended):
     entries = {entry.title: entry.summary for entry in feedparser.parse(site / "feed.xml").entries}
     assert entries["Snapshot 2026-03-02-7-e3"].startswith("History was rewritten: see correction 2.")
     assert not any("New rows" in summary for summary in entries.values())
+    assert "A rise or fall across a correction may come from" in read_page(site / "snapshots").text
     assert broken_links(site) == []
 
 
@@ -153,3 +154,4 @@ def test_a_true_count_of_removed_lines_agrees_with_the_auditors_copy(twice_amend
         "verify", twice_amended, "--no-rebuild", "--since", saved, "--accept-amendments", cwd=tmp_path
     )
     assert "Lines of your copy that are gone or changed: 5 failed." in report
+    assert "In amendment 2, 6 passed and 3 failed became 6 and 1." in report.partition("CAUTION:")[2]

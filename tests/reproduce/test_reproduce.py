@@ -232,14 +232,14 @@ def test_a_forgery_that_leaves_the_figures_true_fails(site, path, old, new, said
 
 
 def test_extra_and_missing_files_are_named(site, host):
-    for name in ("better.html", ".quiet/best.html", "CNAME", ".nojekyll"):
+    for name in ("better.html", ".quiet/best.html", ".best.HTM", "CNAME", ".nojekyll"):
         write_ledger(site / name, [b"98.5% of checks pass."])
     (site / "assets" / "copy.js").unlink()
     out = verify(site, expect=1)
     assert "better.html: is an extra page" in out
     assert ".quiet/best.html: is an extra page" in out
     assert "assets/copy.js: missing" in out
-    assert out.endswith("FAILED: 3 mismatches.")
+    assert out.endswith("FAILED: 4 mismatches.")
     replace_in(site / "index.html", "<h1>", '<a href="better.html">Better</a><h1>')
     assert "better.html: is an extra page" in verify(host(site), expect=1)
 

@@ -1,6 +1,6 @@
 """Compares a site with a snapshot that the auditor saved earlier."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ledgerpress.errors import InputError
@@ -58,6 +58,11 @@ def _described(amendment: Amendment) -> str:
     )
 
 
+def accepted_rewrites(amendments: Sequence[Amendment]) -> Iterator[str]:
+    for one in amendments:
+        yield f"History was rewritten, and you accepted it. In amendment {one.number}, {_described(one)}"
+
+
 def check_since(
     saved: Record,
     history: PublishedHistory,
@@ -87,11 +92,6 @@ def check_since(
         published = history.snapshots.get(saved.id)
         if not published or published.record.figures_sha256 != saved.figures_sha256:
             part.differs(saved.id, "was frozen for good, and has since been withdrawn or replaced")
-    for amendment in since:
-        if accept_amendments:
-            part.notes.append(f"Amendment {amendment.number}, since then: {_described(amendment)}")
-        else:
-            remedy = " To accept it, add --accept-amendments." if listing or not broken else ""
-            part.differs(
-                amendment_file(amendment.number), f"a rewrite since then.{remedy} {_described(amendment)}"
-            )
+    remedy = " To accept it, add --accept-amendments." if listing or not broken else ""
+    for one in () if accept_amendments else since:
+        part.differs(amendment_file(one.number), f"a rewrite since then.{remedy} {_described(one)}")

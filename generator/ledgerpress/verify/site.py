@@ -32,7 +32,7 @@ from ledgerpress.verify.removals import check_removals
 from ledgerpress.verify.report import Part, Report
 from ledgerpress.verify.required_pages import required_pages
 from ledgerpress.verify.signatures import check_signatures
-from ledgerpress.verify.since import changed_rules, check_since
+from ledgerpress.verify.since import accepted_rewrites, changed_rules, check_since
 from ledgerpress.verify.snapshots import SnapshotChecker
 from ledgerpress.verify.summaries import check_summaries, with_about
 from ledgerpress.verify.tables import check_data_package, check_tables, table_path
@@ -113,9 +113,7 @@ def _verify(
     _describe_figures(ours, agreed, figures_part)
     if lenient := lenient_rules(ours):
         settings = ", ".join(one["setting"] for one in lenient["settings"])
-        report.cautions.append(
-            f"{lenient_sentence(lenient)} See lenient-rules on the Audit page, for {settings}."
-        )
+        report.cautions.append(f"{lenient_sentence(lenient)} That is because of {settings}.")
 
     listener.stage("Checking the snapshots")
     history = read_history(documents, today.allowance, history_part)
@@ -162,6 +160,7 @@ def _verify(
         )
         since = history.amendments[expected.saved.epoch - 1 :]
         check_removals(expected.saved, expected.saved_ledger, since, raw, today.scan, report.parts[-1])
+        report.cautions += accepted_rewrites(since) if accept else ()
         report.cautions += changed_rules(expected.saved, today.scan.rules)
     else:
         report.limits.append(

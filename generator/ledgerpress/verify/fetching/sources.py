@@ -18,6 +18,7 @@ from ledgerpress.verify.fetching.download import CHUNK_BYTES, Downloader, failur
 
 LARGEST_FILE = 256_000_000
 _AT_ONCE = 4
+_PAGE_SUFFIXES = (".html", ".htm", ".xhtml", ".svg")
 
 
 def _copy_file(file: Path, sink: BinaryIO, most: int) -> None:
@@ -84,7 +85,8 @@ class FolderSource(Source):
     def listing(self) -> list[str]:
         files = (path.relative_to(self._root) for path in self._root.rglob("*") if not path.is_dir())
         # Dot-files belong to git or the host, but a page among them would be served like any other.
-        return sorted(path.as_posix() for path in files if path.parts[0][0] != "." or path.suffix == ".html")
+        served = (path for path in files if path.parts[0][0] != "." or path.suffix.lower() in _PAGE_SUFFIXES)
+        return sorted(path.as_posix() for path in served)
 
 
 def _split(address: str) -> SplitResult:
