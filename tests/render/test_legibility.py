@@ -99,6 +99,12 @@ def test_a_legend_explains_only_what_is_drawn(tmp_path, ailang_site):
     assert "never fails" in green
 
 
+def test_a_test_suites_overview_names_the_tests_that_failed(tmp_path):
+    rows = [row(n not in (7, 70), "cart", f"test_{n}", why=f"KeyError: 'k{n}'") for n in range(80)]
+    listed = read_page(site_of(tmp_path, rows)).text.partition("Each task that failed")[2]
+    assert re.findall(r"test_\d+", listed) == ["test_7", "test_70"]
+
+
 def test_one_row_is_spoken_of_in_the_singular(tmp_path):
     site = site_of(
         tmp_path, [row(False, why="assert 1", run="r", ts="2026-01-01", duration=2, claimed=False)]

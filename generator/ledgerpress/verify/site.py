@@ -199,7 +199,7 @@ def _check_raw_file(
 def _describe_figures(ours: FiguresDocument, agreed: int, part: Part) -> None:
     totals, rules, rest = ours["totals"], ours["rules"], ours["without_suspects"]
     part.summary = f"{counted(agreed, 'value')} in {FIGURES_FILE} agree with the raw file"
-    headline = f"Recomputed: {totals['passed']:,} of {totals['tested']:,} tested rows passed"
+    headline = f"Recomputed: {totals['passed']:,} of {counted(totals['tested'], 'tested row')} passed"
     headline += f" ({percent(totals['pass_rate'])})"
     if totals["untested"]:
         headline += f", or {percent(totals['pass_rate_all'])} of all {totals['rows']:,} rows"
