@@ -44,10 +44,8 @@ def raw_file_kept_out(
     if not url:
         yield
         return
-    held, target = (
-        patiently((pages / RAW_FILE).rename, pages.parent / "upload.jsonl"),
-        project.folder / UPLOAD_FILE,
-    )
+    held = patiently((pages / RAW_FILE).rename, pages.parent / "upload.jsonl")
+    target = project.folder / UPLOAD_FILE
     yield
     _move(held, target)
     ledger = figures["ledger"]

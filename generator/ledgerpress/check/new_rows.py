@@ -47,7 +47,7 @@ def rows_added(earlier: Scan, later: Scan, *, from_id: str, to_id: str) -> NewRo
     rows, suspects = with_cells(later.rows), findings_of(later).subjects().get("never-fails", ())
     before = baseline(rows.where(slice(len(earlier.rows))), later.rules.current)
     added = rows.where(slice(len(earlier.rows), None))
-    sound = added.where(~added.among("goal", [rows.names.goal[name] for name in suspects]))
+    sound = added.without("goal", [rows.names.goal[name] for name in suspects])
     return {
         **diff_figures(earlier, later, from_id=from_id, to_id=to_id),
         "by_goal": _goals(before, added, suspects),

@@ -64,10 +64,8 @@ def _corrections(amendments: Sequence[Amendment]) -> Iterator[_Entry]:
         number, after = amendment.number, amendment.snapshot
         declared = amendment.declared and f"{amendment.declared}T00:00:00Z"
         updated = max(time or "" for time in (declared, after.last, amendment.longest_superseded.last))
-        title, path = (
-            f"Correction {number}: history was rewritten",
-            f"corrections/index.html#amendment-{number}",
-        )
+        title = f"Correction {number}: history was rewritten"
+        path = f"corrections/index.html#amendment-{number}"
         summary = f"The maintainer's reason: {amendment.reason}"
         if gone := amendment.removed:
             removed = (
@@ -101,10 +99,8 @@ def atom_feed(
 ) -> bytes:
     """The ledger's `first_line` tells this feed from any other, and stays as the ledger grows."""
     about = figures["about"]
-    base, title = (
-        about["site_url"] or "",
-        about["title"] + (" (synthetic data)" if about["synthetic"] else ""),
-    )
+    base = about["site_url"] or ""
+    title = about["title"] + (" (synthetic data)" if about["synthetic"] else "")
     ledger = sha256(first_line).hexdigest()
     entries = sorted(
         [*_snapshots(figures, index), *_corrections(amendments), *_notes(pages, ledger)], reverse=True

@@ -9,7 +9,7 @@ from ledgerpress.export.table import TALLY, Entry, Field, Record, Table, fields_
 from ledgerpress.figures.study.cells import cell_keys, cell_name
 from ledgerpress.figures.study.paired import Paired
 from ledgerpress.figures.study.run_detail import untested_rows
-from ledgerpress.figures.study.runs import latest_stretch, on_cells, runs_in_order
+from ledgerpress.figures.study.runs import latest_shared_runs, on_cells, runs_in_order
 from ledgerpress.model.figures import MOST_NAMED, tally_figures
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.published.study import (
@@ -119,9 +119,9 @@ def _unfolded_tables(
     description = "Every cell gained, lost or left out in each comparison that has a page"
     heading = [*labels("before", "after", "change"), *_CELL, *_SIDES]
     yield Table("run_changes", description, heading, _changes(shown, compared))
-    stretch = latest_stretch(in_runs, runs_in_order(in_runs, figures["study"]["ordered_by"]))
+    shared = latest_shared_runs(in_runs, runs_in_order(in_runs, figures["study"]["ordered_by"]))
     common = (
-        ([run], on_cells(every[run], stretch.cells)) for run in map(names.key, stretch.runs) if run in every
+        ([run], on_cells(every[run], shared.cells)) for run in map(names.key, shared.runs) if run in every
     )
     description = "Each run listed, on the cells that they all tested"
     yield figure_table("run_common", description, labels("run"), fields_of(PooledCells), common)

@@ -70,10 +70,8 @@ def stale_seconds(rule: CurrentRule) -> int:
 def current_rows(rows: Rows, rule: CurrentRule) -> Current:
     """Chooses for each agent by what its own latest row has: a run, or else a time, or neither."""
     latest = rows.in_time_order().latest_by("agent")
-    last_time, by_runs = (
-        np.zeros(rows.names.size("agent"), np.int64),
-        np.zeros(rows.names.size("agent"), bool),
-    )
+    last_time = np.zeros(rows.names.size("agent"), np.int64)
+    by_runs = np.zeros(rows.names.size("agent"), bool)
     if rule.unit != "all":
         last_time[latest["agent"]] = latest["time"]
         by_runs[latest["agent"]] = (latest["run"] > 0) & (rule.unit != "days")
@@ -174,7 +172,7 @@ def current_figures(
         "undated_left_out": int(
             np.count_nonzero((ledger["time"] == 0) & (ledger["run"] == 0) & ~current.is_current)
         ),
-        "without_suspects": tally_figures(rows.where(~rows.among("goal", suspects)).tally()),
+        "without_suspects": tally_figures(rows.without("goal", suspects).tally()),
         "agent_count": rows.distinct("agent"),
         "goal_count": rows.distinct("goal"),
         "leaderboard": board.summary(),

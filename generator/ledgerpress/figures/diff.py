@@ -19,7 +19,7 @@ from ledgerpress.figures.standing import (
     stale_before,
     with_cells,
 )
-from ledgerpress.figures.study.cells import count_figures, trials
+from ledgerpress.figures.study.cells import count_figures
 from ledgerpress.model.figures import FORMAT, tally_figures
 from ledgerpress.model.published.diff import (
     CellChanges,
@@ -38,8 +38,8 @@ from ledgerpress.model.published.diff import (
 )
 from ledgerpress.model.published.tallies import TallyBesideSuspects
 from ledgerpress.model.tally import Tally, points_between
-from ledgerpress.scan.columns import FAILED, PASSED, UNTESTED, Column, distinct_values
-from ledgerpress.scan.rows import Rows, greatest_first, sizes_of
+from ledgerpress.scan.columns import PASSED, UNTESTED, Column, distinct_values
+from ledgerpress.scan.rows import Rows, greatest_first, sizes_of, trials
 from ledgerpress.scan.scanning import Scan
 
 _LISTED = 100
@@ -61,7 +61,7 @@ def _is_present(rows: Rows, column: str) -> Column:
 
 
 def _rates(rows: Rows, suspects: list[int]) -> TallyBesideSuspects:
-    remaining = rows.where(~rows.among("goal", suspects))
+    remaining = rows.without("goal", suspects)
     return {**tally_figures(rows.tally()), "without_suspects": tally_figures(remaining.tally())}
 
 
@@ -76,7 +76,7 @@ def _move(before: Rows, after: Rows) -> Move:
     if points is None:
         return {"points": None, "mix_points": None, "rate_points": None}
     then, now = before.counts_by_code("goal"), after.counts_by_code("goal")
-    moved = (then[:, PASSED] + then[:, FAILED] > 0) & (then[:, :UNTESTED] != now[:, :UNTESTED]).any(axis=1)
+    moved = (trials(then) > 0) & (then[:, :UNTESTED] != now[:, :UNTESTED]).any(axis=1)
     tallies = (
         (Tally(*old), Tally(*new)) for old, new in zip(then[moved].tolist(), now[moved].tolist(), strict=True)
     )
@@ -258,5 +258,5 @@ def diff_figures(earlier: Scan, later: Scan, *, from_id: str, to_id: str) -> Dif
             "opened": _findings_only_in(new_findings, old_findings),
             "closed": _findings_only_in(old_findings, new_findings),
         },
-        "progress": progress_figures(after, after.where(~after.among("goal", suspects))),
+        "progress": progress_figures(after, after.without("goal", suspects)),
     }

@@ -77,6 +77,6 @@ def add_reach(failures: Failures, rows: Rows, current: Rows, splits: Mapping[str
     failures["by_agent"] = blame_by_agent(failed)
     failures["current_by_agent"] = blame_by_agent(failed_now) if len(current) < len(rows) else {}
     paged = table.with_ids([key for key, one in failures["signatures"].items() if "example_lines" in one])
-    now = failed_now.where(failed_now.among("signature", paged)).commonest("signature")
+    now = failed_now.having_any("signature", paged).commonest("signature")
     for code, own in failed.split("signature", paged.tolist()):
         _add_reach(failures["signatures"][table.id(code)], own, now.get(code, 0), splits)

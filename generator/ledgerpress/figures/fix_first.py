@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ledgerpress.figures.standing import blocking, latest_results, stale_before, with_cells
-from ledgerpress.figures.trend import timestamp
+from ledgerpress.figures.trend import time_figure
 from ledgerpress.model.published.failures import Classification, Fix, RecentRows
 from ledgerpress.model.published.findings import CommonestFailure
 from ledgerpress.model.rules import Rules
@@ -52,7 +52,7 @@ def recent_figures(recent: Rows) -> RecentRows:
         "tested": len(recent),
         "failed": recent.tally().failed,
         "from_line": int(recent["line"][0]) if len(recent) else None,
-        "from_time": timestamp(earliest) if earliest else None,
+        "from_time": time_figure(earliest),
     }
 
 

@@ -39,12 +39,10 @@ class _Summary(NamedTuple):
 def _summaries(
     rows: Rows, column: str, counted: tuple[str, ...], codes: list[int], counts_by_code: Column
 ) -> Iterator[_Summary]:
-    own, name = rows.where(rows.among(column, codes)), rows.names.namer(column)
+    own, name = rows.having_any(column, codes), rows.names.namer(column)
     distinct = [own.distinct_by(column, other)[codes].tolist() for other in counted]
-    spans, tallies = (
-        own.spans(column, "time")[codes].tolist(),
-        counted_figures(counts_by_code[codes].tolist()),
-    )
+    spans = own.spans(column, "time")[codes].tolist()
+    tallies = counted_figures(counts_by_code[codes].tolist())
     for code, tally, span, *numbers in zip(codes, tallies, spans, *distinct, strict=True):
         yield _Summary(name(code), tally, span_figures(span), dict(zip(counted, numbers, strict=True)))
 

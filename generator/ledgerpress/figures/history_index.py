@@ -47,7 +47,7 @@ def index_figures(
     suspects: Iterable[str],
 ) -> SnapshotIndex:
     """Returns the index. `snapshots` end with the ledger as it stands, and `suspects` are today's."""
-    sound = rows.where(~rows.among("goal", (rows.names.goal[name] for name in suspects)))
+    sound = rows.without("goal", (rows.names.goal[name] for name in suspects))
     sound_lines = np.ascontiguousarray(sound["line"])
     listed: dict[str, IndexEntry] = {}
     previous: Snapshot | None = None

@@ -8,27 +8,26 @@ import numpy as np
 from ledgerpress.figures.trend import span_figures, time_span
 from ledgerpress.model.published.history import Counts, Record, snapshot_id
 from ledgerpress.model.rule_changes import rules_in_brief
-from ledgerpress.scan.rows import Rows
 from ledgerpress.scan.scanning import DefaultReading, OtherLines, Scan
 from ledgerpress.tlog.tree import Checkpoint
 
 
-def _first_lines(scan: Scan, lines: int) -> tuple[Rows, OtherLines]:
-    others = scan.others
-    return scan.rows.where(slice(int(np.searchsorted(scan.rows["line"], lines, side="right")))), OtherLines(
+def prefix_of(scan: Scan, checkpoint: Checkpoint) -> Scan:
+    """Returns what a scan of only the checkpoint's lines would have given."""
+    rows = scan.rows.where(slice(int(np.searchsorted(scan.rows["line"], checkpoint.lines, side="right"))))
+    others = _others_prefix(scan.others, checkpoint.lines)
+    by_default = scan.by_default and _default_prefix(scan.by_default, checkpoint)
+    return replace(scan, checkpoint=checkpoint, rows=rows, others=others, by_default=by_default)
+
+
+def _others_prefix(others: OtherLines, lines: int) -> OtherLines:
+    return OtherLines(
         unreadable=[entry for entry in others.unreadable if entry.line <= lines],
         controls=[entry for entry in others.controls if entry.line <= lines],
         intents=[entry for entry in others.intents if entry.line <= lines],
         receipts={key: line for key, line in others.receipts.items() if line <= lines},
         redacted=others.redacted[: bisect_right(others.redacted, lines)],
     )
-
-
-def prefix_of(scan: Scan, checkpoint: Checkpoint) -> Scan:
-    """Returns what a scan of only the checkpoint's lines would have given."""
-    rows, others = _first_lines(scan, checkpoint.lines)
-    by_default = scan.by_default and _default_prefix(scan.by_default, checkpoint)
-    return replace(scan, checkpoint=checkpoint, rows=rows, others=others, by_default=by_default)
 
 
 def _default_prefix(reading: DefaultReading, checkpoint: Checkpoint) -> DefaultReading | None:

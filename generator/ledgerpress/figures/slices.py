@@ -16,7 +16,7 @@ from ledgerpress.model.published.tallies import TallyFigures
 from ledgerpress.model.tally import Tally
 from ledgerpress.scan.columns import FAILED, PASSED, Column
 from ledgerpress.scan.other_fields import MOST_CANDIDATES, MOST_VALUES, UNFIT, named_slices
-from ledgerpress.scan.rows import Rows, greatest_first, sizes_of
+from ledgerpress.scan.rows import Rows, greatest_first, sizes_of, trials
 from ledgerpress.scan.scanning import Scan
 from ledgerpress.scan.splits import Split, split_by
 
@@ -112,7 +112,7 @@ def _tallies(rows: Rows, column: str, codes: list[int]) -> dict[str, TallyFigure
 def _rates_on_shared(parts: Mapping[int, Rows], column: str) -> tuple[int, dict[int, float]]:
     """Returns how many goals, or agents, every part has tested, and each part's mean pass rate over those."""
     counts = {code: own.counts_by_code(column) for code, own in parts.items()}
-    tested = {code: own[:, PASSED] + own[:, FAILED] for code, own in counts.items()}
+    tested = {code: trials(own) for code, own in counts.items()}
     shared = np.flatnonzero(np.all([own > 0 for own in tested.values()], axis=0) & (len(parts) > 1))
     return len(shared), {
         code: math.fsum(own[shared, PASSED] / tested[code][shared]) / len(shared)

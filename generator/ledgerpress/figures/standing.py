@@ -9,12 +9,11 @@ from fractions import Fraction
 import numpy as np
 
 from ledgerpress.figures.current import current_rows, stale_seconds
-from ledgerpress.figures.study.cells import trials
 from ledgerpress.model.entries import CRASH_GOAL
 from ledgerpress.model.published.diff import LikeForLike
 from ledgerpress.model.rules import CurrentRule
 from ledgerpress.scan.columns import FAILED, PASSED, Column
-from ledgerpress.scan.rows import Rows, sizes_of
+from ledgerpress.scan.rows import Rows, sizes_of, trials
 
 
 def with_cells(rows: Rows) -> Rows:
@@ -64,10 +63,8 @@ def _is_past_crash(results: Rows) -> Column:
     """A mask of the crashes whose agent has had a later run."""
     crashed = is_crash(results)
     if crashed.any():
-        latest, last_run = (
-            results.in_time_order().latest_by("agent"),
-            np.zeros(results.names.size("agent"), np.int64),
-        )
+        latest = results.in_time_order().latest_by("agent")
+        last_run = np.zeros(results.names.size("agent"), np.int64)
         last_run[latest["agent"]] = latest["run"]
         crashed &= results["run"] != last_run[results["agent"]]
     return crashed
@@ -82,8 +79,8 @@ def blocking(results: Rows, stale_until: int) -> Rows:
 
 def baseline(rows: Rows, rule: CurrentRule) -> Rows:
     """Returns what new rows are compared with: the current rows, and the latest result of any other cell."""
-    is_chosen = current_rows(rows, rule).is_current.copy()
-    others = latest_results(rows.where(~rows.among("cell", np.unique(rows["cell"][is_chosen]).tolist())))
+    is_chosen = current_rows(rows, rule).is_current
+    others = latest_results(rows.without("cell", np.unique(rows["cell"][is_chosen]).tolist()))
     return rows.where(is_chosen | np.isin(rows["line"], others["line"]))
 
 

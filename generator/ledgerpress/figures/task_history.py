@@ -5,7 +5,7 @@ import numpy as np
 from ledgerpress.figures.trend import Trends
 from ledgerpress.model.published.groups import TaskHistory
 from ledgerpress.scan.columns import FAILED, PASSED, distinct_values
-from ledgerpress.scan.rows import Rows, greatest_first
+from ledgerpress.scan.rows import Rows, greatest_first, trials
 
 _STEPS = 20
 
@@ -31,7 +31,7 @@ def task_history(rows: Rows, trends: Trends, most_tasks: int) -> TaskHistory | N
     tasks, counts = recent.verdict_counts(recent["task"])
     if len(cells) == len(tasks):
         return None
-    share_failed = counts[:, FAILED] / (counts[:, PASSED] + counts[:, FAILED]).clip(1)
+    share_failed = counts[:, FAILED] / trials(counts).clip(1)
     name = rows.names.namer("task")
     history: TaskHistory = {"unit": unit, "steps": labels, "task_count": len(tasks), "tasks": {}}
     for task in tasks[greatest_first(share_failed, tasks, name, most_tasks)].tolist():
@@ -40,7 +40,7 @@ def task_history(rows: Rows, trends: Trends, most_tasks: int) -> TaskHistory | N
         line[cells[own] % _STEPS] = cell_counts[own]
         history["tasks"][name(task)] = {
             "passed": line[:, PASSED].tolist(),
-            "tested": (line[:, PASSED] + line[:, FAILED]).tolist(),
+            "tested": trials(line).tolist(),
             "rows": line.sum(axis=1).tolist(),
         }
     return history

@@ -63,8 +63,8 @@ def _sightings(own: Rows) -> Sightings:
 def _signatures(failed: Rows, ranked: list[int]) -> dict[str, SignatureFigures]:
     counts = failed.commonest("signature", _LISTED)
     paged = {*islice(counts, _PAGES), *ranked}
-    counts |= failed.where(failed.among("signature", set(ranked) - set(counts))).commonest("signature")
-    listed = failed.where(failed.among("signature", counts))
+    counts |= failed.having_any("signature", set(ranked) - set(counts)).commonest("signature")
+    listed = failed.having_any("signature", counts)
     goals, times = listed.distinct_by("signature", "goal"), listed.spans("signature", "time")
     lines = listed.spans("signature", "line")
     view: dict[str, SignatureFigures] = {}

@@ -28,13 +28,17 @@ _UNITS: dict[PeriodUnit, tuple[str, int]] = {
 _LABEL_LENGTH = {"hour": 16, "day": 10, "week": 10, "month": 7, "year": 4}
 
 
-def timestamp(seconds: int) -> str:
+def _timestamp(seconds: int) -> str:
     return f"{(_EPOCH + timedelta(0, seconds)).isoformat()[:19]}Z"
 
 
+def time_figure(seconds: int) -> str | None:
+    """Writes out a value of the `time` column, where 0 stands for no time."""
+    return _timestamp(seconds) if seconds else None
+
+
 def span_figures(span: Sequence[int]) -> Span:
-    """Writes out the first and last time of a span in seconds, where 0 stands for no time."""
-    first, last = (timestamp(seconds) if seconds else None for seconds in span)
+    first, last = map(time_figure, span)
     return {"first": first, "last": last}
 
 
@@ -86,7 +90,7 @@ class Trends:
         self._starts = axis.starts()
         self.unit = axis.unit
         self.labels = [
-            timestamp(start)[: _LABEL_LENGTH[self.unit]].replace("T", " ") for start in self._starts.tolist()
+            _timestamp(start)[: _LABEL_LENGTH[self.unit]].replace("T", " ") for start in self._starts.tolist()
         ]
         self._runs = runs[-_MOST_PERIODS:] if self._runs_tell_more(rows, len(runs)) else []
 

@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 
 from ledgerpress.model.tally import Tally
-from ledgerpress.scan.columns import FAILED, UNTESTED, Column, distinct_values, starts_anew
+from ledgerpress.scan.columns import FAILED, PASSED, UNTESTED, Column, distinct_values, starts_anew
 from ledgerpress.scan.names import Names
 
 _PART_ROWS = 1 << 16
@@ -70,6 +70,12 @@ class Rows:
         is_wanted[wanted] = True
         found: Column = is_wanted[values]
         return found
+
+    def having_any(self, column: str, codes: Iterable[int]) -> "Rows":
+        return self.where(self.among(column, codes))
+
+    def without(self, column: str, codes: Iterable[int]) -> "Rows":
+        return self.where(~self.among(column, codes))
 
     def tested(self) -> "Rows":
         return self.where(self["verdict"] != UNTESTED)
@@ -202,7 +208,7 @@ class Rows:
     def split(self, column: str, codes: Iterable[int]) -> Iterator[tuple[int, "Rows"]]:
         """Yields each of these codes with its rows."""
         wanted = list(codes)
-        chosen = self.where(self.among(column, wanted))
+        chosen = self.having_any(column, wanted)
         if len(wanted) <= _FEW_CODES:
             yield from ((code, chosen.having(column, code)) for code in wanted)
             return
@@ -221,6 +227,12 @@ def sizes_of(counts: Column) -> Column:
     """The number of rows in each line of an array of passed, failed and untested counts."""
     sizes: Column = counts[:, 0] + counts[:, 1] + counts[:, 2]
     return sizes
+
+
+def trials(counts: Column) -> Column:
+    """The number of tested rows in each line of such an array."""
+    tested: Column = counts[:, PASSED] + counts[:, FAILED]
+    return tested
 
 
 def greatest_first(values: Column, codes: Column, name: Callable[[int], str], most: int | None) -> list[int]:

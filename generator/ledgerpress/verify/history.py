@@ -127,10 +127,8 @@ def read_history(documents: Documents, allowance: Allowance, part: Part) -> Publ
     for name, entry in entries.items():
         if snapshot := _snapshot(name, entry, documents, allowance, part):
             history.snapshots[name] = snapshot
-    history.is_whole = (len(history.snapshots), len(history.amendments)) == (
-        len(entries),
-        len(index["amendments"]),
-    )
+    has_every_amendment = len(history.amendments) == len(index["amendments"])
+    history.is_whole = has_every_amendment and len(history.snapshots) == len(entries)
     for path, fault in _faults_of_amendments(history):
         part.differs(path, fault)
     return history

@@ -15,10 +15,11 @@ from ledgerpress.model.snapshot import INDEX_FILE, amendment_file, snapshot_file
 from ledgerpress.tlog.checkpoints import CHECKPOINT_FILE, KEY_FILE
 from ledgerpress.tlog.keys import VerifierKey
 from ledgerpress.verify.fetching.sources import open_source
+from ledgerpress.verify.removals import SAVED_LEDGER
 from ledgerpress.verify.since import read_saved
 from ledgerpress.verify.site import CheckedSite, Expectations
 
-_ADDRESS, _SNAPSHOT, _LEDGER = "address.txt", "snapshot.json", "ledger.jsonl"
+_ADDRESS, _SNAPSHOT = "address.txt", "snapshot.json"
 # GitHub warns of a larger file, and the scheduled workflow commits this folder.
 _LARGEST_LEDGER_KEPT = 50_000_000
 _CONFLICTS = ("Since", "Signatures")
@@ -36,7 +37,7 @@ def _as_found(site: CheckedSite) -> dict[str, bytes]:
     """Returns the files to remember. The snapshot is last, as the others mean nothing without it."""
     files = {}
     if site.raw.path.stat().st_size <= _LARGEST_LEDGER_KEPT:
-        files[_LEDGER] = b"".join(line + b"\n" for line in site.raw.lines())
+        files[SAVED_LEDGER] = b"".join(line + b"\n" for line in site.raw.lines())
     if site.key and (note := site.documents.source.read(CHECKPOINT_FILE)):
         files |= {CHECKPOINT_FILE: note, KEY_FILE: f"{site.key.text()}\n".encode()}
     for newest in site.history.live[-1:]:
@@ -63,7 +64,7 @@ class Memory:
         if key is None and path.is_file():
             key = VerifierKey.parse(path.read_text("utf-8", "replace"), str(path))
         saved = None if self._is_new else read_saved(self._folder / _SNAPSHOT)
-        return replace(expected, key=key, saved=saved, saved_ledger=self._folder / _LEDGER)
+        return replace(expected, key=key, saved=saved, saved_ledger=self._folder / SAVED_LEDGER)
 
     def update(self, site: CheckedSite) -> None:
         """Moves on to the site's newest snapshot if its history holds, and otherwise keeps what it had."""
@@ -83,8 +84,8 @@ class Memory:
 
     def _remember(self, site: CheckedSite) -> str:
         files = _as_found(site)
-        if _LEDGER not in files:
-            (self._folder / _LEDGER).unlink(missing_ok=True)
+        if SAVED_LEDGER not in files:
+            (self._folder / SAVED_LEDGER).unlink(missing_ok=True)
         _write(self._folder, {_ADDRESS: f"{self._address}\n".encode(errors="replace"), **files})
         what = f"snapshot {site.history.live[-1].record.id}{' and the key' if site.key else ''}"
         return f"{what}, in {self._folder}. The site will be held to that next time"

@@ -29,47 +29,28 @@ RELEASES = (
     Release(
         (0, 2, 0),
         added=(
-            # Changes
-            "changes/index.html",
-            "/findings|finding_kinds/stopped-passing",
-            "data/run_cells.csv|run_groups.csv|run_stages.csv|other_bars.csv|repeats.csv#(records)",
-            "data/findings.csv#(records)",
-            #
-            # Findings
-            "/findings|finding_kinds/passed-with-error|lenient-rules",
-            "data/lenient_rules.csv",
-            # Measures and slices
-            "measures|slices/index.html",
-            #
-            # Current rows, and comparing agents
-            "tasks/index.html",
+            "changes|measures|slices|tasks/index.html",
             "agents/*/badge.json|badge.svg",
-            #
-            # History
+            "/findings|finding_kinds/stopped-passing|passed-with-error|lenient-rules",
+            "data/lenient_rules.csv",
+            "data/findings.csv#(records)",
+            "data/run_cells.csv|run_groups.csv|run_stages.csv|other_bars.csv|repeats.csv#(records)",
         ),
         corrected=(
-            # Changes
-            "/goals/*/flags",
-            "data/goals.csv#flags",
-            "snapshots/*/since/*.json#/findings",
-            #
-            # Findings: `flaky` and `dominates` have new rules, and an effect is of a finding's own rows.
+            # `flaky` and `dominates` have new rules, and an effect is of a finding's own rows.
             "/findings|finding_kinds/flaky|dominates",
             "/findings/verdict-contradicts-exit|misreported|unexplained-failures/*/points|pass_rate_otherwise",
+            # These repeat the findings, of which some kinds are new.
             "/goals/*/flags",
             "evidence.json#/findings",
             "snapshots/*/since/*.json#/findings",
             "data/findings.csv|flaky.csv",
             "data/goals.csv#flags",
-            # Measures and slices
-            #
-            # Current rows, and comparing agents
+            # What counts as recent, as progress, and as broken or fixed.
             "/failures/recent",
             "/progress",
             "snapshots/*/since/*.json#/progress",
             "snapshots/*/since/*.json#/goals|tasks/broken|fixed",
-            #
-            # History
         ),
     ),
 )

@@ -9,7 +9,7 @@ import numpy as np
 from ledgerpress.figures.changes.search import Step
 from ledgerpress.figures.changes.sharing import AgentIndex
 from ledgerpress.figures.timeline import Timeline
-from ledgerpress.figures.trend import span_figures, time_span, timestamp
+from ledgerpress.figures.trend import span_figures, time_figure, time_span
 from ledgerpress.model.figures import tally_figures
 from ledgerpress.model.published.changes import (
     Change,
@@ -20,8 +20,8 @@ from ledgerpress.model.published.changes import (
     SignatureMove,
     SliceMove,
 )
-from ledgerpress.scan.columns import FAILED, PASSED, Column, distinct_values
-from ledgerpress.scan.rows import Rows, greatest_first
+from ledgerpress.scan.columns import PASSED, Column, distinct_values
+from ledgerpress.scan.rows import Rows, greatest_first, trials
 from ledgerpress.scan.splits import Split
 
 _DAY = 86_400
@@ -51,7 +51,7 @@ class _Period(NamedTuple):
     def rates(self) -> tuple[Column, Column]:
         """Returns the cells that were tested, and their pass rates."""
         cells, counts = self.rows.verdict_counts(self.cells)
-        tested = counts[:, PASSED] + counts[:, FAILED]
+        tested = trials(counts)
         return cells[tested > 0], counts[tested > 0, PASSED] / tested[tested > 0]
 
 
@@ -96,7 +96,7 @@ class Described(NamedTuple):
 
 
 def _time(rows: Rows) -> str | None:
-    return timestamp(int(rows["time"][0])) if rows["time"][0] else None
+    return time_figure(int(rows["time"][0]))
 
 
 def _still_holds(points: float, later: list[float]) -> bool:
@@ -154,10 +154,8 @@ class ChangeEvidence:
                 None, np.intersect1d(distinct_values(earlier), distinct_values(later)).tolist()
             ):
                 sides = before.where(earlier == code), after.where(later == code)
-                own, rest = (
-                    _Pairs.of(*sides),
-                    _Pairs.of(before.where(earlier != code), after.where(later != code)),
-                )
+                own = _Pairs.of(*sides)
+                rest = _Pairs.of(before.where(earlier != code), after.where(later != code))
                 if own.carries(whole, rest):
                     then, now = (tally_figures(side.rows.tally()) for side in sides)
                     found.append(
@@ -199,10 +197,8 @@ class ChangeEvidence:
 
     def _commits(self, step: Step, period: _Period) -> Commits | None:
         known = period.where(period.rows["commit"] > 0)
-        earlier, later = (
-            known.moments[known.moments < step.earliest],
-            known.moments[known.moments >= step.latest],
-        )
+        earlier = known.moments[known.moments < step.earliest]
+        later = known.moments[known.moments >= step.latest]
         if not len(later):
             return None
         name = self._names.texts["commit"].key

@@ -120,7 +120,7 @@ def lenient_rules(audit: Audit) -> Found:
         return nothing
 
     lines = len(set().union(*scan.by_default.lines.values())) if scan.by_default else 0
-    suspects = usual.rows.where(usual.rows.among("goal", usual.found("never-fails").goals)).tally()
+    suspects = usual.rows.having_any("goal", usual.found("never-fails").goals).tally()
     finding: Finding = {
         "affected_rows": lines,
         **audit.effect(usual.headline),

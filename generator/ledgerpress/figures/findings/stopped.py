@@ -7,7 +7,7 @@ import numpy as np
 from ledgerpress.figures.findings.audit import Audit, Found, finds
 from ledgerpress.figures.fix_first import commonest_failure
 from ledgerpress.figures.timeline import Results
-from ledgerpress.figures.trend import timestamp
+from ledgerpress.figures.trend import time_figure
 from ledgerpress.model.figures import tally_figures
 from ledgerpress.model.published.findings import Finding
 from ledgerpress.model.tally import Tally
@@ -67,11 +67,11 @@ def _finding(audit: Audit, rows: Rows, last_pass: Rows, since: Rows, *, is_curre
     passed_at, failed_at = int(last_pass["time"][0]), int(since["time"][-1])
     return {
         "status": "open" if is_current else "dropped",
-        "last_pass": timestamp(passed_at) if passed_at else None,
+        "last_pass": time_figure(passed_at),
         "last_pass_line": last_pass.lines()[0],
         "last_pass_run": audit.names.run.key(run) if run else None,
         "failures_since": len(since),
-        "last_failure": timestamp(failed_at) if failed_at else None,
+        "last_failure": time_figure(failed_at),
         "affected_rows": len(since),
         "affected_passes": 0,
         "affected_failures": len(since),

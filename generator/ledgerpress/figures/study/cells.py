@@ -10,9 +10,9 @@ from ledgerpress.model.figures import tally_figures, verdict_counts
 from ledgerpress.model.published.study import ByCell, PooledCells
 from ledgerpress.model.published.tallies import VerdictCounts
 from ledgerpress.model.tally import Tally
-from ledgerpress.scan.columns import FAILED, PASSED, Column, unpair
+from ledgerpress.scan.columns import PASSED, Column, unpair
 from ledgerpress.scan.names import Names
-from ledgerpress.scan.rows import Rows
+from ledgerpress.scan.rows import Rows, trials
 
 GROUPS_LISTED = 20
 _Value = TypeVar("_Value")
@@ -26,11 +26,6 @@ def cell_keys(rows: Rows) -> Column:
 def cell_name(names: Names, key: int) -> tuple[str, str, str]:
     task, agent = unpair(key)
     return (*names.task.key(task), names.agent.key(agent))
-
-
-def trials(counts: Column) -> Column:
-    tested: Column = counts[:, PASSED] + counts[:, FAILED]
-    return tested
 
 
 class CellResult(NamedTuple):

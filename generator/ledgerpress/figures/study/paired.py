@@ -3,10 +3,10 @@
 import numpy as np
 
 from ledgerpress.figures.sign_flip import SIGNIFICANCE, sign_flip_test, sign_test, whole_rates
-from ledgerpress.figures.study.cells import cell_keys, mean_cell_rate, pooled_figures, trials
+from ledgerpress.figures.study.cells import cell_keys, mean_cell_rate, pooled_figures
 from ledgerpress.model.published.study import Direction, LeftOut, PairedTest, PairedVerdict
 from ledgerpress.scan.columns import PASSED, Column
-from ledgerpress.scan.rows import Rows
+from ledgerpress.scan.rows import Rows, trials
 
 
 def _count(mask: Column) -> int:

@@ -7,12 +7,12 @@ from math import comb
 
 import numpy as np
 
-from ledgerpress.figures.study.cells import GROUPS_LISTED, CellResult, cell_keys, trials
+from ledgerpress.figures.study.cells import GROUPS_LISTED, CellResult, cell_keys
 from ledgerpress.model.entries import NO_NAME
 from ledgerpress.model.published.leaderboard import PassAtK
 from ledgerpress.model.published.study import Repeats, RepeatsOfK
 from ledgerpress.scan.columns import PASSED, Column, distinct_values, unpair
-from ledgerpress.scan.rows import Rows
+from ledgerpress.scan.rows import Rows, trials
 
 LARGEST_K = 10
 
@@ -97,7 +97,7 @@ def repeat_figures(rows: Rows, suspects: Collection[int], most_agents: int = GRO
     repeated = results[results[:, 2] > 1]
     if not len(repeated):
         return None
-    suspect = _results(rows.where(rows.among("goal", suspects)))
+    suspect = _results(rows.having_any("goal", suspects))
     cells = np.bincount(repeated[:, 0], repeated[:, 3])
     agents = np.argsort(-cells, kind="stable")[: np.count_nonzero(cells)]
     return {

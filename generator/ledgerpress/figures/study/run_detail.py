@@ -79,10 +79,10 @@ def _by_value(rows: Rows, split: Split) -> tuple[dict[str, TallyFigures], OtherG
 def _grid(rows: Rows) -> Grid:
     """Returns a run's tasks by agents. If tasks are too many, it keeps those that passed least."""
     agents = sorted(commonest(rows["agent"])[:GRID_AGENTS])
-    shown = rows.where(rows.among("agent", agents))
+    shown = rows.having_any("agent", agents)
     tasks, counts = shown.verdict_counts(shown["task"])
     worst = tasks[np.argsort(-counts[:, FAILED] - counts[:, UNTESTED], kind="stable")[:GRID_TASKS]]
-    shown = shown.where(shown.among("task", worst.tolist()))
+    shown = shown.having_any("task", worst.tolist())
     keys, counts = shown.verdict_counts(cell_keys(shown))
     return {
         "tasks": len(worst),
@@ -96,7 +96,7 @@ def run_detail(rows: Rows, columns: Columns, published: Column, suspects: Collec
     fields = {name: _by_value(rows, split) for name, split in columns.by.items()}
     return {
         **by_task_figures(rows),
-        "without_suspects": tally_figures(rows.where(~rows.among("goal", suspects)).tally()),
+        "without_suspects": tally_figures(rows.without("goal", suspects).tally()),
         "bars": bar_figures(rows, columns),
         **breakdown(rows, "goal"),
         **breakdown(rows, "agent"),

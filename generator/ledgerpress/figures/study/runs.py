@@ -127,13 +127,13 @@ def study_figures(
     return figures, study
 
 
-class Stretch(NamedTuple):
+class SharedRuns(NamedTuple):
     runs: list[int]
     cells: Column
     is_every_run: bool
 
 
-def latest_stretch(in_runs: Rows, order: Column) -> Stretch:
+def latest_shared_runs(in_runs: Rows, order: Column) -> SharedRuns:
     """Returns the longest series of latest runs that share a cell, passing over any that tested nothing."""
     tested = in_runs.tested()
     codes = order[np.isin(order, distinct_values(tested["run"]))]
@@ -145,7 +145,7 @@ def latest_stretch(in_runs: Rows, order: Column) -> Stretch:
     places = np.arange(len(pairs)) - np.searchsorted(pairs, pairs >> 32 << 32)
     unbroken = np.bincount(pairs[pairs & 0xFFFFFFFF == places] >> 32, minlength=len(cells))
     length = int(unbroken.max(initial=0))
-    return Stretch(codes[len(codes) - length :].tolist(), cells[unbroken == length], length == len(codes))
+    return SharedRuns(codes[len(codes) - length :].tolist(), cells[unbroken == length], length == len(codes))
 
 
 def on_cells(rows: Rows, cells: Column) -> PooledCells:
@@ -158,20 +158,20 @@ def _common_trend(in_runs: Rows, order: Column, own_rows: Mapping[str, Rows]) ->
 
     One small run can leave no cell common to all. The latest runs then stand in, under their own key.
     """
-    stretch = latest_stretch(in_runs, order)
-    runs = set(stretch.runs)
+    shared = latest_shared_runs(in_runs, order)
+    runs = set(shared.runs)
     figures: CommonCells = {
-        "cells": len(stretch.cells),
-        "runs": len(stretch.runs),
+        "cells": len(shared.cells),
+        "runs": len(shared.runs),
         "by_run": {
-            name: on_cells(own, stretch.cells)
+            name: on_cells(own, shared.cells)
             for name, own in own_rows.items()
             if in_runs.names.run[name] in runs
         },
     }
-    if stretch.is_every_run:
+    if shared.is_every_run:
         return {"common": figures, "common_to_latest": None}
     return {
         "common": {"cells": 0, "runs": in_runs.tested().distinct("run"), "by_run": {}},
-        "common_to_latest": figures if len(stretch.runs) >= _LEAST_COMMON_RUNS else None,
+        "common_to_latest": figures if len(shared.runs) >= _LEAST_COMMON_RUNS else None,
     }
