@@ -108,6 +108,24 @@ def staged(
     What is postponed within the parts that `set_aside` takes can be made until the block ends.
     `theme` is what is customised about the MkDocs build that will follow.
     """
+    postponed = Postponed()
+    with chart_drawer(postponed) as charts:
+        content, prose = _write_evidence(project, pages, listener, strict, theme, replay)
+        _write_pages(dict(rendered_pages(content, charts, postponed)), pages, prose, postponed, set_aside)
+        write_theme(mkdocs_config(content, docs_dir, dataset_markup(content.figures, content.index)), pages)
+        _copy_attachments(prose, pages)
+        yield Staged(content.figures, postponed)
+
+
+def _write_evidence(
+    project: Project,
+    pages: Path,
+    listener: Listener,
+    strict: bool,
+    theme: Sequence[Customisation],
+    replay: Replay | None,
+) -> tuple[SiteContent, Content]:
+    """Writes the raw file, the data and the signatures. Returns what the pages are made from."""
     raw_file = _created(pages / RAW_FILE)
     evidence, timeline = read_timeline(
         project,
@@ -155,12 +173,7 @@ def staged(
     )
     if history.live[-1].origin == "current" and figures["totals"]["tested"]:
         listener.inform(_citation_advice(project, index["latest"]))
-    postponed = Postponed()
-    with chart_drawer(postponed) as charts:
-        _write_pages(dict(rendered_pages(content, charts, postponed)), pages, prose, postponed, set_aside)
-        write_theme(mkdocs_config(content, docs_dir, dataset_markup(figures, index)), pages)
-        _copy_attachments(prose, pages)
-        yield Staged(figures, postponed)
+    return content, prose
 
 
 def _write_pages(

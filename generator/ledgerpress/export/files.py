@@ -72,7 +72,7 @@ def write_data(
     files = front_door_files(figures, index) | {
         **{path: stored_bytes(schema) for path, schema in json_schemas().items()},
         **agent_badges(figures),
-        FIGURES_FILE: stored_bytes(figures),
+        FIGURES_FILE: history.published_today,
         "llms.txt": llms_text(figures, index),
         "feed.xml": atom_feed(figures, index, history.timeline.amendments, pages, first_line),
     }

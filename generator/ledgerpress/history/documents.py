@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
@@ -104,7 +105,13 @@ class History:
             return stored_bytes(brief_figures(snapshot.record))
         if snapshot.origin == "frozen":
             return self.timeline.store.figures(snapshot.record)
-        return stored_bytes(self.figures(snapshot))
+        figures = self.figures(snapshot)
+        return self.published_today if figures is self.today else stored_bytes(figures)
+
+    @cached_property
+    def published_today(self) -> bytes:
+        """Today's figures.json, which is usually the latest snapshot's too."""
+        return stored_bytes(self.today)
 
     def diff(self, earlier: Snapshot, later: Snapshot) -> Diff:
         for snapshot in (earlier, later):

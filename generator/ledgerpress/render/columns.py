@@ -1,6 +1,7 @@
 """The shapes of the small charts of goals and agents. A site has hundreds, too many for matplotlib."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from markupsafe import Markup
@@ -28,6 +29,7 @@ class Columns(NamedTuple):
     """The period with the most rows, which sets the scale."""
 
 
+@lru_cache(4096)
 def _percent(fraction: float) -> str:
     return f"{fraction * 100:.4g}%"
 

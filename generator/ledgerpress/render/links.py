@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from urllib.parse import quote
 
 from markupsafe import Markup
@@ -35,6 +36,15 @@ def rows_filter(**filters: Figure | str | list[str]) -> Markup:
     return Markup("&amp;".join(pairs))
 
 
+@lru_cache(4096)
+def _name_link(section_url: str | None, name: str) -> Markup:
+    """Returns a name that links to its page in a section, if it has one. The same few fill every table."""
+    text = breakable(shortened(name, _NAME_CHARACTERS))
+    if section_url is None:
+        return Markup(f'<span class="lp-name">{text}</span>')
+    return Markup(f'<a class="lp-name" href="{section_url}/{slug(name)}/index.html">{text}</a>')
+
+
 class Links:
     """Links from the page in `folder`.
 
@@ -45,9 +55,11 @@ class Links:
         self._figures = figures
         self.folder = ""
 
+    def _root(self) -> str:
+        return "../" * (self.folder.count("/") + 1) if self.folder else ""
+
     def file(self, path: str) -> Markup:
-        depth = self.folder.count("/") + 1 if self.folder else 0
-        return Markup("../" * depth + path)
+        return Markup(self._root() + path)
 
     def page(self, folder: str = "", anchor: str = "") -> Markup:
         return self.file(f"{folder}/index.html".lstrip("/") + (f"#{anchor}" if anchor else ""))
@@ -56,10 +68,7 @@ class Links:
         return Markup(f"{self.page('rows')}#{rows_filter(**filters)}")
 
     def _link(self, section: str, name: str, *, is_linked: bool) -> Markup:
-        text = breakable(shortened(name, _NAME_CHARACTERS))
-        if not is_linked:
-            return Markup(f'<span class="lp-name">{text}</span>')
-        return Markup(f'<a class="lp-name" href="{self.page(f"{section}/{slug(name)}")}">{text}</a>')
+        return _name_link(self._root() + section if is_linked else None, name)
 
     def goal(self, name: Figure | str) -> Markup:
         return self._link("goals", str(name), is_linked=has_page(self._figures["goals"].get(str(name), {})))

@@ -73,7 +73,7 @@ def each(items: Iterable[object], show: Callable[[object], str]) -> list[str]:
 
 def inline(text: str) -> str:
     """Joins lines with single spaces, so that a template can give each sentence its own line."""
-    lines = (line.strip(" ") for line in str(text).split("\n"))
+    lines = [line.strip(" ") for line in str(text).split("\n")]
     return type(text)(" ".join(filter(None, lines)))
 
 

@@ -149,7 +149,7 @@ class Charts:
 
 @contextmanager
 def chart_drawer(postponed: Postponed) -> Iterator[Charts]:
-    """Starts the worker. Any sooner than the pages, it would compete with the worker that compiles them."""
+    """Starts the worker. Enter this early, so that matplotlib is imported while the ledger is read."""
     if has_spare_core() and "matplotlib.figure" not in sys.modules:
         with started(1, "ledgerpress.render.charts.drawing") as pool:
             yield Charts(pool, postponed)
