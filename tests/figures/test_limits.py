@@ -10,7 +10,7 @@ from collections import Counter
 
 import pytest
 
-from ledgerpress.check.gates import gate_verdicts
+from ledgerpress.check.gates import judge_gates
 from ledgerpress.render.charts.drawing import work
 from ledgerpress.settings.values import Gates
 from support import (
@@ -90,10 +90,10 @@ def test_gates_and_notes_allow_for_findings_that_are_not_listed(tmp_path):
     assert "10,000 of 10,002 missing-receipt findings are listed" in said
     listed = {"flaky": dict.fromkeys("ab")}
     figures = {"findings": listed, "finding_kinds": {"flaky": {"findings": 3}}}
-    [verdict] = gate_verdicts(
+    passed, failed = judge_gates(
         Gates(findings=("flaky",), except_noted=True), figures | {"about": {"finding_notes": listed}}, None
     )
-    assert verdict == (True, "Gate failed: flaky, for 1 past the 2 that are listed.")
+    assert (passed, failed) == ([], ["Gate failed: flaky, for 1 past the 2 that are listed."])
 
 
 def test_a_diff_says_how_much_of_a_long_list_its_json_has(tmp_path):

@@ -7,9 +7,9 @@ import numpy as np
 
 from ledgerpress.figures.sign_flip import whole_rates
 from ledgerpress.model.entries import NO_NAME
-from ledgerpress.scan.columns import FAILED, PASSED, Column, distinct_values
+from ledgerpress.scan.columns import PASSED, Column, distinct_values
 from ledgerpress.scan.names import Names
-from ledgerpress.scan.rows import Rows, greatest_first, sizes_of
+from ledgerpress.scan.rows import Rows, greatest_first, sizes_of, trials
 
 _TASKS_AT_ONCE = 1 << 14
 
@@ -41,9 +41,7 @@ def results_by_agent(rows: Rows) -> dict[int, Results]:
     """
     named = rows.where(rows["task"] != rows.names.task.code(NO_NAME, NO_NAME))
     keys, counts = named.verdict_counts(named.pair("agent", "task"))
-    whole = Results(
-        keys & 0xFFFFFFFF, counts[:, PASSED], counts[:, PASSED] + counts[:, FAILED], sizes_of(counts)
-    )
+    whole = Results(keys & 0xFFFFFFFF, counts[:, PASSED], trials(counts), sizes_of(counts))
     agents = distinct_values(rows["agent"]).astype(np.int64)
     starts, ends = (np.searchsorted(keys, bound << 32).tolist() for bound in (agents, agents + 1))
     return {
