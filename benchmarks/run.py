@@ -41,9 +41,10 @@ def _overview_kilobytes(site: Path) -> float:
     loaded = re.findall(
         r'<(?:script|img)[^>]* src="([^"]+)"|<link rel="(?:stylesheet|icon)" href="([^"]+)"', page
     )
-    files = [site / "index.html", site / "search" / "search_index.json", *site.glob("assets/*/workers/*.js")]
-    # What tables.js loads in its turn.
-    files += [site / "assets" / name for name in ("row-address.js", "row-links.js", "find-more.js")]
+    files = [site / "index.html", site / "search" / "search_index.json"]
+    # The search worker, and what it and tables.js load in their turn.
+    later = ("search-worker", "text-match", "row-address", "row-links", "find-more", "skip-links")
+    files += [site / "assets" / f"{name}.js" for name in later]
     return sum(path.stat().st_size for path in [*files, *(site / "".join(n) for n in loaded)]) / 1e3
 
 

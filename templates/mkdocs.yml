@@ -20,8 +20,8 @@ theme:
       toggle: { icon: lp/light, name: Switch to the light theme }
 plugins:
   - search:
-      # Error messages hold their words within quotes, brackets and paths.
-      separator: '[\s\-_,:;=()\[\]"''`/\\]+|\.(?!\d)|&(?:[lg]t|amp);'
+      # For a builder or theme that does not use our search worker. Error messages hold their words within quotes, brackets and paths.
+      separator: '[\s\-_,:;=()\[\]"''`/\\]+|\.(?!\d)|&(?:[lg]t|amp|quot|#x27);'
 markdown_extensions:
   - attr_list
   - footnotes

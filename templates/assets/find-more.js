@@ -24,14 +24,17 @@
     const line = Object.assign(document.createElement("p"), { className: "lp-elsewhere", hidden: true });
     results.before(line);
     for (const event of ["input", "focus"]) query.addEventListener(event, () => offer(line));
+    // Material waits for a key, so it would miss text that is pasted from a menu, dropped or dictated.
+    query.addEventListener("input", () => query.dispatchEvent(new Event("keyup")));
     line.onclick = () => document.querySelector("#__search:checked")?.click();
   }
 
-  function findInTable() {
+  function findInTable(event) {
     const [words] = address.parse(location.hash).get("find") ?? [];
     const labels = ["Goals", "Agents", "Failures by signature"].map((label) => `.lp-scroll[aria-label="${label}"]`);
     const box = words && document.querySelector(labels.join());
-    if (!box) return;
+    // A reader who has come back may have changed the filter since, and tables.js restores that.
+    if (!box || (!event && history.state?.tables)) return;
     const input = box.parentElement.querySelector(":scope > .lp-filter input");
     if (input) Object.assign(input, { value: words }).dispatchEvent(new Event("input"));
     (input ?? box).scrollIntoView();

@@ -1,5 +1,5 @@
 /* What a line of a ledger is. A worker runs this function's source, so it may use nothing outside itself. */
-function ledgerpressLines(rules) {
+function ledgerpressLines(rules, options) {
   "use strict";
   const MAX_DEPTH = 200;
   const MAX_LINE_BYTES = 32 << 20;
@@ -133,6 +133,14 @@ function ledgerpressLines(rules) {
   }
 
   const nameOf = (value) => (value == null ? "(none)" : typeof value === "string" ? value : asJson(value));
+
+  /* As `output_text` in ledger/fields.py, so that a message inside a list or an object keeps its own lines. */
+  function outputOf(value) {
+    if (Array.isArray(value)) return value.map(outputOf).join("\n");
+    if (!(value instanceof Map)) return value == null ? "" : nameOf(value);
+    return Array.from(value, ([key, item]) => (value.size > 1 ? `${key}: ` : "") + outputOf(item)).join("\n");
+  }
+
   function wordOf(value) {
     if (typeof value !== "string") return value?.atom && wordOf(written(value.atom).replace("Infinity", "inf"));
     return strip(value).toLowerCase().replace(/^(-?\p{Nd}+)\.0$/u, "$1");
@@ -149,7 +157,8 @@ function ledgerpressLines(rules) {
   const aliases = NAMES.map((key) => new Map(Object.entries(rules.aliases?.[key] ?? {})));
   const counted = (name, at) => aliases[at].get(name) ?? name;
 
-  /* From a line's bytes to [what it is], followed by its goal, task and agent if it is a row. */
+  /* From a line's bytes to [what it is], followed by its goal, task and agent if it is a row.
+     With the option `asOutput`, those three are written as an output is, and not as a name. */
   return (bytes) => {
     if (bytes.length > MAX_LINE_BYTES) return ["unreadable"];
     const text = decode(bytes).replace(/^\ufeff/, "");
@@ -159,6 +168,7 @@ function ledgerpressLines(rules) {
     if (verdict == null && intent(record) != null) return ["other"];
     const kind = verdict === null ? "untested" : meanings.get(wordOf(verdict));
     if (!kind) return ["unreadable"];
-    return wordOf(control(record)) === "true" ? ["other"] : [kind, ...names.map((name) => nameOf(name(record))).map(counted)];
+    if (wordOf(control(record)) === "true") return ["other"];
+    return [kind, ...names.map((name) => (options?.asOutput ? outputOf : nameOf)(name(record))).map(counted)];
   };
 }

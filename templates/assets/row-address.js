@@ -1,7 +1,8 @@
 /* The row explorer's address, and names as pages show them. render/links.py writes the same addresses. */
 function ledgerpressAddress() {
   "use strict";
-  const INVISIBLE = /[\0-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060\u2066-\u2069\ud800-\udfff\ufdd0-\ufdef\ufeff\ufffe\uffff]/gu;
+  const INVISIBLE =
+    /[\0-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060\u2066-\u2069\ud800-\udfff\ufdd0-\ufdef\ufeff\ufffe\uffff]/gu;
   const hex = (number, digits) => number.toString(16).padStart(digits, "0");
 
   /* A name may hold half a surrogate pair, which the built-in functions refuse. It takes the bytes that UTF-8 would give it. */

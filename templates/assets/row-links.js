@@ -37,7 +37,8 @@
     other_runs: (place) => others(place, "run", "by_run", {}, [""]),
     other_signatures: (place) => others(place, "signature", "by_signature", FAILED),
     "other_values/*": (field, place) => others(place, `by.${field}`, "by_field", {}, [], field),
-    "bars/*/*": (bar, key) => Object.hasOwn(TALLY, key) && (key === "rows" ? {} : { [`bar.${bar}`]: key === "tested" ? ["passed", "failed"] : key }),
+    "bars/*/*": (bar, key) =>
+      Object.hasOwn(TALLY, key) && (key === "rows" ? {} : { [`bar.${bar}`]: key === "tested" ? ["passed", "failed"] : key }),
     "grid/cells/*/*/*": cell,
     "funnel/stages/*": (stage) => ({ stage }),
     "funnel/without_stage": { stage: "" },
@@ -69,7 +70,8 @@
     "agents/*": (agent) => ({ agent }),
     "runs/*": (run) => ({ run }),
     "slices/*/*": (field, value) => ({ [`slice.${field}`]: value }),
-    "measures/*/by_period/*/*": (name, label, key, place) => measured(name, key) && period(label, place) && { ...measured(name, key), ...period(label, place) },
+    "measures/*/by_period/*/*": (name, label, key, place) =>
+      measured(name, key) && period(label, place) && { ...measured(name, key), ...period(label, place) },
     "trend/undated": { dated: "no" },
     "trend/periods/*": period,
     "trend/by_run/*": (run) => ({ run }),

@@ -1,9 +1,9 @@
 /* Which lines a set of filters selects. Every field must match, each by any of its values. */
-function ledgerpressSelector(ledger) {
+function ledgerpressSelector(ledger, textFilters) {
   "use strict";
   const NOT_FILTERS = ["order", "page", "count", "suspects_at"];
   const VERDICTS = new Map([["tested", ["passed", "failed"]], ["all", [...ledger.ROW_KINDS, "blank", "unreadable", "other"]]]);
-  const ESCAPES = { n: "\n", t: "\t", r: "\r", b: "\b", f: "\f" };
+  const RANGES = [["from", "to"], ["from_run", "to_run"]];
 
   function refuse(field, value, wanted) {
     throw new RangeError(`“${field}=${value}” in the address cannot be read. It takes ${wanted}.`);
@@ -46,18 +46,6 @@ function ledgerpressSelector(ledger) {
     return (at) => passes[goals.places[at]] >= ledger.index.never_fails_rows;
   }
 
-  /* In any letter case, and as a reader would see it: "é" finds \u00e9. */
-  function holdsText(text) {
-    const needle = text.toLowerCase();
-    const isNeverEscaped = !/[^ -~]|["\\/]/.test(needle);
-    const unescape = (_, code, mark) => (code ? String.fromCharCode(parseInt(code, 16)) : (ESCAPES[mark] ?? mark));
-    return (at) => {
-      const line = ledger.text(at);
-      if (isNeverEscaped && !line.includes("\\u") && !line.toLowerCase().includes(needle)) return false;
-      return line.replace(/\\(?:u([0-9a-fA-F]{4})|(.))/g, unescape).toLowerCase().includes(needle);
-    };
-  }
-
   /* Rows go by time and then by line, and a run is as late as its last row. */
   function inRuns(name, field, side) {
     const runs = ledger.columns.get("run");
@@ -88,9 +76,12 @@ function ledgerpressSelector(ledger) {
     lines: inLines,
     from: (text, field) => ((start) => (at) => ledger.times[at] > 0 && ledger.times[at] >= start)(span(text, field)[0]),
     to: (text, field) => ((end) => (at) => ledger.times[at] > 0 && ledger.times[at] < end)(span(text, field)[1]),
-    dated: (text, field) => (["yes", "no"].includes(text) ? (at) => ledger.times[at] > 0 === (text === "yes") : refuse(field, text, "yes or no")),
+    dated(text, field) {
+      if (!["yes", "no"].includes(text)) refuse(field, text, "yes or no");
+      return (at) => ledger.times[at] > 0 === (text === "yes");
+    },
     verdict: (text) => among("verdict", VERDICTS.get(text) ?? [text]),
-    text: holdsText,
+    ...textFilters,
     suspects(text, field, filters) {
       if (!["only", "without"].includes(text)) refuse(field, text, "only or without");
       const holds = isSuspect(filters.get("suspects_at")?.[0]);
@@ -105,14 +96,38 @@ function ledgerpressSelector(ledger) {
     return tests.length === 1 ? tests[0] : (at) => tests.some((holds) => holds(at));
   }
 
-  /* The matching lines, or null if `goesOn` said to stop. */
-  return async (filters, goesOn) => {
+  const filtering = (filters) => [...filters.keys()].filter((field) => !NOT_FILTERS.includes(field));
+
+  /* The matching lines, of all or of those `within`; or null if `goesOn` said to stop. */
+  async function select(filters, goesOn, within) {
     // Text is by far the slowest test, so it is the last.
-    const fields = [...filters.keys()].filter((field) => !NOT_FILTERS.includes(field)).sort((a, b) => a.endsWith("text") - b.endsWith("text"));
-    const tests = fields.map((field) => testOf(field, filters.get(field), filters));
+    const isSlow = (field) => Object.hasOwn(textFilters, field.replace(/^not\./, ""));
+    const tests = filtering(filters).sort((a, b) => isSlow(a) - isSlow(b)).map((field) => testOf(field, filters.get(field), filters));
     if (!filters.has("verdict") && !filters.has("line")) tests.unshift(among("verdict", ledger.ROW_KINDS));
     const found = [];
-    const isWhole = await ledgerpressInSlices(ledger.index.lines, (at) => tests.every((holds) => holds(at)) && found.push(at), goesOn);
+    const test = (at) => tests.every((holds) => holds(at)) && found.push(at);
+    const isWhole = await ledgerpressInSlices(within?.length ?? ledger.index.lines, within ? (at) => test(within[at]) : test, goesOn);
     return isWhole ? found : null;
-  };
+  }
+
+  /* The pairs of fields whose range ends before it starts. */
+  function reversedRanges(filters) {
+    return RANGES.filter((pair) => pair.every((field) => filters.get(field)?.length === 1)).filter(([start, end]) => {
+      const [[first], [last]] = [filters.get(start), filters.get(end)];
+      if (start === "from") return span(first, start)[0] >= span(last, end)[1];
+      const runs = ledger.columns.get("run");
+      return !inRuns(first, start, 1)(runs.places.indexOf(runs.values.indexOf(last)));
+    });
+  }
+
+  /* A column in which no row has a value is not kept, but is still a filter. */
+  const named = new Set([...ledger.columns.keys(), ...ledger.index.columns.flatMap((column) => column.fields), "commit"]);
+
+  /* All that a field can be, if it takes names. */
+  function valuesOf(field) {
+    if (field === "verdict") return [...VERDICTS.get("all"), ...VERDICTS.keys()];
+    return named.has(field) ? [...new Set(ledger.columns.get(field)?.values)] : null;
+  }
+
+  return { select, filtering, reversedRanges, valuesOf, fields: [...new Set([...named, ...Object.keys(SPECIAL), ...NOT_FILTERS])] };
 }

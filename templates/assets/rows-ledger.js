@@ -118,8 +118,9 @@ async function ledgerpressLedger(stream, index, onProgress) {
 
   /* The grammar gives a row's three names, so any other field is asked for in the place of the first. */
   function reader(field) {
-    const read = ledgerpressLines({ ...index.rules, aliases: {}, fields: { ...index.rules.fields, goal: index.rules.fields[field] ?? field } });
-    return (at) => (read(raw(at))[1] ?? "").replace(/^\(none\)$/, "");
+    const fields = { ...index.rules.fields, goal: index.rules.fields[field] ?? field };
+    const read = ledgerpressLines({ ...index.rules, aliases: {}, fields }, { asOutput: true });
+    return (at) => read(raw(at))[1] ?? "";
   }
   const [output, url] = ["why", "url"].map(reader);
   const value = (field, at) => columns.get(field)?.values[columns.get(field).places[at]] ?? "";

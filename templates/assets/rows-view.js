@@ -1,7 +1,6 @@
 /* How the explorer shows a line, a filter and a result. Ledger text only ever becomes a text node. */
-function ledgerpressRowView(ledger, address) {
+function ledgerpressRowView(ledger, address, match) {
   "use strict";
-  const COLOUR = /\x1b\[[0-?]*[ -/]*[@-~]/g;
   // As in render/markup.py.
   const WEB_ADDRESS = /^https?:\/\/[^\s/?#@\\]+([/?#]\S{0,2000})?$/i;
   const MOST_CHARACTERS = 100_000;
@@ -9,7 +8,13 @@ function ledgerpressRowView(ledger, address) {
   const STANDINGS = { yes: "current rows", "left-out": "tasks that the current rows leave out", stale: "the last results of stale agents" };
   const number = (value) => value.toLocaleString("en-US");
   const shortened = (text, limit) => (text.length > limit ? `${[...text.slice(0, 2 * limit)].slice(0, limit - 1).join("")}…` : text);
-  const textOf = (field, value) => (Object.hasOwn(ledger.index.texts, field) && Object.hasOwn(ledger.index.texts[field], value) ? ledger.index.texts[field][value] : value);
+  const name = (text, limit) => shortened(address.oneLine(text), limit);
+  const fieldName = (field) => address.oneLine(field).replace(/[_.]/, " ");
+
+  function textOf(field, value) {
+    const { texts } = ledger.index;
+    return Object.hasOwn(texts, field) && Object.hasOwn(texts[field], value) ? texts[field][value] : value;
+  }
 
   function element(tag, properties, ...children) {
     const made = Object.assign(document.createElement(tag), properties);
@@ -25,28 +30,30 @@ function ledgerpressRowView(ledger, address) {
 
   function filterLink(filters, text) {
     const href = `#${address.format(Object.entries(filters).map(([field, value]) => [field, [value]]))}`;
-    return element("a", { href, className: "lp-name" }, shortened(address.oneLine(text), 120));
+    return element("a", { href, className: "lp-name" }, name(text, 120));
   }
 
   function names(at) {
     const goal = ledger.value("goal", at);
     const slices = [...ledger.columns.keys()].filter((field) => field.startsWith("slice."));
     return ["goal", "task", "agent", "run", "stage", ...slices, "commit"].flatMap((field) => {
-      const name = ledger.value(field, at);
-      const filters = field === "task" ? { goal, task: name } : { [field]: name };
-      return name ? [element("span", {}, `${address.oneLine(field.replace(/^slice\./, ""))} `, filterLink(filters, name)), " "] : [];
+      const value = ledger.value(field, at);
+      const filters = field === "task" ? { goal, task: value } : { [field]: value };
+      return value ? [element("span", {}, `${address.oneLine(field.replace(/^slice\./, ""))} `, filterLink(filters, value)), " "] : [];
     });
   }
 
   function webLink(at) {
     const href = ledger.url(at).trim();
     if (!WEB_ADDRESS.test(href) || address.visible(href) !== href) return [];
-    return [element("a", { href, rel: "nofollow noopener noreferrer", className: "lp-name" }, `↗ ${shortened(href.replace(/^.*?\/\//, ""), 60)}`)];
+    const text = `↗ ${shortened(href.replace(/^.*?\/\//, ""), 60)}`;
+    return [element("a", { href, rel: "nofollow noopener noreferrer", className: "lp-name" }, text)];
   }
 
   function contents(at, output) {
     const [signature, cause, blame] = ["signature", "cause", "blame"].map((field) => ledger.value(field, at));
-    const why = element("p", {}, "Signature ", filterLink({ signature }, textOf("signature", signature)), ". Cause ", filterLink({ cause }, cause), ", blame ", filterLink({ blame }, blame), " (a heuristic).");
+    const why = element("p", {}, "Signature ", filterLink({ signature }, textOf("signature", signature)), ". ");
+    why.append("Cause ", filterLink({ cause }, cause), ", blame ", filterLink({ blame }, blame), " (a heuristic).");
     const said = output ? [element("p", {}, "Its output, less any colour codes:"), block(output)] : [];
     return [...(signature ? [why] : []), ...said, element("p", {}, "The line as it stands in the raw file:"), block(ledger.text(at))];
   }
@@ -54,17 +61,20 @@ function ledgerpressRowView(ledger, address) {
   function line(at, isOpen) {
     const [kind, signature] = [ledger.value("verdict", at), ledger.value("signature", at)];
     const isRow = ledger.ROW_KINDS.includes(kind);
-    const output = isRow ? ledger.output(at).replace(COLOUR, "").replaceAll("\r\n", "\n") : "";
-    const gist = signature && signature !== "other" ? textOf("signature", signature) : (isRow ? output : ledger.text(at)).trim().split("\n", 1)[0];
+    const output = isRow ? match.uncoloured(ledger.output(at)).replaceAll("\r\n", "\n") : "";
+    const opening = (isRow ? output : ledger.text(at)).trim().split("\n", 1)[0];
+    const gist = signature && signature !== "other" ? textOf("signature", signature) : opening;
     const time = ledger.times[at] ? `${new Date(1000 * ledger.times[at]).toISOString().slice(0, 19).replace("T", " ")} UTC` : "";
-    const summary = element("summary", {}, gist ? shortened(address.oneLine(gist), 160) : isRow ? "(no output)" : "(empty)");
+    const summary = element("summary", {}, gist ? name(gist, 160) : isRow ? "(no output)" : "(empty)");
     const fold = element("details", { className: "lp-fold" }, summary);
     const fill = () => fold.children.length === 1 && fold.append(...contents(at, output));
     fold.addEventListener("toggle", fill);
     if (isOpen) fill(), (fold.open = true);
     const permalink = element("a", { href: `#line=${at + 1}`, className: "lp-permalink" }, `Line ${at + 1}`);
-    const head = element("div", { className: "lp-row-head" }, permalink, " ", element("b", { className: `lp-is-${kind}` }, MARKS[kind] ?? kind), " ", element("time", {}, time));
-    return element("article", { className: "lp-row" }, head, element("div", {}, element("div", { className: "lp-row-names" }, ...names(at), ...webLink(at)), fold));
+    const mark = element("b", { className: `lp-is-${kind}` }, MARKS[kind] ?? kind);
+    const head = element("div", { className: "lp-row-head" }, permalink, " ", mark, " ", element("time", {}, time));
+    const links = element("div", { className: "lp-row-names" }, ...names(at), ...webLink(at));
+    return element("article", { className: "lp-row" }, head, element("div", {}, links, fold));
   }
 
   /* A filter in words, for those that the form has no box for. */
@@ -75,9 +85,9 @@ function ledgerpressRowView(ledger, address) {
       return address.oneLine(`${values.join(" or ")} suspect goals${asOf}`);
     }
     if (field === "current" && values.length === 1 && Object.hasOwn(STANDINGS, values[0])) return STANDINGS[values[0]];
-    const shown = values.slice(0, 3).map((value) => shortened(address.oneLine(textOf(own, value)), 60) || "(not given)");
+    const shown = values.slice(0, 3).map((value) => name(textOf(own, value), 60) || "(not given)");
     const more = values.length > 3 ? ` or ${values.length - 3} more` : "";
-    return `${address.oneLine(own).replace(/[_.]/, " ")}: ${own === field ? "" : "not "}${shown.join(" or ")}${more}`;
+    return `${fieldName(own)}: ${own === field ? "" : "not "}${shown.join(" or ")}${more}`;
   }
 
   function summary(found) {
@@ -91,5 +101,5 @@ function ledgerpressRowView(ledger, address) {
     return found.length ? `${number(found.length)} ${noun}${found.length === 1 ? "" : "s"}: ${parts.join(", ")}.` : "No row matches.";
   }
 
-  return { element, number, shortened, textOf, line, described, summary };
+  return { element, number, name, fieldName, textOf, line, described, summary };
 }

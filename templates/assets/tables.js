@@ -45,6 +45,8 @@
       const next = table.parentElement.nextElementSibling;
       this.fold = next?.matches(".lp-continued") ? next : null;
       this.rows = [...this.body.rows, ...(this.fold?.querySelectorAll("tbody tr") ?? [])];
+      this.named = this.rows.filter((row) => !isFolded(row));
+      this.wasFolded = Boolean(this.fold);
     }
 
     show(rows) {
@@ -56,39 +58,76 @@
     }
   }
 
-  function addSorting(table, lines) {
+  /* Each table's sort and filter are kept in the browser's history, so that Back and reload bring them back. */
+  const states = { ...history.state?.tables };
+
+  function remember() {
+    try {
+      if (Object.keys(states).length) history.replaceState({ ...history.state, tables: states }, "");
+    } catch {
+      // Safari refuses a page that rewrites its history too often, and the next change makes up for it.
+    }
+  }
+
+  /* A column of numbers sorts as numbers, and any other as text. Null if all its cells are alike, so that sorting would do nothing. */
+  function isTextColumn(heading, rows, column) {
+    const differs = (isText) => {
+      const first = keyOf(cellAt(rows[0], column), isText);
+      return rows.some((row) => keyOf(cellAt(row, column), isText) !== first);
+    };
+    if (heading.classList.contains("lp-text")) return differs(true) || null;
+    if (differs(false)) return false;
+    return (keyOf(cellAt(rows[0], column), false) === null && differs(true)) || null;
+  }
+
+  function addSorting(table, lines, state, keep) {
     const headings = [...table.tHead.rows[0].cells];
     headings.forEach((heading, column) => {
       if (heading.tagName !== "TH" || heading.querySelector("a") || !heading.textContent) return;
-      const isText = heading.classList.contains("lp-text");
+      const isText = isTextColumn(heading, lines.named, column);
+      if (isText === null) return;
       const button = element("button", { type: "button", className: "lp-sort", title: "Sort by this column" });
       button.append(...heading.childNodes);
       heading.append(button);
-      button.onclick = () => {
-        const turns = isText ? ["ascending", "descending"] : ["descending", "ascending"];
-        const order = turns[turns.indexOf(heading.getAttribute("aria-sort")) + 1];
+      const sort = (order) => {
         for (const other of headings) other.removeAttribute("aria-sort");
         if (order) heading.setAttribute("aria-sort", order);
         lines.show(order ? sorted(lines.rows, column, isText, order === "ascending" ? 1 : -1) : lines.rows);
       };
+      button.onclick = () => {
+        const turns = isText ? ["ascending", "descending"] : ["descending", "ascending"];
+        const order = turns[turns.indexOf(heading.getAttribute("aria-sort")) + 1];
+        sort(order);
+        keep({ column, order });
+      };
+      if (state.order && state.column === column) sort(state.order);
     });
   }
 
-  function addFilter(table, lines) {
-    const box = table.parentElement;
-    const input = element("input", { type: "search", placeholder: "Filter this table", spellcheck: false });
+  function addFilter(table, lines, state, keep) {
+    const [box, { named }] = [table.parentElement, lines];
+    // Left to itself, a browser puts the words back after Back and tells no script.
+    const input = element("input", { type: "search", placeholder: "Filter this table", spellcheck: false, autocomplete: "off" });
     const status = element("span", { role: "status" });
-    const named = lines.rows.filter((row) => !isFolded(row));
+    const textOf = (row) => Array.from(row.querySelectorAll("th, .lp-text, .lp-blame"), (cell) => cell.textContent).join("\n");
     let texts;
     input.setAttribute("aria-label", `Filter the table: ${box.getAttribute("aria-label")}`);
-    input.oninput = () => {
+    const filter = () => {
       if (lines.fold) lines.show(lines.rows);
-      texts ??= named.map((row) => Array.from(row.querySelectorAll("th, .lp-text, .lp-blame"), (cell) => cell.textContent).join("\n").toLowerCase());
+      texts ??= named.map((row) => textOf(row).toLowerCase());
       const words = input.value.toLowerCase().split(/\s+/).filter(Boolean);
       named.forEach((row, at) => (row.hidden = !words.every((word) => texts[at].includes(word))));
       const [shown, all] = [named.filter((row) => !row.hidden), named].map((rows) => rows.length.toLocaleString("en-US"));
       status.textContent = words.length ? `${shown} of ${all} shown` : "";
     };
+    input.oninput = () => {
+      filter();
+      keep({ words: input.value });
+    };
+    if (state.words) {
+      input.value = state.words;
+      filter();
+    }
     const bar = element("div", { className: "lp-filter" });
     bar.append(input, status);
     // One element in the table's place, as that may be a place in a grid.
@@ -97,15 +136,24 @@
     both.append(bar, box);
   }
 
-  // Claims link to the lines of their own table, so none of those may be hidden.
-  for (const table of document.querySelectorAll(".lp-scroll > .lp-table:not(.lp-as-written)")) {
-    if (!table.tHead || !table.tBodies[0]?.querySelector("[data-figure]") || table.closest(".lp-continued")) continue;
-    const lines = new Lines(table);
-    if (lines.rows.length >= LEAST_TO_SORT) addSorting(table, lines);
-    if (lines.rows.length >= LEAST_TO_FILTER || lines.fold) addFilter(table, lines);
-  }
+  // Claims link to the lines of their own table, so none of those may be hidden. The recount's lines are of unlike things.
+  document.querySelectorAll(".lp-scroll > .lp-table:not(.lp-as-written)").forEach((table, at) => {
+    if (!table.tHead || !table.tBodies[0]?.querySelector("[data-figure]") || table.closest(".lp-continued, #recount-totals")) return;
+    const [lines, key] = [new Lines(table), `${at} ${table.parentElement.getAttribute("aria-label")}`];
+    const state = states[key] ?? {};
+    const keep = (changes) => {
+      states[key] = Object.assign(state, changes);
+      remember();
+    };
+    if (lines.rows.length >= LEAST_TO_SORT && lines.named.length) addSorting(table, lines, state, keep);
+    if (lines.rows.length >= LEAST_TO_FILTER || lines.wasFolded) addFilter(table, lines, state, keep);
+    // A table inside a fold, such as that of stale agents, would otherwise come back out of sight.
+    if (state.words || state.order) table.closest("details")?.setAttribute("open", "");
+  });
+  // A link within the page starts a new entry in the history.
+  addEventListener("hashchange", remember);
 
-  for (const name of ["row-address.js", "row-links.js", "find-more.js"]) {
+  for (const name of ["row-address.js", "row-links.js", "find-more.js", "skip-links.js"]) {
     document.head.append(element("script", { src: new URL(name, assets), async: false }));
   }
 })();

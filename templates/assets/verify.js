@@ -20,20 +20,21 @@
     Object.assign(part("status"), { textContent: text, className: outcome });
   }
 
-  async function publishedFigures() {
+  async function publishedFigures(signal) {
     if (!isServed) return JSON.parse(part("figures").textContent);
-    const response = await fetch(new URL("figures.json", site), { cache: "no-cache" });
+    const response = await fetch(new URL("figures.json", site), { cache: "no-cache", signal });
     if (!response.ok) throw new Error(`the server answered ${response.status} for figures.json`);
     return response.json();
   }
 
   /* From disk a browser starts no worker from a file, but does from a blob. */
-  function countInWorker(source, published) {
+  function countInWorker(source, published, signal) {
     const parts = [ledgerpressLines, ledgerpressSha256, ledgerpressCount, `onmessage = ${ledgerpressWork}`];
     const url = URL.createObjectURL(new Blob([parts.join("\n")], { type: "text/javascript" }));
     const worker = new Worker(url);
     worker.postMessage({ source, isElsewhere: Boolean(hosted), lines: published.ledger.lines, rules: published.rules });
     return new Promise((resolve, reject) => {
+      signal.addEventListener("abort", () => reject(signal.reason));
       worker.onerror = (event) => reject(new Error(event.message));
       worker.onmessage = ({ data }) => {
         if (data.counted) resolve(data.counted);
@@ -109,16 +110,22 @@
     for (const cell of part("totals").querySelectorAll("tbody td:nth-last-child(-n+2)")) cell.textContent = "";
     part("goals").hidden = part("start").disabled = true;
     Object.assign(part("progress"), { hidden: false, value: 0 });
+    const attempt = new AbortController();
+    const cancel = element("button", "Cancel", { type: "button", className: "lp-button", onclick: () => attempt.abort() });
+    part("progress").after(cancel);
     report("Counting…");
     try {
-      const published = await publishedFigures();
-      conclude(await countInWorker(source, published), published);
+      const published = await publishedFigures(attempt.signal);
+      conclude(await countInWorker(source, published, attempt.signal), published);
     } catch (error) {
+      if (attempt.signal.aborted) return report("Cancelled. Nothing was checked.");
       const remedy = hosted ? "Download the raw file and choose that copy" : "Try again";
       report(`Nothing was checked: ${error.message}. ${remedy}, or use one of the commands below.`, "lp-differs");
     } finally {
       part("progress").hidden = true;
       part("start").disabled = false;
+      if (document.activeElement === cancel) part("start").focus();
+      cancel.remove();
       part("file").value = "";
     }
   }

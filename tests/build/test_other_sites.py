@@ -194,7 +194,7 @@ def test_zensical_builds_a_site_that_verifies(zensical_site):
 
 def test_under_zensical_the_theme_is_whole(zensical_site, host, open_tab):
     assert b"application/ld+json" in (zensical_site / "index.html").read_bytes()
-    assert b"|goals|" in (zensical_site / "404.html").read_bytes()
+    assert b"siteRoot()" in (zensical_site / "404.html").read_bytes()
     tab = open_tab()
     tab.goto(host(zensical_site))
     tab.locator(".lp-sections").get_by_role("link", name="Goals").click()

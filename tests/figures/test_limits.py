@@ -131,7 +131,7 @@ def test_the_overview_stays_light_with_goals_of_every_size_and_rate(tmp_path):
     page = (site / "index.html").read_text("utf-8")
     loaded = re.findall(r'<(?:script src|link rel="stylesheet" href)="([^"]+)"', page)
     files = [site / "index.html", site / "search/search_index.json", *(site / name for name in loaded)]
-    files += [*site.glob("assets/*/workers/*.js"), *site.glob("assets/row-*.js")]
+    files += [site / "assets/search-worker.js", site / "assets/text-match.js", *site.glob("assets/row-*.js")]
     assert sum(file.stat().st_size for file in files) < 520_000
 
 

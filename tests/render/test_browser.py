@@ -66,10 +66,13 @@ def test_search_finds_a_goal_and_a_signature(example_site, host, open_tab):
         assert tab.wait_for_selector(f".md-search-result__link[href*='{page}']")
 
 
-@pytest.mark.parametrize("missing", ["nowhere.html", "goals/gone/index.html"])
-def test_the_404_page_leads_home_from_any_depth(example_site, host, open_tab, missing):
-    tab, url = open_tab(), host(example_site)
-    tab.route(url + missing, lambda route: route.fulfill(path=example_site / "404.html"))
-    tab.goto(url + missing)
-    tab.get_by_role("link", name="overview").click()
-    assert tab.url == f"{url}index.html"
+def test_the_404_page_leads_home_from_any_depth(example_site, host, browser):
+    url = host(example_site)
+    # Not `open_tab`, since the browser logs each folder that is not the site's root as an error.
+    with browser.new_context() as context:
+        tab = context.new_page()
+        for missing in ("nowhere.html", "goals/gone/index.html", "no/such/", "goal/goals/deep/page"):
+            tab.route(url + missing, lambda route: route.fulfill(path=example_site / "404.html", status=404))
+            tab.goto(url + missing)
+            tab.get_by_role("link", name="overview").click()
+            tab.wait_for_url(f"{url}index.html")

@@ -1,5 +1,6 @@
 """The row explorer, in Chromium."""
 
+import json
 import re
 
 import pytest
@@ -61,6 +62,128 @@ def test_task_agent_and_signature(tab):
 def test_text_is_found_as_it_reads_and_not_as_it_is_escaped(tab, text):
     tab.get_by_label("Text in the line").fill(text)
     assert listed_lines(tab) == lines_where(lambda r: any(text.lower() in str(v).lower() for v in r.values()))
+
+
+def test_text_is_found_as_a_page_or_the_raw_file_shows_it(example_site, host, open_tab):
+    rows = [json.loads(line) for line in (example_site / "data/ledger.jsonl").read_bytes().splitlines()]
+    tab = open_tab()
+    tab.goto(f"{host(example_site)}rows/index.html")
+    settled(tab)
+    for text, held in (
+        ("KeyError: '…'", "KeyError: '"),
+        ("KeyError: 'items' ", "KeyError: 'items'"),
+        ("'items' keyerror:", "KeyError: 'items'"),
+        (r"C:\\agent\\work", r"C:\agent\work"),
+        (r"C:\agent\work", r"C:\agent\work"),
+        ("<path>: can't open file '…': [Errno 2] No su…", "can't open file"),
+    ):
+        tab.get_by_label("Text in the line").fill(text)
+        expected = sum(held in (one.get("why") or "") for one in rows)
+        assert settled(tab) == f"{expected:,} rows: {expected:,} failed.", text
+        assert tab.input_value("[name=text]") == text
+    tab.get_by_label("Text in the line").fill("KeyError: 'zeppelin'")
+    assert settled(tab) == "No row matches."
+    tab.get_by_role("button", name="Show “KeyError: '…'”").click()
+    assert settled(tab).startswith(f"{sum('KeyError: ' in (one.get('why') or '') for one in rows)} rows")
+
+
+def test_words_in_any_order_can_be_narrowed_to_the_phrase(tab):
+    follow(tab, "#text=false,%20%22task%22:")
+    assert tab.text_content("#rows-hints") == ""
+    follow(tab, "#text=%22passed%22:%20true")
+    passed = lines_where(lambda r: r["passed"] is True)
+    assert set(listed_lines(tab)) > set(passed)
+    tab.get_by_role("button", name=f"Keep the {len(passed)} with the exact phrase").click()
+    assert listed_lines(tab) == passed
+
+
+def test_a_near_miss_is_named_and_can_be_mended(tab):
+    shaky = lines_where(lambda r: r["goal"] == "shaky")
+    march = lines_where(lambda r: "2026-03-01" <= (r["day"] or "") <= "2026-03-09")
+    for fragment, words, offer, expected in (
+        ("#goal=Shaky", "No row has the goal “Shaky”", "Use “shaky”", shaky),
+        ("#goal=shkay", "No row has the goal “shkay”", "Use “shaky”", shaky),
+        ("#gaol=shaky", "no filter “gaol”", "Use “goal”", shaky),
+        ("#goal=shaky&not.colour=red", "no filter “colour”", "Remove it", shaky),
+        ("#goal=shaky&verdict=fail", "No row has the verdict “fail”", "Use “failed”", [6, 8, 10]),
+        ("#from=2026-03-09&to=2026-03-01", "is after the end", "Swap them", march),
+        ("#lines=10-5", "starts after it ends", "Swap its ends", shaky),
+        ("#goal=shaky&verdict=untested", "all the filters but one", "Without verdict: untested (6)", shaky),
+    ):
+        follow(tab, fragment)
+        assert words in tab.inner_text("#rows-hints")
+        tab.get_by_role("button", name=offer, exact=True).click()
+        assert listed_lines(tab) == expected
+        assert tab.text_content("#rows-hints") == ""
+    follow(tab, "#line=431")
+    assert tab.inner_text("#rows-hints") == "The raw file ends at line 430."
+
+
+def test_skipping_to_the_content_keeps_the_filters(tab):
+    before = follow(tab, "#goal=shaky"), tab.url
+    tab.get_by_role("link", name="Skip to the content").press("Enter")
+    assert (settled(tab), tab.url) == before
+    tab.keyboard.press("Tab")
+    assert tab.evaluate("document.activeElement.textContent") == "the raw file"
+
+
+def test_what_is_typed_in_one_box_is_one_step_in_the_history(tab):
+    steps = tab.evaluate("history.length")
+    tab.get_by_label("From (UTC)").press_sequentially("03122026")
+    tab.get_by_label("Text in the line").press_sequentially("exit no ")
+    assert tab.url.endswith("#from=2026-03-12&text=exit%20no")
+    assert tab.evaluate("history.length") == steps + 2
+    tab.go_back()
+    assert tab.url.endswith("#from=2026-03-12")
+
+
+def test_back_and_reload_keep_the_readers_place(tab):
+    def place():
+        settled(tab)
+        return one.bounding_box()["y"], one.locator("pre").count()
+
+    follow(tab, "#verdict=failed&page=2")
+    one = tab.locator(".lp-row").nth(30)
+    one.locator("summary").click()
+    one.locator("pre").last.wait_for()
+    one.evaluate("row => row.scrollIntoView({block: 'center'})")
+    before = place()
+    tab.reload()
+    assert place() == before
+    one.locator(".lp-permalink").click()
+    tab.wait_for_selector("#rows-status:text('1 row')")
+    tab.go_back()
+    assert place() == before
+    tab.goto(tab.url.replace("rows/", "goals/"))
+    tab.go_back()
+    assert place() == before
+
+
+def test_on_a_phone_a_link_to_a_line_shows_that_line(site, host, open_tab):
+    tab = open_tab()
+    tab.set_viewport_size({"width": 375, "height": 600})
+    tab.goto(f"{host(site)}rows/index.html#line=6")
+    settled(tab)
+    assert 0 < tab.locator(".lp-row").bounding_box()["y"] < 300
+
+
+@pytest.mark.parametrize("stalled", ["**/row-index.js*", "**/ledger.jsonl*"])
+def test_a_stalled_download_can_be_cancelled_or_tried_again(site, host, open_tab, stalled):
+    tab, held = open_tab(), []
+    tab.clock.install()
+    tab.route(stalled, lambda route: held.append(route), times=2)
+    with tab.expect_request(stalled):
+        tab.goto(f"{host(site)}rows/index.html#goal=shaky", wait_until="domcontentloaded")
+    tab.get_by_role("button", name="Cancel").click()
+    assert tab.inner_text("#rows-status") == "Cancelled."
+    with tab.expect_request(stalled):
+        tab.get_by_role("button", name="Try again").click()
+    assert not tab.is_visible("#rows-start")
+    tab.clock.fast_forward(11_000)
+    assert "Nothing has arrived" in tab.inner_text("#rows-notice")
+    tab.get_by_role("button", name="Try again").click()
+    assert listed_lines(tab) == [5, 6, 7, 8, 9, 10]
+    assert tab.locator(":is(#rows-notice, #rows-cancel, #rows-start):visible").count() == 0
 
 
 def test_hostile_text_stays_text(tab):

@@ -9,7 +9,7 @@ import pytest
 from conftest import unavailable
 from hostile import PRINTABLE
 from reading import lines_where, listed_lines, reading_site, settled, snapshot_ids
-from support import REPO, row, site_of
+from support import REPO, row, site_figures, site_of
 
 # Material's search box, which is not our markup.
 NOT_OURS = [".md-search"]
@@ -53,7 +53,7 @@ def test_a_folded_line_stays_last(site, host, open_tab):
     tab.goto(host(site) + next(site.glob("goals/lone--*/index.html")).relative_to(site).as_posix())
     table = tab.get_by_role("region", name="By task")
     for _ in range(2):
-        table.get_by_role("button", name="Rows").click()
+        table.get_by_role("button", name="Task", exact=True).click()
         assert "smaller tasks" in first_column(table)[-1]
 
 
@@ -76,6 +76,52 @@ def test_a_filter_reaches_the_rarer_lines_folded_beneath_a_table(site, host, ope
     rarest = tab.locator(".lp-continued tbody th").last.text_content()
     tab.get_by_label("Filter the table: Failures by first line").fill(rarest)
     assert rarest in first_column(tab.get_by_role("region", name="Failures by first line"))
+
+
+def test_back_and_reload_keep_a_tables_filter_and_sort(site, host, open_tab):
+    tab, url = open_tab(), host(site)
+    tab.goto(f"{url}goals/index.html#find=a")
+    table, box = tab.get_by_role("region", name="Goals"), tab.get_by_label("Filter the table: Goals")
+    tab.wait_for_selector(".lp-filter :text('shown')")
+    box.fill("l")
+    unsorted = first_column(table)
+    table.get_by_role("button", name="Goal", exact=True).click()
+    shown = first_column(table)
+    assert shown != unsorted
+    assert 1 < len(shown) < 42
+    tab.goto(url)
+    for come_back in (tab.go_back, tab.reload):
+        come_back()
+        assert (box.input_value(), first_column(table)) == ("l", shown)
+        assert table.locator("[aria-sort=ascending]").inner_text() == "Goal"
+    tab.goto(f"{url}goals/index.html")
+    assert (box.input_value(), len(first_column(table))) == ("", 42)
+
+
+def test_every_sort_that_is_offered_does_something(site, host, open_tab):
+    tab, url, offered = open_tab(), host(site), {}
+    for page in [site / "index.html", *site.glob("*/index.html"), min(site.glob("failures/*/*"))]:
+        tab.goto(url + page.relative_to(site).as_posix())
+        offered[page.parent.name] = tab.locator(".lp-sort").evaluate_all(
+            """all => all.map(button => {
+                const order = () => (button.click(), button.closest("table").tBodies[0].textContent);
+                return [button.textContent, order() !== order()];
+            })"""
+        )
+    assert [(page, name) for page, own in offered.items() for name, moves in own if not moves] == []
+    assert offered["verify"] == [] != offered["goals"]
+
+
+def test_a_stalled_recount_can_be_cancelled_and_begun_again(site, host, open_tab):
+    tab, held = open_tab(), []
+    tab.goto(f"{host(site)}verify/index.html")
+    tab.route("**/figures.json", lambda route: held.append(route), times=1)
+    with tab.expect_request("**/figures.json"):
+        tab.click("#recount-start")
+    tab.get_by_role("button", name="Cancel").click()
+    tab.wait_for_selector("#recount-status:has-text('Nothing was checked')")
+    tab.click("#recount-start")
+    tab.wait_for_selector("#recount-status.lp-agrees")
 
 
 def search(tab, url, query):
@@ -107,6 +153,47 @@ def test_search_reaches_what_has_no_page(site, host, open_tab):
     search(tab, url, "shaky")
     tab.click(".lp-elsewhere a:text('rows')")
     assert listed_lines(tab) == lines_where(lambda one: one["goal"] == "shaky")
+
+
+def results_for(tab, query):
+    """Pastes a query with no key pressed, as from a menu. Gives the address and text of each result."""
+    tab.eval_on_selector(".md-search-result__list", "list => list.replaceChildren()")
+    tab.fill("[name=query]", query)
+    tab.wait_for_selector(".md-search-result__link")
+    return tab.locator(".md-search-result__link").evaluate_all("all => all.map(a => [a.href, a.textContent])")
+
+
+def test_a_pasted_message_finds_its_signature(example_site, host, open_tab):
+    tab, url, asked = open_tab(), host(example_site), []
+    tab.context.on("request", lambda request: asked.append(request.url))
+    tab.goto(url, wait_until="networkidle")
+    assert [one for one in asked if "failures.json" in one] == []
+    texts = {key: one["text"] for key, one in site_figures(example_site)["failures"]["signatures"].items()}
+    unopened = "<path>: can't open file '…': [Errno 2] No such file or directory"
+    for query, signature in (
+        ("KeyError: 'items'", "KeyError: '…'"),
+        ("KeyError: '…' ", "KeyError: '…'"),
+        ('Traceback (most recent call last):\\n  File "a.py", line 1\\nKeyError: -1', "KeyError: '…'"),
+        ("/bin/python: can't open file '/a/b.py': [Errno 2] No such file or directory", unopened),
+        ("directory open can't", unopened),
+        (unopened, unopened),
+    ):
+        address, text = results_for(tab, query)[0]
+        assert (texts[address.split("/")[-2]], text[: len(signature)]) == (signature, signature), query
+    for query in (r"C:\\agent\\work", r"C:\agent\work"):
+        address, text = results_for(tab, query)[0]
+        assert address.split("/")[-2] in texts
+        assert r"C:\agent\work" in text
+
+
+def test_search_finds_a_signature_that_has_no_page(site, host, open_tab):
+    signatures = site_figures(site)["failures"]["signatures"]
+    key = next(key for key in signatures if not (site / "failures" / key).exists())
+    tab = open_tab()
+    tab.goto(host(site))
+    assert results_for(tab, signatures[key]["text"])[0][0].endswith(f"rows/index.html#signature={key}")
+    tab.locator(".md-search-result__link").first.click()
+    assert len(listed_lines(tab)) == signatures[key]["rows"]
 
 
 def test_a_long_name_adds_little_to_the_search_index(hostile_site):
@@ -184,7 +271,9 @@ def test_axe_finds_nothing_serious(site, host, open_tab, axe, scheme, width):
         if is_explorer:
             settled(tab)
         found += grave_violations(tab, axe)
-    assert found == []
+    tab.goto(f"{url}rows/index.html#goal=SHAKY&colour=red")
+    settled(tab)
+    assert found + grave_violations(tab, axe) == []
     tab.evaluate("document.querySelector('#content').append(document.createElement('button'))")
     assert any("button-name" in violation for violation in grave_violations(tab, axe))
 

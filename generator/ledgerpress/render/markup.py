@@ -146,13 +146,18 @@ class Excerpt(NamedTuple):
     is_long: bool
 
 
+def quoted_parts(output: str) -> tuple[str, str, str]:
+    """Returns the start of an output that a page quotes, the middle that it leaves out, and the end."""
+    text, half = strip_colour(output).strip("\r\n"), _OUTPUT_CHARACTERS // 2
+    return (
+        (text, "", "") if len(text) <= _OUTPUT_CHARACTERS else (text[:half], text[half:-half], text[-half:])
+    )
+
+
 def excerpt(output: str) -> Excerpt:
-    text = strip_colour(output).strip("\r\n")
-    is_long = len(text) > _UNFOLDED_CHARACTERS or text.count("\n") >= _UNFOLDED_LINES
-    if len(text) <= _OUTPUT_CHARACTERS:
-        return Excerpt(literal_block(text), 0, Markup(), is_long)
-    half = _OUTPUT_CHARACTERS // 2
-    return Excerpt(literal_block(text[:half]), len(text) - 2 * half, literal_block(text[-half:]), is_long)
+    head, middle, tail = quoted_parts(output)
+    is_long = bool(middle) or len(head) > _UNFOLDED_CHARACTERS or head.count("\n") >= _UNFOLDED_LINES
+    return Excerpt(literal_block(head), len(middle), literal_block(tail), is_long)
 
 
 _FILTERS = {

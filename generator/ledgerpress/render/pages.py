@@ -14,6 +14,7 @@ from ledgerpress.model.snapshot import INDEX_FILE, amendment_file, diff_file, sn
 from ledgerpress.render.charts.orders import Charts
 from ledgerpress.render.context import PageContext, SiteContent, page_environment
 from ledgerpress.render.details import Details
+from ledgerpress.render.failure_search import FAILURE_SEARCH_FILE, failure_search_text
 from ledgerpress.render.figure import Figure, published_figure
 from ledgerpress.render.links import Links, has_page
 from ledgerpress.render.postponed import Postponed
@@ -167,6 +168,7 @@ def rendered_pages(content: SiteContent, charts: Charts, postponed: Postponed) -
     links = Links(content.figures)
     details = Details(links, RowScopes(content.history, content.index), postponed)
     environment = page_environment(content, links, charts, details)
+    yield FAILURE_SEARCH_FILE, failure_search_text(content.figures["failures"], content.examples)
     for path, template, context in _pages(content):
         links.folder = path.rpartition("/")[0]
         text = _with_notice(environment.get_template(template).render(context), content.inputs)

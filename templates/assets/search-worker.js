@@ -1,0 +1,148 @@
+/* Answers Material's search box in place of its own worker, which reads the colons, quotes and hyphens of an error message
+   as a query language. It searches Material's index of pages, and the failures that render/failure_search.py lists. */
+"use strict";
+importScripts("text-match.js");
+
+const [SETUP, READY, QUERY, RESULT] = [0, 1, 2, 3];
+const PATIENCE_MS = 2000;
+const EXCERPT = { before: 60, length: 240 };
+const MOST_MARKED_WORDS = 40;
+const NAMED = { lt: "<", gt: ">", amp: "&", quot: '"', nbsp: " " };
+const match = ledgerpressTextMatch();
+const entries = new Map();
+let failures, latest;
+
+/* The index holds HTML. Here it becomes plain text, which is escaped again as it is shown. */
+function plain(html) {
+  return html
+    .replace(/(?<=\w)<\/(?:p|li)>/g, " · ")
+    .replace(/<\/?(?:p|li|ul|ol|pre)>/g, " ")
+    .replace(/<[^>]*>/g, "")
+    .replace(/&(?:#x([0-9a-f]{1,5})|#(\d{1,6})|(\w+));/gi, (whole, hex, decimal, name) =>
+      name ? (Object.hasOwn(NAMED, name) ? NAMED[name] : whole) : String.fromCodePoint(hex ? parseInt(hex, 16) : decimal),
+    );
+}
+
+const escaped = (text) => text.replace(/[&<>]/g, (mark) => `&#${mark.charCodeAt(0)};`);
+const passage = (text) => ({ shown: text.replace(/\s+/g, " ").trim(), folded: match.folded(text) });
+
+function addPages(pages) {
+  for (const { location, title, text } of pages) {
+    entries.set(location, { location, title: passage(plain(title)), texts: [passage(plain(text))], outputs: [] });
+  }
+}
+
+async function addFailures() {
+  const response = await fetch("../search/failures.json", { cache: "no-cache" });
+  for (const { location, kind, text, outputs } of await response.json()) {
+    const own = outputs.map(passage);
+    const [lead = passage("")] = entries.get(location)?.texts ?? [];
+    entries.set(location, { location, kind, title: passage(text), texts: [lead, ...own], outputs: own });
+  }
+}
+
+/* A short word must start a word, or "it" would find nearly every page. */
+function patternOf(word) {
+  const isShort = /^[a-z0-9]{1,3}$/.test(word);
+  const start = /^\d/.test(word) ? "(?<!\\d)" : "(?<![a-z])";
+  return (isShort ? start : "") + word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+}
+
+function readingOf(phrase) {
+  const spelt = match.wordsOf(phrase);
+  const words = [...new Set(spelt.length ? spelt : phrase.split(" "))];
+  return { phrase, words: new Set(words), patterns: words.map((word) => new RegExp(patternOf(word))) };
+}
+
+/* The share of their words that the query and one of a signature's examples have in common. */
+function likeness({ words }, { outputs }) {
+  const shares = outputs.map((output) => {
+    output.words ??= [...new Set(match.wordsOf(output.folded))];
+    const shared = output.words.filter((word) => words.has(word)).length;
+    return shared / (words.size + output.words.length - shared);
+  });
+  return Math.max(0, ...shares);
+}
+
+/* The whole number is the kind of match, and the fraction orders those of one kind. */
+function scoreOf(entry, reading, fit) {
+  const { phrase, patterns } = reading;
+  const title = entry.title.folded;
+  const holdsAll = (text) => patterns.every((pattern) => pattern.test(text));
+  const cover = Math.min(phrase.length, title.length) / (1 + Math.max(phrase.length, title.length));
+  if (title === phrase) return 7;
+  if (entry.outputs.some((output) => output.folded === phrase)) return 6;
+  if (title.includes(phrase) && holdsAll(title)) return 5 + cover;
+  if (fit) return 4 + 0.9 * fit + 0.1 * likeness(reading, entry);
+  if (holdsAll(title)) return 3 + cover;
+  const holding = entry.texts.filter((text) => holdsAll(`${title} ${text.folded}`));
+  if (!holding.length) return 0;
+  return (holding.some((text) => text.folded.includes(phrase)) ? 2 : 1) + likeness(reading, entry) / 2;
+}
+
+function marked(text, { patterns }) {
+  const sources = patterns.slice(0, MOST_MARKED_WORDS).map(({ source }) => source).sort((a, b) => b.length - a.length);
+  const whole = sources.map((source) => (/^\(\?<!.*\)\w$/.test(source) ? `${source}\\b` : source));
+  const pieces = text.split(new RegExp(`(${whole.join("|")})`, "i"));
+  return pieces.map((piece, at) => (at % 2 ? `<mark>${escaped(piece)}</mark>` : escaped(piece))).join("");
+}
+
+/* The start of a page, unless only its later text or an example's output holds what was asked for. */
+function excerptOf({ texts }, { phrase, patterns }, score) {
+  const count = ({ folded }) => patterns.filter((pattern) => pattern.test(folded)).length;
+  const { shown, folded } = score >= 3 ? texts[0] : texts.reduce((best, text) => (count(text) > count(best) ? text : best));
+  const at = score >= 3 ? 0 : folded.includes(phrase) ? folded.indexOf(phrase) : folded.search(patterns[0]);
+  const start = at > EXCERPT.before ? shown.lastIndexOf(" ", at - EXCERPT.before / 2) + 1 : 0;
+  const after = shown.indexOf(" ", Math.max(start + EXCERPT.length, at));
+  const end = after < 0 ? shown.length : after;
+  return (start ? "… " : "") + shown.slice(start, end) + (end < shown.length ? " …" : "");
+}
+
+function itemOf({ entry, reading, score }) {
+  const label = entry.kind && entry.location.includes("#") ? ` <small>(${entry.kind}: see its rows)</small>` : "";
+  const text = marked(excerptOf(entry, reading, score), reading);
+  return { location: entry.location, title: marked(entry.title.shown, reading) + label, text, score, terms: {} };
+}
+
+/* Material takes a list for each page: its matching sections, best first, and the page itself. */
+function search(query) {
+  const readings = match.readings(query).filter(Boolean).map(readingOf);
+  const fitOf = match.fitTo(query);
+  const hits = [...entries.values()].flatMap((entry) => {
+    const fit = entry.kind ? fitOf(entry.title.shown) : 0;
+    const [best] = readings.map((reading) => ({ entry, reading, score: scoreOf(entry, reading, fit) })).sort((a, b) => b.score - a.score);
+    return best?.score ? [best] : [];
+  });
+  // Many faults open with one line, so a first line comes after every signature that the message fits.
+  const rank = ({ entry, score }) => (entry.kind === "first line" ? Math.min(score, 3.99 + score / 1000) : score);
+  const pages = new Map();
+  for (const hit of hits.sort((a, b) => rank(b) - rank(a))) {
+    const page = hit.entry.kind ? hit.entry.location : hit.entry.location.split("#")[0];
+    pages.set(page, [...(pages.get(page) ?? []), { ...itemOf(hit), score: rank(hit) }]);
+  }
+  return Array.from(pages, ([page, items]) => {
+    const isWhole = items.some(({ location }) => location === page) || !entries.has(page);
+    return isWhole ? items : [...items, itemOf({ entry: entries.get(page), reading: readings[0], score: 0 })];
+  });
+}
+
+const answer = () => postMessage({ type: RESULT, data: { items: search(latest) } });
+
+onmessage = async ({ data: { type, data } }) => {
+  if (type === SETUP) {
+    addPages(data.docs);
+    postMessage({ type: READY });
+  } else if (type === QUERY) {
+    latest = data;
+    // The failures are fetched for the first query, so that a reader who never searches never loads them.
+    if (data && !failures) {
+      const loaded = addFailures();
+      failures = Promise.race([loaded, new Promise((resume) => setTimeout(resume, PATIENCE_MS, "late"))]).then(
+        (outcome) => void (outcome === "late" && loaded.then(answer, () => (failures = null))),
+        () => (failures = null),
+      );
+    }
+    await failures;
+    if (data === latest) answer();
+  }
+};
