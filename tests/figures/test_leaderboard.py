@@ -88,7 +88,7 @@ def test_the_example_ranks_nobody(tmp_path):
         ({"a": "1" * 9, "b": "1" * 9, "c": "0" * 9}, "best: 'a' and 'b' cannot be told apart."),
         ({"a": "101", "b": "101", "c": "101"}, "On only 3 tasks, none of the 3 agents can be shown"),
         ({"a": "10" * 5, "b": "01" * 5, "c": "1" * 10}, "None of the 3 agents is clearly ahead of another."),
-        ({"a": "1" * 5, "b": "0" * 5}, "'a' is ahead on all 5 shared tasks. But 5 tasks are too few"),
+        ({"a": "1" * 5, "b": "0" * 5}, "On only 5 tasks, neither 'a' nor 'b' can be shown to be ahead."),
         ({"a": "11  ", "b": "  00"}, "The 2 agents share too few tasks to be ranked."),
         ({"a": "11  ", "b": "11  ", "c": "  00", "d": "  00"}, "The 4 agents share too few tasks"),
         ({"a": "11", "b": "??"}, "all but 'a' have tested nothing."),
