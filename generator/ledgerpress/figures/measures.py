@@ -31,6 +31,7 @@ class MeasureColumn(NamedTuple):
     places: Column
     """Each one's position among the ledger's rows."""
     values: Column
+    is_pass: Column
 
 
 class Measures:
@@ -53,10 +54,9 @@ class Measures:
                 np.uint32
             )
             if len(places):
-                places = places[np.argsort(values[places], kind="stable")]
-                self.columns[name] = MeasureColumn(
-                    currency if kind == "money" else kind, places, values[places]
-                )
+                places = places[np.argsort(values[places])]
+                unit, is_pass = currency if kind == "money" else kind, rows["verdict"][places] == PASSED
+                self.columns[name] = MeasureColumn(unit, places, values[places], is_pass)
 
     def _rows_by_path(self, name: str) -> dict[str, int]:
         """The rows that have a value, usable or not, at each of a measure's paths."""
@@ -76,13 +76,19 @@ class Measures:
 
     def _grouped(self, column: MeasureColumn, groups: Column, codes: list[int]) -> Iterable[Measure]:
         size = max(int(groups.max(initial=0)), *codes, 0) + 1
-        own = groups[column.places]
-        counts = np.bincount(own, minlength=size)
-        passes = np.bincount(own[self._rows["verdict"][column.places] == PASSED], minlength=size)
-        sums = np.bincount(own, column.values, minlength=size)
-        in_order, starts = column.values[np.argsort(own, kind="stable")], np.cumsum(counts) - counts
-        middles = [in_order.take(starts + (counts - less) // 2, mode="clip") for less in (0, 1)]
-        arrays = (np.bincount(groups, minlength=size), counts, passes, sums, (middles[0] + middles[1]) / 2)
+        # NumPy sorts narrow numbers several times faster.
+        own = groups.astype(np.min_scalar_type(size), copy=False).take(column.places)
+        values, is_pass = column.values, column.is_pass
+        if 0 not in codes and 0 < 2 * np.count_nonzero(own) < len(own):
+            chosen = np.flatnonzero(own)
+            own, values, is_pass = own[chosen], values[chosen], is_pass[chosen]
+        order, own = np.argsort(own, kind="stable"), own.astype(np.intp)
+        by_verdict = np.bincount(2 * own + is_pass, minlength=2 * size).reshape(-1, 2)
+        counts, passes, sums = by_verdict.sum(axis=1), by_verdict[:, 1], np.bincount(own, values, size)
+        starts = np.cumsum(counts) - counts
+        middles = [values[order.take(starts + (counts - less) // 2, mode="clip")] for less in (0, 1)]
+        sizes = counts if len(column.places) == len(groups) else np.bincount(groups, minlength=size)
+        arrays = (sizes, counts, passes, sums, (middles[0] + middles[1]) / 2)
         for rows, count, passed, total, median in zip(*(one[codes].tolist() for one in arrays), strict=True):
             yield {
                 "unit": column.unit,

@@ -110,7 +110,8 @@ def _is_beyond_noise(breaks: Rows, by_cell: Rows) -> Column:
 
 def _noisy_agents(later: Rows) -> Column:
     """Returns the agents of whose results over 3% are recoveries, at most of the commits where any passed."""
-    keys, step, results = np.unique(later.pair("agent", "commit"), return_inverse=True, return_counts=True)
+    step, keys = later.combined("agent", "commit")
+    results = np.bincount(step, minlength=len(keys))
     passes, recoveries = (
         np.bincount(step[chosen], minlength=len(keys))
         for chosen in (later["verdict"] == PASSED, later["recovered"])

@@ -12,7 +12,7 @@ from ledgerpress.figures.current import current_rows, stale_seconds
 from ledgerpress.model.entries import CRASH_GOAL
 from ledgerpress.model.published.diff import LikeForLike
 from ledgerpress.model.rules import CurrentRule
-from ledgerpress.scan.columns import FAILED, PASSED, Column
+from ledgerpress.scan.columns import FAILED, PASSED, Column, numbered
 from ledgerpress.scan.rows import Rows, sizes_of, trials
 
 
@@ -20,7 +20,7 @@ def with_cells(rows: Rows) -> Rows:
     """Adds the column "cell", which numbers the cells from 0. Every selection from the result shares it."""
     keys = rows["task"].astype(np.int64) * rows.names.size("agent") + rows["agent"]
     if keys.max(initial=0) > len(keys):
-        keys = np.unique(keys, return_inverse=True)[1]
+        keys = numbered(keys)[0]
     cells = keys.astype(np.min_scalar_type(keys.max(initial=0)))
     return Rows(lambda column: cells if column == "cell" else rows[column], rows.names)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ledgerpress.model.published.changes import MomentUnit
-from ledgerpress.scan.columns import PASSED, UNTESTED, Column, distinct_values
+from ledgerpress.scan.columns import PASSED, UNTESTED, Column, distinct_values, numbered
 from ledgerpress.scan.rows import Rows, sizes_of
 
 _HOUR, _DAY = 3600, 86_400
@@ -40,17 +40,6 @@ class Cells(NamedTuple):
     """The cell of each row."""
 
 
-def numbered(values: Column) -> tuple[Column, int]:
-    """Numbers the distinct values from 0, in order. Returns each value's number, and how many there are."""
-    low, high = (int(values.min()), int(values.max())) if len(values) else (0, 0)
-    if high - low > 4 * len(values):
-        distinct, numbers = np.unique(values, return_inverse=True)
-        return numbers, len(distinct)
-    offsets, is_present = values - low, np.zeros(high - low + 1, bool)
-    is_present[offsets] = True
-    return (np.cumsum(is_present) - 1)[offsets], int(is_present.sum())
-
-
 class Timeline:
     """It goes by runs where most rows have one, and else by time. Rows with neither have no moment."""
 
@@ -65,12 +54,13 @@ class Timeline:
             places[self._keys] = np.arange(len(self._keys))
             self.moments: Column = places[in_runs["run"]]
         else:
-            times = dated["time"].astype(np.int64)
+            times = dated["time"]
             size = _DAY if len(dated) and np.ptp(times) > _LONGEST_IN_HOURS else _HOUR
             if len(dated):
                 self.unit = "day" if size == _DAY else "hour"
-            self.rows, self._keys = dated, distinct_values(times // size) * size
-            self.moments = numbered(times // size)[0].astype(np.int32)
+            periods = dated["time"] // np.uint32(size)
+            self.rows, self._keys = dated, distinct_values(periods).astype(np.int64) * size
+            self.moments = numbered(periods)[0].astype(np.int32)
 
     def __len__(self) -> int:
         return len(self._keys)
@@ -100,6 +90,6 @@ class Timeline:
     def results(self) -> Results:
         count, is_tested = max(1, len(self.cells.agent)), self.rows["verdict"] != UNTESTED
         keys = self.moments.astype(np.int64) * count + self.cells.of_rows
-        keys, counts = self.rows.where(is_tested).verdict_counts(keys[is_tested])
+        keys, counts = self.rows.where(is_tested).verdict_counts(keys if is_tested.all() else keys[is_tested])
         moment, cell = np.divmod(keys, count)
         return Results(moment.astype(np.int32), cell.astype(np.int32), counts[:, PASSED] / sizes_of(counts))

@@ -1,6 +1,7 @@
 """One streaming pass over a ledger's segments."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -105,11 +106,11 @@ def _lines_before(segment: Path) -> int:
 
 def rows_at(raw_file: Path, lines: Collection[int], mapping: FieldMapping) -> dict[int, Row]:
     """The rows and controls on these lines of a published ledger. Pages need it, as a scan keeps no text."""
-    mapper, wanted, found = RowMapper(mapping), set(lines), {}
-    with raw_file.open("rb") as file:
-        for number, raw in enumerate(file, 1):
-            if number in wanted:
-                entry = mapper.entry(number, decode_line(raw[:-1]))
-                if isinstance(entry, Row | Control):
-                    found[number] = entry.result if isinstance(entry, Control) else entry
+    mapper, read, found = RowMapper(mapping), 0, {}
+    with raw_file.open("rb", buffering=1 << 18) as file:
+        for number in sorted(set(lines) - {0}):
+            raw, read = next(islice(file, number - read - 1, None)), number
+            entry = mapper.entry(number, decode_line(raw[:-1]))
+            if isinstance(entry, Row | Control):
+                found[number] = entry.result if isinstance(entry, Control) else entry
     return found

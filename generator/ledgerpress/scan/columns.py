@@ -69,6 +69,32 @@ def distinct_values(values: Column) -> Column:
     return distinct
 
 
+def numbered(values: Column) -> tuple[Column, int]:
+    """Numbers the distinct whole numbers from 0, in order. Returns each one's number, and how many."""
+    low, high = (int(values.min()), int(values.max())) if len(values) else (0, 0)
+    if high - low > 4 * len(values):
+        return _numbered_by_sorting(values, high)
+    offsets, is_present = values - low, np.zeros(high - low + 1, bool)
+    is_present[offsets] = True
+    return (np.cumsum(is_present) - 1)[offsets], int(is_present.sum())
+
+
+def _numbered_by_sorting(values: Column, greatest: int) -> tuple[Column, int]:
+    bits = len(values).bit_length()
+    if greatest >> (63 - bits):
+        distinct, numbers = np.unique(values, return_inverse=True)
+        return numbers, len(distinct)
+    # Sorting each value with its position in its low bits is several times quicker than np.argsort.
+    packed = values.astype(np.int64) << bits
+    packed |= np.arange(len(values))
+    packed.sort()
+    in_order = np.cumsum(starts_anew(packed >> bits))
+    packed &= (1 << bits) - 1
+    numbers = np.empty(len(values), np.intp)
+    numbers[packed] = in_order - 1
+    return numbers, int(in_order[-1])
+
+
 def starts_anew(values: Column) -> Column:
     """Whether each value differs from the one before it."""
     return np.append(True, values[1:] != values[:-1])[: len(values)]

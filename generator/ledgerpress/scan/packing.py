@@ -29,6 +29,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ledgerpress.failures import Classifier, Diagnosis, exit_code, places_that_did_not_run
+from ledgerpress.failures.output import settles_exit_code
 from ledgerpress.ledger.fields import RowMapper
 from ledgerpress.model.entries import ROW_FIELDS, FieldKind
 from ledgerpress.model.rules import Rules
@@ -47,6 +48,7 @@ from ledgerpress.scan.rows import Rows
 from ledgerpress.scan.splits import reason_in
 
 _BY_EXIT_CODE = {None: UNTESTED, 0: PASSED}
+_UNSETTLED = 255
 _REASONS_KEPT = 20_000
 # Knowing that a goal has failed only spares hashing its outputs.
 _MOST_GOALS_KNOWN = 100_000
@@ -82,6 +84,17 @@ class Packed(NamedTuple):
 
 def _verdict_codes(verdicts: Iterable[bool | None]) -> Column:
     return np.frombuffer(bytes(map(VERDICT_CODE.__getitem__, verdicts)), np.uint8)
+
+
+def _verdicts_by_exit_code(outputs: list[str]) -> Column:
+    openings = [why[:7] for why in outputs]
+    known = {
+        one: _BY_EXIT_CODE.get(exit_code(one), FAILED) for one in set(openings) if settles_exit_code(one)
+    }
+    verdicts = np.frombuffer(bytearray(map(known.get, openings, repeat(_UNSETTLED))), np.uint8)
+    for at in np.flatnonzero(verdicts == _UNSETTLED).tolist():
+        verdicts[at] = _BY_EXIT_CODE.get(exit_code(outputs[at]), FAILED)
+    return verdicts
 
 
 def output_digest(why: str) -> int:
@@ -120,9 +133,7 @@ class Packer:
         """Adds all that is kept of `why`."""
         columns, outputs = packed.columns, batch.values["why"]
         verdicts = columns["verdict"]
-        by_exit = np.frombuffer(
-            bytes(map(_BY_EXIT_CODE.get, map(exit_code, outputs), repeat(FAILED))), np.uint8
-        )
+        by_exit = _verdicts_by_exit_code(outputs)
         columns["contradicts_exit"] = (verdicts != UNTESTED) & (by_exit != UNTESTED) & (verdicts != by_exit)
 
         passes = list(compress(outputs, (verdicts == PASSED).tolist()))

@@ -11,12 +11,12 @@ from itertools import pairwise
 import numpy as np
 
 from ledgerpress.model.tally import Tally
-from ledgerpress.scan.columns import FAILED, PASSED, UNTESTED, Column, distinct_values, starts_anew
+from ledgerpress.scan.columns import FAILED, PASSED, UNTESTED, Column, distinct_values, numbered, starts_anew
 from ledgerpress.scan.names import Names
 
 _PART_ROWS = 1 << 16
 _MOST_PARTS = 32
-_FEW_CODES = 400
+_FEW_CODES = 20
 _MOST_PAIRS_TABLED = 1 << 21
 
 
@@ -123,6 +123,8 @@ class Rows:
         return int(np.count_nonzero(seen))
 
     def _dense_counts(self, keys: Column, size: int) -> Column:
+        if len(keys) <= _PART_ROWS:
+            return np.bincount(keys.astype(np.intp) * 3 + self["verdict"], minlength=3 * size).reshape(-1, 3)
         counts = np.zeros(3 * size, np.intp)
         for block in self._blocks():
             np.add.at(counts, keys[block].astype(np.intp) * 3 + self["verdict"][block], 1)
@@ -167,6 +169,13 @@ class Rows:
         keys: Column = self[high].astype(np.int64) << 32 | self[low]
         return keys
 
+    def combined(self, high: str, low: str) -> tuple[Column, Column]:
+        """Numbers the combinations of two columns from 0. Returns each row's, and the `pair` key of each."""
+        numbers, count = numbered(self[high].astype(np.int64) * self.names.size(low) + self[low])
+        keys = np.zeros(count, np.int64)
+        keys[numbers] = self.pair(high, low)
+        return numbers, keys
+
     def distinct_by(self, column: str, counted: str) -> Column:
         """An array indexed by the codes of `column`, of how many distinct values of `counted` each has."""
         size, others = self.names.size(column), self.names.size(counted)
@@ -199,7 +208,7 @@ class Rows:
         """The last row for each value."""
         values = self[column]
         if not _is_dense(values):
-            values = np.unique(values, return_inverse=True)[1]
+            values = numbered(values)[0]
         ends = np.zeros(int(values.max(initial=0)) + 1, np.intp)
         for block in self._blocks():
             np.maximum.at(ends, values[block], np.arange(len(values[block])) + block.start + 1)

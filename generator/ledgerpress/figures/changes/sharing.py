@@ -7,7 +7,7 @@ import numpy as np
 from ledgerpress.figures.changes.search import Step, as_slide, as_step, steps_in
 from ledgerpress.figures.changes.stretch import LASTING, Move, Stretch
 from ledgerpress.figures.timeline import Results, Timeline
-from ledgerpress.scan.columns import Column, distinct_values
+from ledgerpress.scan.columns import Column, distinct_values, starts_anew
 
 MOST_CHANGES = 200
 # With fewer results than this, no order of them could be beyond chance.
@@ -64,9 +64,8 @@ class _History:
         self._index = AgentIndex(agents, self._results.moment, self._length)
         self._sizes = np.bincount(agents)
         # In order of name, as the cells are.
-        self._agents = [
-            code for code in dict.fromkeys(self._agent_of_cell.tolist()) if code < len(self._sizes)
-        ]
+        in_order = self._agent_of_cell[starts_anew(self._agent_of_cell)].tolist()
+        self._agents = [code for code in in_order if code < len(self._sizes)]
         self._own: dict[int, list[Step]] = {}
 
     def _of(self, agents: list[int], start: int, end: int) -> Results:
@@ -92,7 +91,8 @@ class _History:
         pool = pool.between(step.start, step.end)
         agents = self._agent_of_cell[pool.cell]
         whole = Stretch(pool)
-        pulls = np.bincount(agents, whole.deviations * (pool.moment >= step.at)) * step.sign
+        after = whole.deviations * (whole.compared.moment >= step.at)
+        pulls = np.bincount(self._agent_of_cell[whole.compared.cell], after, agents.max() + 1) * step.sign
         top = max(
             (agent for agent in self._agents if agent < len(pulls)), key=lambda a: round(float(pulls[a]), 6)
         )

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ledgerpress.figures.timeline import Results, numbered
-from ledgerpress.scan.columns import Column, distinct_values
+from ledgerpress.figures.timeline import Results
+from ledgerpress.scan.columns import Column, distinct_values, numbered, starts_anew
 
 LASTING = 2
 """The moments for which a new level must hold."""
@@ -51,10 +51,16 @@ class Stretch:
     """Some results in order of time. A place is a position among its own moments; a cut is before a place."""
 
     def __init__(self, results: Results) -> None:
-        self.moments = distinct_values(results.moment)
-        self._place = numbered(results.moment)[0]
+        self.moments = results.moment[starts_anew(results.moment)]
         self._cell, self._cells = numbered(results.cell)
         self._count = self._by_cell(None)
+        # A cell's only result has nothing to be compared with, and many ledgers have little else.
+        if (self._count == 1).any():
+            results = results.where(np.flatnonzero((self._count > 1)[self._cell]))
+            (self._cell, self._cells), self._count = numbered(results.cell), self._count[self._count > 1]
+        self.compared = results
+        sizes = np.diff(np.searchsorted(results.moment, self.moments), append=len(results.moment))
+        self._place = np.repeat(np.arange(len(self)), sizes)
         self.deviations = results.rate - _ratio(self._by_cell(results.rate), self._count)[self._cell]
         self._squares = self._by_cell(self.deviations**2)
         # For each place, the passes above what its cells lead one to expect, and the variance of that.
@@ -69,7 +75,7 @@ class Stretch:
         return np.bincount(self._cell[part], weights, self._cells).astype(float)
 
     def _by_place(self, values: Column) -> Column:
-        return np.bincount(self._place, values, len(self))
+        return np.bincount(self._place, values, len(self)).astype(float)
 
     def place_of(self, moment: int) -> int:
         return int(np.searchsorted(self.moments, moment))

@@ -61,13 +61,14 @@ def add_measures_to_parts(
     for split, boards in groups:
         if not any("agents" in board for board in boards.values()):
             continue
-        parts = split.codes(rows).astype(np.int64)
+        parts = split.codes(rows)[is_current].astype(np.int64)
         lines = {
             part << 32 | rows.names.agent[name]: line
-            for part in distinct_values(parts[is_current]).tolist()
+            for part in distinct_values(parts).tolist()
             for name, line in boards.get(split.name(part), PartLeaderboard()).get("agents", {}).items()
         }
-        listed, keys = np.array(sorted(lines)), parts << 32 | rows["agent"]
-        numbers = np.where(is_current & np.isin(keys, listed), np.searchsorted(listed, keys) + 1, 0)
+        listed, keys = np.array(sorted(lines)), parts << 32 | rows["agent"][is_current]
+        numbers = np.zeros(len(rows), np.min_scalar_type(len(listed)))
+        numbers[is_current] = np.where(np.isin(keys, listed), np.searchsorted(listed, keys) + 1, 0)
         for number, measured in measures.by(numbers, range(1, len(listed) + 1)).items():
             lines[int(listed[number - 1])].update(measured)

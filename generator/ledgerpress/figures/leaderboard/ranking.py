@@ -28,8 +28,11 @@ def rankable(shared: Column, in_common: Column) -> list[int]:
     clashes = ~(is_much & is_enough & (shared > 0))
     np.fill_diagonal(clashes, False)
     group = np.flatnonzero(own)
-    while (counts := clashes[np.ix_(group, group)].sum(axis=1)).any():
-        group = np.delete(group, np.lexsort((-own[group], counts))[-1])
+    counts = clashes[:, group].sum(axis=1)
+    while counts[group].any():
+        worst = np.lexsort((-own[group], counts[group]))[-1]
+        counts -= clashes[:, group[worst]]
+        group = np.delete(group, worst)
     # A few agents who happen to overlap, among many who do not, are no benchmark.
     is_most = 2 * len(group) > np.count_nonzero(own) or 2 * own[group].sum() > own.sum()
     return list(group.tolist()) if len(group) > 1 and is_most else []
@@ -121,10 +124,11 @@ class Ranking:
         """
         is_clearly_behind, is_behind = self._is_clearly_behind, seen < 0
         left, order = np.arange(len(seen)), []
+        ahead, clearly_ahead = is_behind.sum(axis=1), is_clearly_behind.sum(axis=1)
         while len(left):
-            among = np.ix_(left, left)
-            keys = (-self.credit[left], is_behind[among].sum(axis=1), is_clearly_behind[among].sum(axis=1))
-            order.append(int(left[np.lexsort(keys)[0]]))
+            order.append(int(left[np.lexsort((-self.credit[left], ahead[left], clearly_ahead[left]))[0]]))
+            ahead -= is_behind[:, order[-1]]
+            clearly_ahead -= is_clearly_behind[:, order[-1]]
             left = left[left != order[-1]]
         return order
 

@@ -20,6 +20,8 @@ def in_push_order(rows: Rows) -> Rows:
     ids = np.array([0, *(int(name) if _CI_RUN.fullmatch(name) else 0 for name in names)], np.int64)[
         rows["run"]
     ]
+    if not ids.any():
+        return rows
     numbered, order = np.flatnonzero(ids), np.arange(len(rows))
     order[numbered] = numbered[np.argsort(ids[numbered], kind="stable")]
     return rows.where(order)
@@ -27,10 +29,14 @@ def in_push_order(rows: Rows) -> Rows:
 
 class CommitFinder:
     def __init__(self, in_runs: Rows) -> None:
-        self._rows = in_push_order(in_runs.where(in_runs["commit"] > 0))
+        rows = in_push_order(in_runs.where(in_runs["commit"] > 0))
         # Runs whose rows are interleaved go in order of their first rows.
-        runs, starts = np.unique(self._rows["run"], return_index=True)
-        self._start_of_run = starts[np.searchsorted(runs, self._rows["run"])]
+        starts = np.full(rows.names.size("run"), len(rows))
+        np.minimum.at(starts, rows["run"], np.arange(len(rows)))
+        # Of an agent's rows at one commit in one run, only the last matters.
+        visits = rows.combined("run", "agent")[0] * rows.names.size("commit") + rows["commit"]
+        self._rows = rows.with_column("visit", visits).latest_by("visit")
+        self._start_of_run = starts[self._rows["run"]]
 
     def of_run(self, code: int) -> RunCommits | None:
         """Returns None if no row of the run names a commit."""
@@ -41,10 +47,10 @@ class CommitFinder:
         is_earlier = self._start_of_run < self._start_of_run[is_own][0]
         earlier = np.flatnonzero(is_earlier & np.isin(rows["agent"], own["agent"]))
         just_before = earlier[self._start_of_run[earlier] == self._start_of_run[earlier].max(initial=0)]
-        names = [None, *rows.names.texts["commit"]]
+        name = rows.names.namer("commit")
         return {
-            "before": names[rows["commit"][just_before[-1]]] if len(just_before) else None,
-            "after": str(names[own["commit"][-1]]),
+            "before": name(int(rows["commit"][just_before[-1]])) if len(just_before) else None,
+            "after": name(int(own["commit"][-1])),
             "count": own.distinct("commit"),
             "line": int(own["line"][-1]),
         }

@@ -32,7 +32,7 @@ from ledgerpress.model.published.study import (
 from ledgerpress.model.rules import Rules
 from ledgerpress.model.site import slug
 from ledgerpress.model.tally import total
-from ledgerpress.scan.columns import Column, distinct_values
+from ledgerpress.scan.columns import Column, distinct_values, starts_anew
 from ledgerpress.scan.rows import Rows
 from ledgerpress.scan.splits import Columns
 
@@ -137,12 +137,12 @@ def latest_shared_runs(in_runs: Rows, order: Column) -> SharedRuns:
     """Returns the longest series of latest runs that share a cell, passing over any that tested nothing."""
     tested = in_runs.tested()
     codes = order[np.isin(order, distinct_values(tested["run"]))]
-    cells, cell = np.unique(cell_keys(tested), return_inverse=True)
+    cell, cells = tested.combined("task", "agent")
     ages = np.zeros(in_runs.names.size("run"), np.int64)
     ages[codes[::-1]] = np.arange(len(codes))
     pairs = distinct_values(cell.astype(np.int64) << 32 | ages[tested["run"]])
     # In order of age, a cell's runs are unbroken for as long as each one's age is its place among them.
-    places = np.arange(len(pairs)) - np.searchsorted(pairs, pairs >> 32 << 32)
+    places = np.arange(len(pairs)) - np.flatnonzero(starts_anew(pairs >> 32))[pairs >> 32]
     unbroken = np.bincount(pairs[pairs & 0xFFFFFFFF == places] >> 32, minlength=len(cells))
     length = int(unbroken.max(initial=0))
     return SharedRuns(codes[len(codes) - length :].tolist(), cells[unbroken == length], length == len(codes))
