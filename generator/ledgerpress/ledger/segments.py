@@ -2,11 +2,9 @@
 
 import codecs
 import glob
-import gzip
 import os
 import posixpath
 import re
-import zlib
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
@@ -105,6 +103,10 @@ def matches(pattern: str, base: Path = Path()) -> list[Path]:
 
 def read_chunks(path: Path, on_read: Callable[[int], None] = lambda size: None) -> Iterator[bytes]:
     """A segment's text, unzipped, and in UTF-8 if it was saved as UTF-16."""
+    # `record` imports this module, and seldom reads a segment.
+    import gzip
+    import zlib
+
     try:
         with path.open("rb") as file:
             stream = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP_MARK) else file

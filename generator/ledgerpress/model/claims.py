@@ -5,7 +5,7 @@ from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
 from ledgerpress.model.display import count, day, points, shown
-from ledgerpress.model.quantities import amount_holds, restated_amount
+from ledgerpress.model.stated_amounts import amount_holds, restated_amount
 from ledgerpress.model.units import Quantity, Unit
 
 _NUMBER = r"(?:[0-9]{1,3}(?:,[0-9]{3}){1,5}|[0-9]{1,18})"

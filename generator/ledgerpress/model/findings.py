@@ -5,7 +5,7 @@ it, in figures/findings/. Its words are in templates/parts/findings/CODE.txt.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from ledgerpress.model.units import Unit
@@ -23,8 +23,7 @@ class Threshold(NamedTuple):
     unit: Unit = Unit.COUNT
 
 
-@dataclass(frozen=True)
-class FindingKind:
+class FindingKind(NamedTuple):
     code: str
     rank: int
     """Its place among findings of the same gravity. The first has the lowest."""
@@ -35,7 +34,7 @@ class FindingKind:
 
     Empty filters pick them all. With None, no filter can pick them, and their count has no link.
     """
-    thresholds: Mapping[str, Threshold] = field(default_factory=dict)
+    thresholds: Mapping[str, Threshold] = MappingProxyType({})
     gravity: Gravity = "caution"
     """The usual one. The function that finds it may choose another, from the evidence."""
     doubts_passes: bool = False

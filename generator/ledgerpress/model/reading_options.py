@@ -40,6 +40,8 @@ def _score(table: Table, key: str) -> float:
 
 @dataclass(frozen=True)
 class ReadingOptions:
+    """How to read files of results, as the options or the settings give it."""
+
     fields: Mapping[str, str] = setting(_fields, "a table, as `--field`", {})
     verdicts: Mapping[str, str] = setting(_verdicts, "a table, as `--verdict`", {})
     rows: Sequence[str] = setting(Table.texts, "a key or a list of keys, as `--rows`", ())

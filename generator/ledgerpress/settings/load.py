@@ -1,7 +1,6 @@
 """Reading ledgerpress.toml, or [tool.ledgerpress] in pyproject.toml, however an editor saved it."""
 
 import re
-import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -113,6 +112,9 @@ def _read_bytes(path: Path) -> bytes:
 
 
 def _parse(path: Path, text: str) -> dict[str, Any]:
+    # Slow to load, and `record` often has no settings to read.
+    import tomllib
+
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:

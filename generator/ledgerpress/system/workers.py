@@ -103,7 +103,7 @@ def serve(module: str) -> None:
     for task in (receive, send):
         threading.Thread(target=task, daemon=True).start()
     # A worker makes many small objects, in few cycles, so frequent collections would find next to nothing.
-    gc.set_threshold(100_000)
+    gc.set_threshold(400_000)
     work = importlib.import_module(module).work
     while True:
         answers.put(pickle.dumps(work(*pickle.loads(requests.get()))))

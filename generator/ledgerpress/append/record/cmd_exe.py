@@ -5,7 +5,6 @@ The shell has rules of its own for quotes, so with Python's quoting the argument
 
 import os
 import re
-import shutil
 import subprocess
 from collections.abc import Sequence
 from pathlib import PureWindowsPath
@@ -27,6 +26,9 @@ def split_shell_command(text: str) -> list[str] | None:
 
 def command_line(command: Sequence[str]) -> str:
     """Returns the line that gives a program each of these arguments as it is."""
+    # It loads three compression libraries, which `record` needs nowhere else.
+    import shutil
+
     # Windows itself would find npm.exe, and not npm.cmd.
     program, arguments = shutil.which(command[0]) or command[0], command[1:]
     path = PureWindowsPath(program.lower().rstrip(". "))
