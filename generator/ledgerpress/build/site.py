@@ -1,6 +1,5 @@
 """The `build` and `render` commands: from a project to its Markdown, and on to its site."""
 
-import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import datetime
@@ -27,6 +26,7 @@ from ledgerpress.project.evidence import Listener
 from ledgerpress.project.opening import Project
 from ledgerpress.render.environment import idle_overrides, overriding
 from ledgerpress.render.postponed import Postponed
+from ledgerpress.system.paths import seen_from
 from ledgerpress.system.workers import has_spare_core
 
 _UNDATED = "1990-01-01T00:00:00Z"
@@ -137,7 +137,7 @@ def render_markdown(
     project: Project, out: Path, listener: Listener, *, strict: bool = False
 ) -> FiguresDocument:
     """Writes a whole docs_dir, or pages that fit another site if `out` is within that site's docs_dir."""
-    docs_dir, host = _seen_from(project.folder, out), host_of(out)
+    docs_dir, host = seen_from(project.folder, out).as_posix(), host_of(out)
     theme: list[Customisation] = ["host"] if host else _theme_of(project)
     with _replacing(out, "index.md", project) as workspace:
         pages = workspace.folder / "pages"
@@ -173,11 +173,3 @@ def _provide_config(project: Path, docs_dir: str, listener: Listener) -> None:
         listener.warn(f"There was no {own_config}, so one is written that builds these pages.")
     elif inherited_docs_dir(project) != docs_dir:
         listener.warn(f"{own_config} is left alone. A MkDocs file that builds these pages starts: {inherit}")
-
-
-def _seen_from(folder: Path, path: Path) -> str:
-    try:
-        return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
-    except ValueError:
-        # On another Windows drive.
-        return path.resolve().as_posix()

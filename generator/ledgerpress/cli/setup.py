@@ -1,6 +1,5 @@
 """The command that sets a project up: init."""
 
-import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,6 +9,7 @@ import click
 from ledgerpress.cli.options import field_option, verdict_option
 from ledgerpress.cli.output import say
 from ledgerpress.errors import InputError, LedgerpressError
+from ledgerpress.system.paths import seen_from
 
 if TYPE_CHECKING:
     from ledgerpress.scaffold.install_source import Remote
@@ -27,14 +27,6 @@ def _ask_for_source() -> "Remote | None":
         except InputError as error:
             say(str(error).replace("--install-from", "This"), err=True)
     return None
-
-
-def _relative(path: Path) -> str:
-    try:
-        return os.path.relpath(path)
-    except ValueError:
-        # Windows has no relative path to another drive.
-        return str(path)
 
 
 @click.command()
@@ -74,7 +66,7 @@ def init(
     listener = TerminalListener()
     outcome = set_up(InitOptions(folder, ledger, install_from, branch, fields, verdicts), _ask_for_source)
     for verb, path in outcome.done:
-        say(f"  {verb:<9} {_relative(path)}")
+        say(f"  {verb:<9} {seen_from(Path(), path)}")
     for warning in outcome.warnings:
         listener.warn(warning)
     try:

@@ -24,11 +24,11 @@ from ledgerpress.model.published.current import (
 )
 from ledgerpress.model.published.leaderboard import PartLeaderboard
 from ledgerpress.model.rules import CurrentRule
+from ledgerpress.model.units import DAY
 from ledgerpress.scan.columns import Column
 from ledgerpress.scan.rows import Rows
 from ledgerpress.scan.splits import Split
 
-_DAY = 86_400
 _USUAL_DAYS = 7
 _STALE_DAYS = 30
 _RUNS_NAMED = 10
@@ -64,7 +64,7 @@ def _in_latest_runs(rows: Rows, most: int) -> Column:
 
 def stale_seconds(rule: CurrentRule) -> int:
     """Returns how long before the ledger's last row a result must be, to be stale."""
-    return max(_STALE_DAYS, rule.size if rule.unit == "days" else 0) * _DAY
+    return max(_STALE_DAYS, rule.size if rule.unit == "days" else 0) * DAY
 
 
 def current_rows(rows: Rows, rule: CurrentRule) -> Current:
@@ -78,7 +78,7 @@ def current_rows(rows: Rows, rule: CurrentRule) -> Current:
     days = rule.size if rule.unit == "days" else _USUAL_DAYS
     runs = rule.size if rule.unit == "runs" else 1
     # An agent with no times has a window that starts before 1970, so all of its rows are within it.
-    is_latest = rows["time"] > (last_time - days * _DAY)[rows["agent"]]
+    is_latest = rows["time"] > (last_time - days * DAY)[rows["agent"]]
     # A row with no time is taken to be old only where the agent has dated rows that are.
     has_older = np.zeros(len(last_time), bool)
     has_older[rows["agent"][~is_latest & (rows["time"] > 0)]] = True
@@ -86,8 +86,8 @@ def current_rows(rows: Rows, rule: CurrentRule) -> Current:
     if by_runs.any():
         is_latest = np.where(by_runs[rows["agent"]], _in_latest_runs(rows, runs), is_latest)
 
-    stale_days = stale_seconds(rule) // _DAY
-    is_stale = (last_time > 0) & (last_time <= last_time.max() - stale_days * _DAY)
+    stale_days = stale_seconds(rule) // DAY
+    is_stale = (last_time > 0) & (last_time <= last_time.max() - stale_days * DAY)
     live = latest["agent"][~is_stale[latest["agent"]]]
     has_runs, has_days = bool(by_runs[live].any()), bool((~by_runs[live] & (last_time[live] > 0)).any())
     has_neither = bool((~by_runs[live] & (last_time[live] == 0)).any())

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ledgerpress.model.published.changes import MomentUnit
+from ledgerpress.model.units import DAY, HOUR
 from ledgerpress.scan.columns import PASSED, UNTESTED, Column, distinct_values, numbered
 from ledgerpress.scan.rows import Rows, sizes_of
 
-_HOUR, _DAY = 3600, 86_400
-_LONGEST_IN_HOURS = 4 * _DAY
+_LONGEST_IN_HOURS = 4 * DAY
 
 
 class Results(NamedTuple):
@@ -55,9 +55,9 @@ class Timeline:
             self.moments: Column = places[in_runs["run"]]
         else:
             times = dated["time"]
-            size = _DAY if len(dated) and np.ptp(times) > _LONGEST_IN_HOURS else _HOUR
+            size = DAY if len(dated) and np.ptp(times) > _LONGEST_IN_HOURS else HOUR
             if len(dated):
-                self.unit = "day" if size == _DAY else "hour"
+                self.unit = "day" if size == DAY else "hour"
             periods = dated["time"] // np.uint32(size)
             self.rows, self._keys = dated, distinct_values(periods).astype(np.int64) * size
             self.moments = numbered(periods)[0].astype(np.int32)

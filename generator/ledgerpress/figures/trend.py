@@ -10,18 +10,18 @@ from ledgerpress.model.figures import counted_figures
 from ledgerpress.model.published.figures import PeriodUnit, Trend
 from ledgerpress.model.published.groups import GroupDetail
 from ledgerpress.model.published.tallies import Span, TallyFigures
+from ledgerpress.model.units import DAY
 from ledgerpress.scan.columns import Column
 from ledgerpress.scan.rows import Rows, sizes_of
 
 _MOST_PERIODS = 92
 _MOST_RUNS_FOR_DAYS = 30
-_DAY = 86_400
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # NumPy's weeks start on Thursday, as 1970 did; this shift makes them start on Monday.
 _UNITS: dict[PeriodUnit, tuple[str, int]] = {
     "hour": ("h", 0),
     "day": ("D", 0),
-    "week": ("W", 3 * _DAY),
+    "week": ("W", 3 * DAY),
     "month": ("M", 0),
     "year": ("Y", 0),
 }

@@ -3,6 +3,9 @@
 from enum import Enum, auto
 from typing import Annotated, NamedTuple
 
+HOUR, DAY = 3600, 86_400
+"""In seconds."""
+
 
 class Unit(Enum):
     COUNT = auto()

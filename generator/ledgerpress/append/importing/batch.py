@@ -1,7 +1,6 @@
 """Converting files once, and appending to a ledger the rows that it lacks, all or none."""
 
 import json
-import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -27,6 +26,7 @@ from ledgerpress.model.tally import Tally
 from ledgerpress.settings.load import load_settings
 from ledgerpress.system.ci import ci_job
 from ledgerpress.system.git import are_unchanged, git_answer
+from ledgerpress.system.paths import seen_from
 
 _ROWS_SHOWN = 3
 _SHOWN_LENGTH = 600
@@ -193,13 +193,7 @@ def _named(arrivals: Iterable[Arrival]) -> str:
 
 
 def _path_from(ledger: Path, file: InputFile) -> str:
-    if file.is_stream:
-        return file.label
-    try:
-        return Path(os.path.relpath(file.path.resolve(), ledger.resolve().parent)).as_posix()
-    except ValueError:
-        # Windows has no relative path to another drive.
-        return file.path.resolve().as_posix()
+    return file.label if file.is_stream else seen_from(ledger.resolve().parent, file.path).as_posix()
 
 
 def job_behind(names: Sequence[str]) -> Job | None:

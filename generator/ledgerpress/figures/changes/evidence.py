@@ -20,11 +20,11 @@ from ledgerpress.model.published.changes import (
     SignatureMove,
     SliceMove,
 )
+from ledgerpress.model.units import DAY
 from ledgerpress.scan.columns import PASSED, Column, distinct_values
 from ledgerpress.scan.rows import Rows, greatest_first, trials
 from ledgerpress.scan.splits import Split
 
-_DAY = 86_400
 _AGENTS_LISTED = 50
 _GOALS_LISTED = 10
 _MOST_CARRYING_GOALS = 3
@@ -264,7 +264,7 @@ class ChangeEvidence:
             "moment": timeline.label(moment),
             "time": _time(first),
             "run": timeline.label(moment) if timeline.unit == "run" else None,
-            "days_untested": max(0, time_span(after.rows)[0] - last_before) // _DAY if last_before else None,
+            "days_untested": max(0, time_span(after.rows)[0] - last_before) // DAY if last_before else None,
             "onset": self._onset(step, whole),
             "is_everyone": is_everyone,
             "agent_count": len(agents),

@@ -9,10 +9,11 @@ from ledgerpress.model.entries import NO_NAME
 from ledgerpress.model.figures import tally_figures
 from ledgerpress.model.published.findings import Finding, FlakyCell
 from ledgerpress.model.rules import Thresholds
+from ledgerpress.model.units import DAY
 from ledgerpress.scan.columns import FAILED, UNTESTED, Column, starts_anew, unpair
 from ledgerpress.scan.rows import Rows
 
-_LATELY_SECONDS = 30 * 86_400
+_LATELY_SECONDS = 30 * DAY
 _NEARLY_ALL = 0.75
 _CELLS_LISTED = 10
 

@@ -5,7 +5,7 @@ import numpy as np
 from ledgerpress.errors import InputError
 from ledgerpress.figures.current import current_rows
 from ledgerpress.figures.leaderboard.head_to_head import Match
-from ledgerpress.figures.leaderboard.results import Results, places_by_name, results_by_agent
+from ledgerpress.figures.leaderboard.results import AgentResults, places_by_name, results_by_agent
 from ledgerpress.figures.rates import by_task_figures
 from ledgerpress.figures.sign_flip import WHOLE
 from ledgerpress.figures.trend import span_figures, time_span
@@ -19,7 +19,7 @@ from ledgerpress.scan.rows import Rows
 from ledgerpress.scan.scanning import Scan
 
 
-def _side(name: str, rows: Rows, shared: Results, *, is_stale: bool) -> ComparedAgent:
+def _side(name: str, rows: Rows, shared: AgentResults, *, is_stale: bool) -> ComparedAgent:
     by_task, tasks = by_task_figures(rows), len(shared.tasks)
     return {
         "name": name,

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from ledgerpress.figures.leaderboard.results import Results, greatest_tasks, names_by_goal, tables_of
+from ledgerpress.figures.leaderboard.results import AgentResults, greatest_tasks, names_by_goal, tables_of
 from ledgerpress.figures.sign_flip import WHOLE
 from ledgerpress.model.published.leaderboard import GridTask, TaskGrid, TaskGroup
 from ledgerpress.scan.columns import Column
@@ -22,7 +22,7 @@ def _group(tasks: Column, testers: Column, names: Names) -> TaskGroup:
 
 
 def grid_figures(
-    results: dict[int, Results], order: Sequence[int], stopped: Collection[int], names: Names
+    results: dict[int, AgentResults], order: Sequence[int], stopped: Collection[int], names: Names
 ) -> TaskGrid | None:
     """`order` has the agents' codes as the leaderboard lists them.
 
@@ -31,7 +31,7 @@ def grid_figures(
     """
     if sum(len(one.tasks) > 0 for one in results.values()) < 2:
         return None
-    cells = Results(*map(np.concatenate, zip(*results.values(), strict=True)))
+    cells = AgentResults(*map(np.concatenate, zip(*results.values(), strict=True)))
     tasks, places = np.unique(cells.tasks, return_inverse=True)
     testers, rates = np.zeros((2, len(tasks)), np.int64)
     is_running = np.repeat(

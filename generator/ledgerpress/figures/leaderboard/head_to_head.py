@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ledgerpress.figures.leaderboard.results import Results, side_by_side
+from ledgerpress.figures.leaderboard.results import AgentResults, side_by_side
 from ledgerpress.figures.sign_flip import (
     SIGNIFICANCE,
     WHOLE,
@@ -24,7 +24,7 @@ def _clear_sign(differences: Column, p_value: float) -> int:
 class Match:
     """`own`, `rival` and `differences` each have an entry for every task that both agents tested."""
 
-    def __init__(self, own: Results, rival: Results) -> None:
+    def __init__(self, own: AgentResults, rival: AgentResults) -> None:
         own, rival = side_by_side(own, rival)
         self._with_rows = own, rival
         is_shared = (own.tested > 0) & (rival.tested > 0)

@@ -14,7 +14,7 @@ from ledgerpress.scan.rows import Rows, greatest_first, sizes_of, trials
 _TASKS_AT_ONCE = 1 << 14
 
 
-class Results(NamedTuple):
+class AgentResults(NamedTuple):
     """One agent's results. Each array has an entry for every task on which it has a row."""
 
     tasks: Column
@@ -23,8 +23,8 @@ class Results(NamedTuple):
     tested: Column
     rows: Column
 
-    def on(self, selection: Column) -> "Results":
-        return Results(*(column[selection] for column in self))
+    def on(self, selection: Column) -> "AgentResults":
+        return AgentResults(*(column[selection] for column in self))
 
     def rates(self) -> Column:
         return whole_rates(self.passed, self.tested)
@@ -34,23 +34,23 @@ class Results(NamedTuple):
         return tasks
 
 
-def results_by_agent(rows: Rows) -> dict[int, Results]:
+def results_by_agent(rows: Rows) -> dict[int, AgentResults]:
     """Returns the results of every agent with a row, by its code.
 
     Rows that name neither goal nor task are left out, since nothing says that they checked the same thing.
     """
     named = rows.where(rows["task"] != rows.names.task.code(NO_NAME, NO_NAME))
     keys, counts = named.verdict_counts(named.pair("agent", "task"))
-    whole = Results(keys & 0xFFFFFFFF, counts[:, PASSED], trials(counts), sizes_of(counts))
+    whole = AgentResults(keys & 0xFFFFFFFF, counts[:, PASSED], trials(counts), sizes_of(counts))
     agents = distinct_values(rows["agent"]).astype(np.int64)
     starts, ends = (np.searchsorted(keys, bound << 32).tolist() for bound in (agents, agents + 1))
     return {
-        agent: Results(*(column[start:end] for column in whole))
+        agent: AgentResults(*(column[start:end] for column in whole))
         for agent, start, end in zip(agents.tolist(), starts, ends, strict=True)
     }
 
 
-def side_by_side(one: Results, other: Results) -> tuple[Results, Results]:
+def side_by_side(one: AgentResults, other: AgentResults) -> tuple[AgentResults, AgentResults]:
     """Returns both agents' results on the tasks where both have a row."""
     if np.array_equal(one.tasks, other.tasks):
         return one, other
@@ -58,7 +58,7 @@ def side_by_side(one: Results, other: Results) -> tuple[Results, Results]:
     return one.on(own), other.on(others)
 
 
-def tables_of(agents: Sequence[Results], tasks: Column) -> tuple[Column, Column, Column]:
+def tables_of(agents: Sequence[AgentResults], tasks: Column) -> tuple[Column, Column, Column]:
     """Returns the passed, tested and all rows, with a line for each agent and a column for each task."""
     tables = np.zeros((3, len(agents), len(tasks)), np.int32)
     for line, results in enumerate(agents):
@@ -68,7 +68,7 @@ def tables_of(agents: Sequence[Results], tasks: Column) -> tuple[Column, Column,
     return tables[0], tables[1], tables[2]
 
 
-def shared_tasks(agents: Sequence[Results]) -> tuple[Column, Column]:
+def shared_tasks(agents: Sequence[AgentResults]) -> tuple[Column, Column]:
     """Counts the tasks that each pair both tested, and the tasks of each agent that any other tested."""
     own = [results.tested_tasks() for results in agents]
     tasks, testers = np.unique(np.concatenate(own), return_counts=True)
