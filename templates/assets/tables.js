@@ -69,15 +69,16 @@
     }
   }
 
-  /* A column of numbers sorts as numbers, and any other as text. Null if all its cells are alike, so that sorting would do nothing. */
+  /* A column with numbers sorts as numbers, and any other as text. Null if it lacks two values to put in order. */
   function isTextColumn(heading, rows, column) {
-    const differs = (isText) => {
-      const first = keyOf(cellAt(rows[0], column), isText);
-      return rows.some((row) => keyOf(cellAt(row, column), isText) !== first);
-    };
-    if (heading.classList.contains("lp-text")) return differs(true) || null;
-    if (differs(false)) return false;
-    return (keyOf(cellAt(rows[0], column), false) === null && differs(true)) || null;
+    const key = (row, isText) => keyOf(cellAt(row, column), isText);
+    const isText = heading.classList.contains("lp-text") || rows.every((row) => key(row, false) === null);
+    let first = null;
+    const differs = rows.some((row) => {
+      const own = key(row, isText);
+      return own !== null && own !== (first ??= own);
+    });
+    return differs ? isText : null;
   }
 
   function addSorting(table, lines, state, keep) {
