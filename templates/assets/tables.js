@@ -151,6 +151,14 @@
     // A table inside a fold, such as that of stale agents, would otherwise come back out of sight.
     if (state.words || state.order) table.closest("details")?.setAttribute("open", "");
   });
+  // A screen reader lists a page's tables by name, so those that share one are numbered.
+  const seen = new Map();
+  for (const box of document.querySelectorAll(".lp-scroll[aria-label]")) {
+    const label = box.getAttribute("aria-label");
+    seen.set(label, (seen.get(label) ?? 0) + 1);
+    if (seen.get(label) > 1) box.setAttribute("aria-label", `${label} (${seen.get(label)})`);
+  }
+
   // A link within the page starts a new entry in the history.
   addEventListener("hashchange", remember);
 

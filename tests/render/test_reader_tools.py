@@ -186,14 +186,12 @@ def test_a_pasted_message_finds_its_signature(example_site, host, open_tab):
         assert r"C:\agent\work" in text
 
 
-def test_search_finds_a_signature_that_has_no_page(site, host, open_tab):
-    signatures = site_figures(site)["failures"]["signatures"]
-    key = next(key for key in signatures if not (site / "failures" / key).exists())
+def test_search_finds_a_first_line_and_opens_its_rows(example_site, host, open_tab):
     tab = open_tab()
-    tab.goto(host(site))
-    assert results_for(tab, signatures[key]["text"])[0][0].endswith(f"rows/index.html#signature={key}")
+    tab.goto(host(example_site))
+    results_for(tab, "exit=1 Traceback (most recent call last):")
     tab.locator(".md-search-result__link").first.click()
-    assert len(listed_lines(tab)) == signatures[key]["rows"]
+    assert settled(tab) == "761 rows: 761 failed."
 
 
 def test_a_long_name_adds_little_to_the_search_index(hostile_site):
@@ -276,6 +274,13 @@ def test_axe_finds_nothing_serious(site, host, open_tab, axe, scheme, width):
     assert found + grave_violations(tab, axe) == []
     tab.evaluate("document.querySelector('#content').append(document.createElement('button'))")
     assert any("button-name" in violation for violation in grave_violations(tab, axe))
+
+
+def test_axe_finds_nothing_serious_where_a_page_tells_of_a_change(ailang_site, host, open_tab, axe):
+    page = min(one for one in ailang_site.glob("*/*/index.html") if b'"lp-changes"' in one.read_bytes())
+    tab = open_tab()
+    tab.goto(host(ailang_site) + page.relative_to(ailang_site).as_posix())
+    assert grave_violations(tab, axe) == []
 
 
 def test_a_snapshot_prints_whole_and_dark_on_white(site, host, open_tab):
