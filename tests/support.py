@@ -8,6 +8,7 @@ import sys
 import time
 from dataclasses import dataclass, field
 from html.parser import HTMLParser
+from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
@@ -30,9 +31,13 @@ class Finished(NamedTuple):
     err: str
 
 
+def _makes_a_site(args):
+    return bool({"build", "init", "render", "serve"} & set(map(str, args)))
+
+
 def _skip_if_no_sites(args):
     """A site takes seconds to build, so `make test-fast` ends each test at the point where it needs one."""
-    if os.environ.get(NO_SITES) and {"build", "init", "render", "serve"} & set(map(str, args)):
+    if os.environ.get(NO_SITES) and _makes_a_site(args):
         pytest.skip(f"this builds a site, and {NO_SITES} is set")
 
 
@@ -40,6 +45,9 @@ def run(*args, cwd, expect=0, stdin=None):
     """A command, in this process. An uncaught exception fails the test."""
     if expect == 0:
         _skip_if_no_sites(args)
+    if _makes_a_site(args):
+        # Then no worker loads it anew for each site. The tests that start a process still use that worker.
+        import_module("matplotlib.figure")
     with contextlib.chdir(cwd):
         result = CliRunner().invoke(main, [str(arg) for arg in args], catch_exceptions=False, input=stdin)
     assert result.exit_code == expect, result.output
