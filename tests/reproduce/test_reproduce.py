@@ -131,6 +131,16 @@ def test_an_eventful_site_is_reproduced_from_a_folder_and_a_server(honest, host,
         assert out.endswith(" Verified.")
 
 
+def test_a_large_site_is_built_again_while_its_pages_are_checked(site, monkeypatch):
+    monkeypatch.setenv("LEDGERPRESS_WORKERS", "2")
+    monkeypatch.delattr(project, "build_again")
+    replace_in(site / "index.html", "We think that it is", "We know that it is")
+    out = verify(site, expect=1)
+    assert f"Reproduction: {len(tree(site))} files" in out
+    assert "should have" in out.partition("index.html")[2]
+    assert out.count("should have") == 1
+
+
 def test_nothing_private_is_published(honest):
     private = (b"private remark", b"private-folder", ALLOWANCE.encode(), str(honest.parent).encode())
     assert [path for path, data in tree(honest).items() if any(text in data for text in private)] == []

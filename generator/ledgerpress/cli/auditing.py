@@ -57,6 +57,8 @@ def verify(
       ledgerpress verify https://example.org/evidence/ --keep audits
     """
     from ledgerpress.cli.listener import TerminalListener
+    from ledgerpress.reproduce.audit import reproduce
+    from ledgerpress.reproduce.head_start import HeadStart
     from ledgerpress.tlog.keys import VerifierKey
     from ledgerpress.verify.keeping import Memory
     from ledgerpress.verify.removals import SAVED_LEDGER
@@ -81,14 +83,16 @@ def verify(
         expected = Expectations(saved, accept_amendments, verifier, raw_file, copy)
         memory = Memory(keep, site) if keep else None
         listener = TerminalListener()
-        with checked_site(site, memory.added_to(expected) if memory else expected, listener) as checked:
+        expected = memory.added_to(expected) if memory else expected
+        with (
+            HeadStart() as head_start,
+            checked_site(site, expected, listener, None if no_rebuild else head_start.begin) as checked,
+        ):
             report = checked.report
             report.not_reproduced = "--no-rebuild was given." if no_rebuild else "building them failed."
             try:
                 if not no_rebuild:
-                    from ledgerpress.reproduce.audit import reproduce
-
-                    reproduce(checked, listener)
+                    reproduce(checked, listener, head_start)
             finally:
                 # A site must not escape its history by being impossible to build.
                 if memory:

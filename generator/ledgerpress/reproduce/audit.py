@@ -15,6 +15,7 @@ from ledgerpress.model.site import FIGURES_FILE
 from ledgerpress.project.evidence import Listener
 from ledgerpress.reproduce import project
 from ledgerpress.reproduce.comparison import compare_files
+from ledgerpress.reproduce.head_start import HeadStart
 from ledgerpress.verify.report import Part
 from ledgerpress.verify.site import CheckedSite
 from ledgerpress.version import __version__
@@ -58,12 +59,15 @@ def _customised(site: CheckedSite, inputs: Inputs, part: Part) -> str:
     return f"they were made with {' and '.join(means)}, so their words and charts are unchecked."
 
 
-def _rebuild(site: CheckedSite, inputs: Inputs, part: Part, listener: Listener) -> None:
+def _rebuild(
+    site: CheckedSite, inputs: Inputs, part: Part, listener: Listener, head_start: HeadStart
+) -> None:
     with tempfile.TemporaryDirectory(prefix="ledgerpress-", ignore_cleanup_errors=True) as scratch:
         try:
             listener.stage("Building the site again")
-            project.lay_out(site, inputs, Path(scratch))
-            rebuilt = project.build_again(Path(scratch))
+            if not (rebuilt := head_start.site_from(inputs, site.key)):
+                project.lay_out(site, inputs, Path(scratch))
+                rebuilt = project.build_again(Path(scratch))
             listener.stage("Comparing every file")
             compare_files(site, rebuilt, part)
         except EvidenceError as error:
@@ -71,7 +75,9 @@ def _rebuild(site: CheckedSite, inputs: Inputs, part: Part, listener: Listener) 
             part.differs(INPUTS_FILE, str(error))
 
 
-def _reason_not_reproduced(site: CheckedSite, part: Part, listener: Listener) -> str | None:
+def _reason_not_reproduced(
+    site: CheckedSite, part: Part, listener: Listener, head_start: HeadStart
+) -> str | None:
     """Reproduces the site if it can. Returns None only if every file was built again and is the same."""
     report, generator = site.report, site.documents.parsed[FIGURES_FILE].get("generator")
     if (version := generator.get("version") if isinstance(generator, dict) else None) != __version__:
@@ -88,7 +94,7 @@ def _reason_not_reproduced(site: CheckedSite, part: Part, listener: Listener) ->
         return part.summary
     if inputs.customised or (_OVERVIEW in site.pages and site.pages[_OVERVIEW].says_customised):
         return _customised(site, inputs, part)
-    _rebuild(site, inputs, part, listener)
+    _rebuild(site, inputs, part, listener, head_start)
     if not part.mismatches:
         return None
     ours, verify_page = installed_versions(), site.pages.get(_VERIFY_PAGE)
@@ -103,10 +109,10 @@ def _reason_not_reproduced(site: CheckedSite, part: Part, listener: Listener) ->
     return _other_versions(inputs.versions, ours)
 
 
-def reproduce(site: CheckedSite, listener: Listener) -> None:
+def reproduce(site: CheckedSite, listener: Listener, head_start: HeadStart) -> None:
     report, part = site.report, Part("Reproduction")
     try:
-        report.not_reproduced = _reason_not_reproduced(site, part, listener)
+        report.not_reproduced = _reason_not_reproduced(site, part, listener, head_start)
     except InputError:
         # A site that has been shown to be wrong must not turn that into an error by being hard to build.
         if not report.mismatches:

@@ -30,7 +30,7 @@ from ledgerpress.settings.values import About, Settings
 from ledgerpress.system.memory import OUT_OF_MEMORY, is_lack_of_memory
 from ledgerpress.system.workers import WorkerStoppedError
 from ledgerpress.tlog.checkpoints import KEY_FILE, checkpoint_path
-from ledgerpress.verify.site import CheckedSite
+from ledgerpress.verify.site import SiteSources
 
 PATIENCE_SECONDS = 600.0
 _SLOWEST_BYTES_A_SECOND = 200_000
@@ -66,7 +66,7 @@ def _about(published: Json) -> tuple[About, Provenance]:
     return about, Provenance(**table.table("input").values)  # type: ignore[typeddict-item]
 
 
-def _content(site: CheckedSite, inputs: Inputs) -> Iterator[tuple[str, bytes]]:
+def _content(site: SiteSources, inputs: Inputs) -> Iterator[tuple[str, bytes]]:
     for path in [*inputs.prose, *inputs.attachments]:
         if not is_content(path.split("/")) or _UNSAFE_IN_PATH.search(path):
             raise EvidenceError(f"{INPUTS_FILE} names {path}, which cannot be a note or an attachment.")
@@ -78,7 +78,7 @@ def _content(site: CheckedSite, inputs: Inputs) -> Iterator[tuple[str, bytes]]:
         yield path, data
 
 
-def _history(site: CheckedSite, store: Store) -> Iterator[tuple[Path, bytes]]:
+def _history(site: SiteSources, store: Store) -> Iterator[tuple[Path, bytes]]:
     read = site.documents.source.read
     for amendment in site.history.amendments:
         yield store.amendment_path(amendment.number), read(amendment_file(amendment.number)) or b""
@@ -88,7 +88,7 @@ def _history(site: CheckedSite, store: Store) -> Iterator[tuple[Path, bytes]]:
             yield store.figures_path(name), read(snapshot_file(name)) or b""
 
 
-def _signatures(site: CheckedSite) -> dict[str, bytes]:
+def _signatures(site: SiteSources) -> dict[str, bytes]:
     """Returns the checkpoints, which only the publisher can make, and the key that they were checked with."""
     if site.key is None:
         return {}
@@ -97,13 +97,13 @@ def _signatures(site: CheckedSite) -> dict[str, bytes]:
     return {path: note or b"" for path, note in notes} | {KEY_FILE: f"{site.key.text()}\n".encode()}
 
 
-def _sitemap_time(site: CheckedSite) -> int | None:
+def _sitemap_time(site: SiteSources) -> int | None:
     """Returns the day on which MkDocs dated the sitemap. Run on its own, it takes that from the clock."""
     header = (site.documents.source.read("sitemap.xml.gz") or b"")[4:8]
     return struct.unpack("<I", header)[0] if len(header) == 4 else None
 
 
-def lay_out(site: CheckedSite, inputs: Inputs, folder: Path) -> None:
+def lay_out(site: SiteSources, inputs: Inputs, folder: Path) -> None:
     """Fills an empty folder. Raises EvidenceError if no build could have published these inputs."""
     published = site.documents.parsed[FIGURES_FILE]
     try:
@@ -129,28 +129,47 @@ def lay_out(site: CheckedSite, inputs: Inputs, folder: Path) -> None:
                 raise InputError(f"The site cannot be built again here: {error}. Add --no-rebuild.") from None
 
 
+class Building:
+    """The process that builds what `lay_out` wrote. It starts at once, and is stopped when the block ends."""
+
+    def __init__(self, folder: Path) -> None:
+        size = sum(path.stat().st_size for path in folder.rglob("*"))
+        self._folder, self._seconds = folder, PATIENCE_SECONDS + size / _SLOWEST_BYTES_A_SECOND
+        # Without -P the working folder could supply the modules.
+        command = [sys.executable, "-P", "-m", __package__]
+        self._process = subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+
+    def __enter__(self) -> "Building":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        with self._process:
+            self._process.kill()
+
+    def site(self) -> Path:
+        """Waits for the site. Raises EvidenceError if `build` refuses it."""
+        process, seconds = self._process, self._seconds
+        try:
+            said, errors = process.communicate(timeout=seconds)
+        except subprocess.TimeoutExpired:
+            problem = f"it took over {seconds:,.0f} seconds"
+        else:
+            if process.returncode == 0:
+                return self._folder / _SITE
+            if process.returncode == _REFUSED:
+                raise EvidenceError(said.decode(errors="replace"))
+            problem = errors.decode(errors="replace").strip().rpartition("\n")[2] or "the process was killed"
+            if process.returncode == OUT_OF_MEMORY:
+                problem = "there is not enough memory"
+        raise InputError(
+            f"The site could not be built again: {problem[:300]!a}. It is neither verified nor shown to be "
+            "wrong. With --no-rebuild, its figures alone are checked."
+        )
+
+
 def build_again(folder: Path) -> Path:
-    """Builds what `lay_out` wrote, and returns the site. Raises EvidenceError if `build` refuses it."""
-    size = sum(path.stat().st_size for path in folder.rglob("*"))
-    seconds = PATIENCE_SECONDS + size / _SLOWEST_BYTES_A_SECOND
-    # Without -P the working folder could supply the modules.
-    command = [sys.executable, "-P", "-m", __package__]
-    try:
-        done = subprocess.run(command, cwd=folder, capture_output=True, timeout=seconds)
-    except subprocess.TimeoutExpired:
-        problem = f"it took over {seconds:,.0f} seconds"
-    else:
-        if done.returncode == 0:
-            return folder / _SITE
-        if done.returncode == _REFUSED:
-            raise EvidenceError(done.stdout.decode(errors="replace"))
-        problem = done.stderr.decode(errors="replace").strip().rpartition("\n")[2] or "the process was killed"
-        if done.returncode == OUT_OF_MEMORY:
-            problem = "there is not enough memory"
-    raise InputError(
-        f"The site could not be built again: {problem[:300]!a}. It is neither verified nor shown to be "
-        "wrong. With --no-rebuild, its figures alone are checked."
-    )
+    with Building(folder) as building:
+        return building.site()
 
 
 def build_here() -> int:

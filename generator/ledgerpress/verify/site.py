@@ -1,7 +1,7 @@
 """Verifies a whole site, part by part."""
 
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -55,23 +55,37 @@ class Expectations:
 
 
 @dataclass(frozen=True)
-class CheckedSite:
+class SiteSources:
+    """What a site can be built again from."""
+
+    documents: Documents
+    raw: RawFile
+    history: PublishedHistory
+    key: VerifierKey | None
+
+
+@dataclass(frozen=True)
+class CheckedSite(SiteSources):
     """A site whose figures have been checked, with what was read on the way."""
 
     report: Report
-    documents: Documents
-    raw: RawFile
     is_raw_file_given: bool
-    history: PublishedHistory
     pages: Mapping[str, PageRead]
-    key: VerifierKey | None
     limits_of_figures: list[str]
     """Those of the report's limits that reproducing the site removes."""
 
 
 @contextmanager
-def checked_site(site: str, expected: Expectations, listener: Listener) -> Iterator[CheckedSite]:
-    """Checks a site's figures. The copy of its raw file lasts until the block ends."""
+def checked_site(
+    site: str,
+    expected: Expectations,
+    listener: Listener,
+    on_confirmed: Callable[[SiteSources], None] | None = None,
+) -> Iterator[CheckedSite]:
+    """Checks a site's figures. The copy of its raw file lasts until the block ends.
+
+    `on_confirmed` is called before the pages are checked, if the figures are this version's and they hold.
+    """
     documents = Documents(open_source(site))
     published = _top_figures(documents)
     ledger = published["ledger"]
@@ -81,7 +95,7 @@ def checked_site(site: str, expected: Expectations, listener: Listener) -> Itera
         raw = RawFile(Path(scratch, "ledger"), ledger["lines"], listener.reading)
         listener.stage("Fetching the raw file")
         fetch_raw_file(documents.source, expected.raw_file, hosted_at(published), raw.path, most_bytes)
-        yield _verify(raw, published, documents, expected, listener)
+        yield _verify(raw, published, documents, expected, listener, on_confirmed)
 
 
 def _is_size(value: Any) -> bool:
@@ -101,7 +115,12 @@ def _top_figures(documents: Documents) -> Json:
 
 
 def _verify(
-    raw: RawFile, published: Json, documents: Documents, expected: Expectations, listener: Listener
+    raw: RawFile,
+    published: Json,
+    documents: Documents,
+    expected: Expectations,
+    listener: Listener,
+    on_confirmed: Callable[[SiteSources], None] | None,
 ) -> CheckedSite:
     report, source = Report(), documents.source
     raw_part, figures_part, history_part = map(report.part, ("Raw file", "Figures", "Snapshots"))
@@ -123,6 +142,8 @@ def _verify(
     index, history_tables = SnapshotChecker(
         history, documents, checkpoints, recomputer, today, history_part
     ).run(ours)
+    if on_confirmed and not (today.allowance.is_other_version or report.is_obstructed or report.mismatches):
+        on_confirmed(SiteSources(documents, raw, history, expected.key))
     tables = [*all_tables(ours, today.scan), *history_tables]
     tables_part = report.part("Tables")
 
@@ -173,7 +194,7 @@ def _verify(
         )
     if today.allowance.is_other_version:
         report.advice.append(f"The site names Ledgerpress {today.allowance.version}; this is {__version__}.")
-    return CheckedSite(report, documents, raw, bool(expected.raw_file), history, pages, key, unread)
+    return CheckedSite(documents, raw, history, key, report, bool(expected.raw_file), pages, unread)
 
 
 def _check_raw_file(
