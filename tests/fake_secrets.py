@@ -90,4 +90,11 @@ FAKES = [
     Fake("named-secret", body(20), '<property name="CI_JOB_TO' + 'KEN" value="', '"/>'),
     Fake("named-secret", body(20), "client_sec" + "ret=", "&scope=all"),
     Fake("named-password", "Xk9#mP2$" + "vL5n", "PGPASS" + "WORD="),
+    Fake("named-password", "Xk9#mP2$" + "vL5n", "DB_PA" + "SS="),
+    Fake("named-password", body(14), "{'smtp_p" + "wd': '", "'}"),
+    Fake("cookie", f"theme=dark; sid={body(32)}", "Coo" + "kie: "),
+    Fake("cookie", f'id="{body(24)}"', "('set-coo" + "kie', '", "; Path=/; HttpOnly')"),
+    Fake("cookie", f"sid={body(32, HEX)}", "curl --coo" + "kie '", "'"),
+    Fake("url-signature", body(64, HEX), "https://example.org/a?X-Amz-Sig" + "nature=", "&x-id=GetObject"),
+    Fake("url-signature", body(40) + "%2Bq%3D", "https://example.org/a?sp=r&s" + "ig="),
 ]

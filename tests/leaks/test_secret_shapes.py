@@ -63,6 +63,9 @@ def test_every_rule_has_an_example_and_is_documented():
         "secret: projects/my-project-123/secrets/db-password/versions/3 password: must_be_8_characters",
         f"next_page_token={body(30)} NextToken: {body(30)} total_tokens={body(20, '1234')}",
         f"cache_key={body(30)}",
+        f"FAIL_TO_PASS: {body(20)} LAST_PASS={body(40, HEX)} first_pass={body(20)} --- PASS: {body(20)}",
+        "DB_PASS=$DB_PASS_2 OLDPWD=/srv/a1B2c3D4 Cookie: theme=dark; consent=analytics-and-marketing",
+        f"Set-Cookie: sid=; Path=/{body(20)} ?sig=not-a-valid-signature-at-all f(sig={body(24)})",
         "Use postgres://user:password@localhost/db or https://USER:PASS@example.org",
         "Unexpected token ILLEGAL_CHARACTER_U2028; token: TokenType.LEFT_PARENTHESIS",
     ],
@@ -93,6 +96,11 @@ def test_everyday_text_is_left_alone(text):
                 "Invalid API key: ",
                 "master_key=",
             )
+        ),
+        ({"DB_PASS": body(12)}, {"DB_PASS": "[REDACTED:named-password]"}),
+        (
+            {"set-cookie": ["a=1", f"b={body(20)}; Secure"]},
+            {"set-cookie": ["a=1", "[REDACTED:cookie]; Secure"]},
         ),
         (["--api-key", body(20), body(20)], ["--api-key", "[REDACTED:named-secret]", body(20)]),
         ([TOKEN.encode("utf-16-le").decode()], ["[REDACTED:github-token]\0"]),

@@ -34,6 +34,12 @@ _KEY_NAME = (
 )
 _SECRET_NAME = rf"(?i:{_KEY_NAME}|token{_NOT_HARMLESS}|secret|passw(?:or)?d)"
 _FLAG_OR_VARIABLE = rf"(?:(?<=-){_SECRET_NAME}|(?<=_)(?=[A-Z]{{3}}){_SECRET_NAME})"
+# To a test, a "pass" is a verdict, so these count only in capitals or after the name of a service or a user.
+_NOT_A_VERDICT = "".join(f"(?<!{word})" for word in ("_TO", "FIRST", "LAST", "TEST", "TESTS"))
+_OWNERS = "db|database|sql|pg|postgres|redis|mongo|smtp|mail|ftp|ssh|proxy|auth|admin|root|user"
+_PASS_NAME = rf"(?:(?<=[A-Z0-9]){_NOT_A_VERDICT}_(?:PASS|PWD)|(?i:(?:{_OWNERS})_(?:pass|pwd)))"
+_COOKIE = r"""[\w.$%-]{1,80}+=(?:\\{0,8}+"[^\s"\\;,]++\\{0,8}+"|[^\s"'\\;,<]*+)"""
+_NO_ATTRIBUTE = "(?!(?i:path|domain|expires|max-age|samesite)=)"
 _VALUE = r"[\w.~+/=-]"
 _PASSWORD = r"[\w.~+/=!@#$%^&*?-]"
 _BASE64 = "[A-Za-z0-9+/=]"
@@ -105,13 +111,21 @@ _SHAPES = {
         rf"(?P<secret>[\w.~+/-]{{16,}}+={{0,2}}+)(?![\w(@!#$%^*])"
     ),
     "named-password": (
-        rf"(?:(?i:passw(?:or)?d){_GIVEN}|(?:-password|_PASSWORD){_ARGUMENT})"
+        rf"(?:(?:(?i:passw(?:or)?d)|{_PASS_NAME}){_GIVEN}|(?:-password|_PASSWORD){_ARGUMENT})"
         rf"(?P<secret>(?!\$[A-Z_]{{3}})(?:(?!&\w{{1,30}}+=){_PASSWORD}){{10,}}+)(?!\()"
+    ),
+    "cookie": (
+        rf"(?:(?i:cookie){_GIVEN}|--cookie{_ARGUMENT})(?P<secret>{_COOKIE}(?:; ?{_NO_ATTRIBUTE}{_COOKIE})*+)"
+    ),
+    "url-signature": (
+        r"(?:(?<=[?&;])|(?<=\\u0026))(?i:(?:x-(?:amz|goog)-)?signature|sig)=(?P<secret>[\w%+/=~-]{20,}+)"
     ),
 }
 RULES = tuple(_SHAPES)
 # These rules know a secret only by where it stands, so the value must also look random.
-NEEDS_RANDOM_VALUE = frozenset(("url-token", "bearer-token", "named-secret", "named-password"))
+NEEDS_RANDOM_VALUE = frozenset(
+    ("url-token", "bearer-token", "named-secret", "named-password", "url-signature")
+)
 
 # Every shape holds one of these, and still does when written as JSON. Each opens with literal text that is
 # rare in ledgers, because that is what `re` searches for fastest.
@@ -137,6 +151,9 @@ LOWER_CASE_HINTS = (
     rf"ke[ny](?![a-z0-9_])(?:(?<=oken|[isteh_.-]key)|(?<=api key)){_THEN_A_VALUE}[^\s\"',]{{16}}",
     rf"w(?<=passw)(?:or)?d{_THEN_A_VALUE}[^\s\"',]{{10}}",
     rf"secret{_THEN_A_VALUE}[^\s\"',]{{16}}",
+    rf"_p(?:ass|wd)(?<!_to_pass){_THEN_A_VALUE}[^\s\"',]{{10}}",
+    rf"cookie{_THEN_A_VALUE}",
+    r"g(?<=sig)(?:nature)?=",
 )
 
 KEY_OPENS = "-----BEGIN PRIVATE KEY-----\n"
@@ -145,7 +162,7 @@ KEY_OPENS = "-----BEGIN PRIVATE KEY-----\n"
 @cache
 def credential_name() -> re.Pattern[str]:
     """Returns the pattern of a text that ends in the name of a credential."""
-    return re.compile(rf"(?:{_HEADER_NAME}|{_AWS_NAME}|{_SECRET_NAME})\Z", re.ASCII)
+    return re.compile(rf"(?:{_HEADER_NAME}|{_AWS_NAME}|{_SECRET_NAME}|{_PASS_NAME}|(?i:cookie))\Z", re.ASCII)
 
 
 @cache

@@ -21,7 +21,8 @@ USER = "USER"
 
 _ANY_HINT = re.compile("|".join(HINTS), re.ASCII)
 _ANY_LOWER_CASE_HINT = "|".join(LOWER_CASE_HINTS)
-_NAME_ENDINGS = ("key", "token", "secret", "password", "passwd", "authorization")
+_NAME_ENDINGS = ("key", "token", "secret", "password", "passwd", "authorization", "_pass", "_pwd", "cookie")
+_SIGNATURE_NAMES = ("sig=", "signature=")
 _LONGEST_NAME = 80
 _ALLOWANCE = rf"(?:{'|'.join(RULES)})(?::[0-9a-f]{{12}})?"
 _NAME = r"[\w$@+-]++(?:\.[\w$@+-]++)*+"
@@ -70,12 +71,17 @@ def _has_hint(text: str) -> bool:
         return True
     lower = text.lower()
     # Most texts hold no such name, and `record` then need not compile the pattern.
-    return any(name in lower for name in _NAME_ENDINGS) and bool(
+    return any(name in lower for name in _NAME_ENDINGS + _SIGNATURE_NAMES) and bool(
         re.search(_ANY_LOWER_CASE_HINT, lower, re.ASCII)
     )
 
 
 def _is_false_alarm(rule: str, value: str) -> bool:
+    if rule == "cookie":
+        # One header has many cookies, of which most may be preferences.
+        values = (pair.partition("=")[2] for pair in value.split(";"))
+        runs = (run for each in values for run in re.findall(r"[\w.~+/%=-]{16,}", each))
+        return not any(looks_random(run) and not is_placeholder(run) for run in runs)
     if rule in NEEDS_RANDOM_VALUE and not looks_random(value):
         return True
     return (rule != "private-key" and is_placeholder(value)) or (rule == "authorization" and is_words(value))
