@@ -228,3 +228,15 @@ def test_at_a_terminal_it_asks_for_the_url(tmp_path, monkeypatch):
     os.close(keyboard)
     os.close(terminal)
     assert workflow_of(tmp_path / "new")["env"]["LEDGERPRESS_SOURCE"] == SOURCE
+
+
+def test_a_ledger_at_the_top_is_pointed_out_and_both_ways_to_use_it_work(tmp_path, unbuilt):
+    for name in ("copied", "kept"):
+        write_ledger(tmp_path / name / "ledger.jsonl", [row(), row(False)])
+        assert "ledger.jsonl is not used" in run("init", name, "--install-from", SOURCE, cwd=tmp_path).err
+    run("import", "ledger.jsonl", cwd=tmp_path / "copied")
+    settings = tmp_path / "kept" / "ledgerpress.toml"
+    settings.write_bytes(settings.read_bytes().replace(b'"content/ledger.jsonl"', b'"ledger.jsonl"'))
+    for name in ("copied", "kept"):
+        assert run("init", name, cwd=tmp_path).err == ""
+        assert json.loads(run("report", "--json", cwd=tmp_path / name).out)["totals"]["rows"] == 2

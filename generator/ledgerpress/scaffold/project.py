@@ -173,6 +173,15 @@ def _warnings(place: Surroundings, settings: Settings) -> Iterator[str]:
             if place.ask("check-ignore", str(path)):
                 yield f"Git ignores {name}, so the workflow would not find it. Commit it with 'git add -f'."
                 break
+    other = place.folder / "ledger.jsonl"
+    used = {path.resolve() for name in settings.ledger for path in matches(name, place.folder)}
+    is_unused = other.is_file() and other.stat().st_size and other.resolve() not in used
+    if is_unused and not any(path.stat().st_size for path in used):
+        yield (
+            f"{other.name} is not used, as the project's ledger is {settings.ledger[0]}. To publish it, "
+            f"run 'ledgerpress import {other.name}' in the project's folder, which copies its rows. "
+            "To keep it as the ledger instead, name it as 'ledger' in the settings, and run init again."
+        )
     mkdocs = _mkdocs_path(place)
     if mkdocs.is_file() and not re.search(r"INHERIT:.*\.mkdocs\.yml", mkdocs.read_text("utf-8", "replace")):
         yield (
