@@ -449,7 +449,8 @@ def test_a_playwright_run_that_fails_outside_its_tests(tmp_path):
 
 
 def test_an_inspect_retry_that_is_imported_later_doubles_no_verdict(tmp_path):
-    for log in sorted((FIXTURES / "cases" / "inspect-retry").iterdir()):
-        run("import", log, "--ledger", "l.jsonl", cwd=tmp_path)
+    logs = sorted((FIXTURES / "cases" / "inspect-retry").iterdir())
+    said = [run("import", log, "--ledger", "l.jsonl", cwd=tmp_path).err for log in logs]
+    assert ["after its last retry" in each for each in said] == [True, False]
     totals = json.loads(run("report", "l.jsonl", "--json", cwd=tmp_path).out)["totals"]
     assert [totals[name] for name in ("passed", "failed", "untested")] == [2, 2, 1]

@@ -196,6 +196,11 @@ def _records(log: Record, samples: Records, reading: Reading) -> Records:
         return
     if (status := log.get("status", "started")) != "success":
         reading.warnings.append(f"the evaluation did not finish: its status is '{status}'.")
+        if counted[None]:
+            reading.warnings.append(
+                f"its samples with no score are untested rows ({counted[None]:,}). A ledger keeps them even "
+                "if a retry scores them later, so import an evaluation's logs together, after its last retry."
+            )
     reading.compare_header("samples", dig(log, "results", "total_samples"), counted.total())
     _compare_accuracy(log, chosen.removeprefix("scores.") or min(scorers, default=""), counted, reading)
 
