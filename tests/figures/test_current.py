@@ -97,3 +97,30 @@ def test_the_option_overrules_the_setting_and_a_wrong_rule_is_refused(tmp_path):
     assert '"14 days"' in run("report", ledger, "--current", "2 weeks", cwd=tmp_path, expect=2).err
     (tmp_path / "ledgerpress.toml").write_text("current = 7")
     assert "'current' must be" in run("report", ledger, cwd=tmp_path, expect=2).err
+
+
+def test_a_mistyped_year_is_the_first_thing_told_with_its_line(tmp_path):
+    lines = [on(f"03-0{day}", agent=agent) for day in range(1, 5) for agent in "abc"]
+    lines[4]["ts"] = "2062-03-02T12:00:00Z"
+    assert by_agent(figures_of(tmp_path, lines)) == {"b": (1, 1)}
+    said = run("report", "ledger.jsonl", cwd=tmp_path)
+    first = " ".join(said.out.partition("What you should know")[2].split())
+    assert first.startswith("- “Now” depends on 1 row whose date may be mistyped. Line 5 of the ledger is")
+    assert ("dated 2062-03-02" in first, "Line 5: its time" in said.err) == (True, True)
+    assert figures_of(tmp_path, lines, "--current", "all")["late_rows"] is None
+
+
+@pytest.mark.parametrize(
+    ("days", "late"),
+    [
+        ([0, 1, 2, 3, 368], 1),
+        ([0, 1, 2, 3, 4, 5, 13_000, 20_000], 2),
+        ([0] * 5 + [13_000] * 5, 5),
+        ([0, 31, 62, 93, 124], None),
+        ([0] * 20 + [400] * 5, None),
+        ([-7000, 0, 1, 2, 3], None),
+    ],
+)
+def test_a_pause_is_suspect_only_if_it_is_unusual_and_few_rows_follow(tmp_path, days, late):
+    found = figures_of(tmp_path, [row(ts=1_780_000_000 + day * 86_400) for day in days])["late_rows"]
+    assert (found and found["count"]) == late

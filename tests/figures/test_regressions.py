@@ -139,7 +139,12 @@ def test_a_crashed_job_is_told_until_its_next_run_and_then_blocks_nothing(tmp_pa
     ]
     [fix] = figures_of(tmp_path, lines)["failures"]["fix_first"]
     assert (fix["cause"], fix["goals_blocked"]) == ("job left no results", 1)
-    assert "- A CI job failed to write 1 file of results." in run("report", "ledger.jsonl", cwd=tmp_path).out
+    assert "- A CI job for 'b' failed to write 1 file of" in run("report", "ledger.jsonl", cwd=tmp_path).out
+    # Another shard's results, or another crash, are no successful second attempt.
+    for later in (job(2, "a"), job(2, "b")[:2], job(2, "b") + lines[-1:]):
+        assert figures_of(tmp_path, lines + later)["crashes"]["agents"] == ["b"]
+    assert figures_of(tmp_path, lines + job(2, "b"))["current"]["failed"] == 1
+    assert "failed to write" not in run("report", "ledger.jsonl", cwd=tmp_path).out
     figures = figures_of(tmp_path, lines + job(3, "a") + job(3, "b"))
     assert (figures["left_out"]["tasks"], figures["failures"]["fix_first"][0]["goals_blocked"]) == (0, 0)
     assert "What you should know" not in run("report", "ledger.jsonl", cwd=tmp_path).out

@@ -8,7 +8,7 @@ import pytest
 
 from audit_support import copy_of, edit_json, replace_in, verify
 from reading import count_links, follow, settled
-from support import broken_links, row, site_of
+from support import broken_links, row, run, site_of, write_ledger
 
 AGENT = "<b>it's *one*</b> & {{ co }}"
 REPOSITORY = "https://github.com/example/evals"
@@ -76,3 +76,17 @@ def test_its_counts_link_to_their_rows(site, host, open_tab):
     settled(tab)
     found = [links["before/passed"], links["after/tested"], links["signature/failures_after"], since]
     assert [follow(tab, link).split()[0] for link in found] == ["20", "140", "140", "140"]
+
+
+def test_an_outage_is_one_event_and_a_partial_recovery_is_a_change_of_its_own(tmp_path):
+    passing = [30] * 6 + [0] * 2 + [30] * 6 + [0] * 6 + [15] * 6
+    lines = [
+        row(task < most, task=f"t{task}", run=f"n{night}")
+        for night, most in enumerate(passing)
+        for task in range(30)
+    ]
+    run("render", write_ledger(tmp_path / "ledger.jsonl", lines), cwd=tmp_path)
+    page = tmp_path / "build" / "changes" / "index.md"
+    events = page.read_text("utf-8").split('<div class="lp-finding')[1:]
+    assert [re.findall(r'id="change-(\d)"', event) for event in events] == [["4"], ["3"], ["1", "2"]]
+    assert "to 0.0% on the same tasks, and recovered after 2 runs. In run n8, it was back" in text_of(page)

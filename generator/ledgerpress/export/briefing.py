@@ -5,7 +5,7 @@ from typing import Literal
 from ledgerpress.model.display import count, counted, day, part_of, percent
 from ledgerpress.model.findings import LENIENT_RULES
 from ledgerpress.model.published.changes import Change
-from ledgerpress.model.published.current import LatestRun
+from ledgerpress.model.published.current import LateRows, LatestRun
 from ledgerpress.model.published.figures import FiguresDocument
 from ledgerpress.model.published.findings import Finding
 from ledgerpress.model.published.tallies import TallyFigures
@@ -88,6 +88,13 @@ def _latest_run(latest: LatestRun) -> str:
     return f"{when}, the pass rate fell from {before} to {after} on the same tasks."
 
 
+def _late_rows(late: LateRows) -> str:
+    return (
+        f"What is current depends on {counted(late['count'], 'row')} whose date may be mistyped. Line "
+        f"{late['line']} is dated {counted(late['days_after'], 'day')} after the rest of the ledger."
+    )
+
+
 def commits_that_broke(figures: FiguresDocument) -> list[str]:
     """Returns a sentence if any commit is blamed. The ledger names the commits, so it does not."""
     ranges = figures["regressions"]["count"]
@@ -97,8 +104,10 @@ def commits_that_broke(figures: FiguresDocument) -> list[str]:
 def in_brief(thing: Thing, figures: FiguresDocument) -> str:
     if thing.kind == "latest-run" and (latest := figures["latest_run"]):
         return _latest_run(latest)
-    if thing.kind == "crash":
-        files = counted(figures["current"]["goals"][str(thing.key)]["failed"], "file")
+    if thing.kind == "late-rows" and (late := figures["late_rows"]):
+        return _late_rows(late)
+    if thing.kind == "crash" and (crashes := figures["crashes"]):
+        files = counted(crashes["files"], "file")
         return f"CI jobs failed to write {files} of results. Each counts as only one failed row."
     if thing.kind == "change":
         places = [int(thing.key)] if thing.fall is None else [thing.fall, int(thing.key)]

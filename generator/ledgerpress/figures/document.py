@@ -4,11 +4,13 @@ from collections import Counter
 
 from ledgerpress.failures import Classifier
 from ledgerpress.figures.changes import change_figures
+from ledgerpress.figures.crashes import crash_figures
 from ledgerpress.figures.current import Current, current_figures, stale_figures
 from ledgerpress.figures.failure_reach import add_reach
 from ledgerpress.figures.findings import findings_of
 from ledgerpress.figures.frontier import frontier_figures
 from ledgerpress.figures.groups import agent_figures, goal_figures
+from ledgerpress.figures.late_rows import late_rows_figures
 from ledgerpress.figures.leaderboard.parts import add_measures_to_parts
 from ledgerpress.figures.measures import Measures
 from ledgerpress.figures.prefixes import counts_of
@@ -129,6 +131,8 @@ def all_figures(scan: Scan, run_order: RunOrder = "time") -> FiguresDocument:
         "stale": stale_figures(current),
         "left_out": left_out_figures(left_out_rows(rows, current, previous, scan.rules.current)),
         "latest_run": latest_run_figures(rows, current, previous, timeline),
+        "late_rows": late_rows_figures(rows, current),
+        "crashes": crash_figures(rows, current),
         "finding_kinds": findings.kinds,
         "findings": findings.listed,
         "failures": failures,

@@ -10,11 +10,12 @@ from ledgerpress.model.published.findings import Finding
 
 _FLATTERING_RISE = 0.05
 _GREEN = 0.9
+_SAME_LEVEL_POINTS = 5
 MOST_THINGS = 3
 
 
 class Thing(NamedTuple):
-    kind: Literal["finding", "crash", "latest-run", "change", "left-out", "outage"]
+    kind: Literal["finding", "late-rows", "crash", "latest-run", "change", "left-out", "outage"]
     key: str | int = ""
     """A finding's code, a change's place in /changes, a crash's goal, or an outage's key under /failures."""
     fall: int | None = None
@@ -24,7 +25,8 @@ class Thing(NamedTuple):
     def address(self) -> str:
         return {
             "finding": f"/findings/{self.key}",
-            "crash": f"/current/goals/{self.key}",
+            "crash": "/crashes",
+            "late-rows": "/late_rows",
             "latest-run": "/latest_run",
             "change": f"/changes/{self.key}",
             "left-out": "/left_out",
@@ -50,6 +52,21 @@ def _fall_before(changes: list[Change], place: int) -> int | None:
         return None
     before = changes[earlier[-1]]
     return earlier[-1] if before["direction"] == "fell" and not before["in_force"] else None
+
+
+def dips(changes: list[Change]) -> dict[int, int]:
+    """Returns the place of each fall that one later step undid, by the place of that step."""
+    found: dict[int, int] = {}
+    for place, rise in enumerate(changes):
+        if (before := _fall_before(changes, place)) is None or before in found.values():
+            continue
+        fall = changes[before]
+        risen, fallen = rise["by_agent"].keys(), fall["by_agent"].keys()
+        is_level = abs(rise["points"] + fall["points"]) <= max(_SAME_LEVEL_POINTS, rise["points"] / 4)
+        are_all_back = fallen <= risen and 2 * len(fallen) > len(risen)
+        if is_level and are_all_back and rise["form"] == fall["form"] == "step":
+            found[place] = before
+    return found
 
 
 def _changes(changes: list[Change], told: int | None) -> list[Thing]:
@@ -93,8 +110,7 @@ def _outage(figures: FiguresDocument) -> list[Thing]:
 
 def _crash(figures: FiguresDocument) -> list[Thing]:
     """A job with no results is one failed row, however many checks it had, so the rate barely shows it."""
-    jobs = figures["current"]["goals"].get(CRASH_GOAL)
-    return [Thing("crash", CRASH_GOAL)] if jobs and jobs["failed"] and not jobs["passed"] else []
+    return [Thing("crash", CRASH_GOAL)] if figures["crashes"] else []
 
 
 def leaves_out_too_much(figures: FiguresDocument) -> bool:
@@ -127,6 +143,7 @@ def things_to_know(figures: FiguresDocument) -> list[Thing]:
     gap = [Thing("left-out")] if leaves_out_too_much(figures) else []
     things = [
         *lenient,
+        *([Thing("late-rows")] if figures["late_rows"] else []),
         *stopped,
         *_crash(figures),
         *latest,

@@ -14,7 +14,7 @@ from ledgerpress.model.published.leaderboard import (
 from ledgerpress.model.published.measures import Frontiers, Measured
 from ledgerpress.model.published.study import PairedTest
 from ledgerpress.model.published.tallies import RateByTask, Span, TallyFigures
-from ledgerpress.model.units import Count
+from ledgerpress.model.units import Count, LineNumber
 
 Basis = Literal["runs", "days", "mixed", "all"]
 
@@ -89,3 +89,18 @@ class LatestRun(PairedTest):
     lost_goals: Annotated[list[str], "Up to four of the goals that lost a cell, the most failures first."]
     commonest_failure: Annotated[CommonestFailure | None, "Among the latest rows of the lost cells."]
     lost_failures: Annotated[Count, "The failures among those rows."]
+
+
+class LateRows(Span):
+    """The rows that are dated so long after all others that their date may be mistyped."""
+
+    count: Count
+    line: Annotated[LineNumber, "That of the earliest of them."]
+    days_after: Annotated[Count, "The days between the latest of the other rows and the earliest of these."]
+
+
+class Crashes(TypedDict):
+    """The current rows that stand for a CI job with no results, unless it was run again with success."""
+
+    files: Count
+    agents: Annotated[list[str], "Up to four of their agents."]

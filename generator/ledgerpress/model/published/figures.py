@@ -3,7 +3,14 @@
 from typing import Annotated, Literal, NotRequired, TypedDict
 
 from ledgerpress.model.published.changes import Change, TimelineFigures
-from ledgerpress.model.published.current import CurrentFigures, LatestRun, LeftOutTasks, Stale
+from ledgerpress.model.published.current import (
+    Crashes,
+    CurrentFigures,
+    LateRows,
+    LatestRun,
+    LeftOutTasks,
+    Stale,
+)
 from ledgerpress.model.published.failures import Failures
 from ledgerpress.model.published.findings import Finding, FindingSummary
 from ledgerpress.model.published.groups import Agent, Goal
@@ -117,6 +124,8 @@ class FiguresDocument(GoalFigures, AgentFigures, RunFigures, MeasuresAndSlices):
     stale: Annotated[Stale, Since("0.2.0")]
     left_out: Annotated[LeftOutTasks, Since("0.2.0")]
     latest_run: Annotated[LatestRun | None, "Null without two runs or days to compare.", Since("0.2.0")]
+    late_rows: Annotated[LateRows | None, Since("0.2.0")]
+    crashes: Annotated[Crashes | None, Since("0.2.0")]
     finding_kinds: dict[str, FindingSummary]
     findings: Annotated[
         dict[str, dict[str, Finding]],
