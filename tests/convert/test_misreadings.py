@@ -194,3 +194,41 @@ def test_a_skipped_record_that_has_a_verdict_is_warned_of(tmp_path):
     save(tmp_path, "r.jsonl", (*PASSED, {"id": "x", "passed": True, "skipped": True}))
     assert "marked 'skipped'" in run("report", "r.jsonl", cwd=tmp_path).err
     assert "marked 'skipped'" in Imported(tmp_path, "r.jsonl").warnings
+
+
+@pytest.mark.parametrize(
+    ("name", "field", "codes", "given"),
+    [
+        ("r.csv", "status", [0, 0, 0, 1, 2, 137], []),
+        ("r.csv", "result", [0, 0, 0, 1, -9], []),
+        ("r.csv", "status", [0, 0, 0, 1], ["--verdict", "0=pass"]),
+        ("r.jsonl", "status", [0, 0, 0, 1, 137], ["--verdict", "137=fail"]),
+        ("r.jsonl", "exit_code", [0, 0, 0, 1], ["--field", "passed=exit_code"]),
+        ("r.jsonl", "status", [0] * 1000 + [1, 137], []),
+    ],
+)
+def test_exit_codes_are_refused_with_advice_that_counts_them_rightly(tmp_path, name, field, codes, given):
+    table = f"id,{field}\n" + "".join(f"t{n},{code}\n" for n, code in enumerate(codes))
+    lines = tuple({"id": f"t{n}", field: code} for n, code in enumerate(codes))
+    save(tmp_path, name, table if name == "r.csv" else lines)
+    options = advice(run("report", name, *given, cwd=tmp_path, expect=2).err)[-1]
+    assert advice(run("import", name, *given, "--dry-run", cwd=tmp_path, expect=2).err) == [options]
+    read = Imported(tmp_path, name, *given, *options)
+    assert read.counts == (codes.count(0), len(codes) - codes.count(0), 0)
+    assert "lenient-rules" not in read.figures["findings"]
+
+
+def test_zero_and_one_stay_verdicts_and_a_status_says_how_it_was_read(tmp_path):
+    for field in ("status", "result", "passed"):
+        read = Imported(tmp_path, save(tmp_path, "r.csv", f"id,{field}\na,1\nb,1\nc,0\n"))
+        assert (read.counts, "If they are exit codes" in read.warnings) == ((2, 1, 0), field == "status")
+    save(tmp_path, "r.jsonl", tuple({"status": word} for word in ("passed", "failed", 500)))
+    assert "Unknown verdicts: '500'" in run("report", "r.jsonl", cwd=tmp_path).err
+    save(tmp_path, "r.csv", "id,status\na,1\nb,1\nc,0\nd,2\n")
+    assert Imported(tmp_path, "r.csv", "--verdict", "1=pass", "--verdict", "2=untested").counts == (2, 1, 1)
+
+
+def test_exit_codes_in_a_projects_ledger_stop_init_but_not_a_project_that_exists(tmp_path):
+    save(tmp_path, "content/ledger.jsonl", tuple({"status": code} for code in (0, 0, 1, 137)))
+    assert "may hold exit codes" in run("init", cwd=tmp_path, expect=2).err
+    assert "--verdict 0=pass --verdict 1=fail --verdict 137=fail" in run("report", cwd=tmp_path).err

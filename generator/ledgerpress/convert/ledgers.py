@@ -14,6 +14,7 @@ from ledgerpress.convert.reading import Kind, Reading
 from ledgerpress.convert.records import Record
 from ledgerpress.errors import InputError
 from ledgerpress.ledger.decode import decode_line
+from ledgerpress.ledger.exit_codes import exit_code_doubt
 from ledgerpress.ledger.segments import find_segments, read_lines
 from ledgerpress.ledger.verdict_fields import OWN_INTENT
 from ledgerpress.model.display import one_line
@@ -22,6 +23,7 @@ from ledgerpress.model.field_paths import getter
 from ledgerpress.model.published.rules import Provenance
 from ledgerpress.model.reading_options import ReadingOptions
 from ledgerpress.model.rules import FieldMapping
+from ledgerpress.model.verdicts import verdict_word
 from ledgerpress.settings.load import with_mapping
 from ledgerpress.settings.values import Settings
 
@@ -95,7 +97,7 @@ def _warnings_of(file: InputFile, mapping: FieldMapping) -> list[str]:
     from ledgerpress.convert.misreadings import remarks_on, short_values
 
     sample = list(map(short_values, _first_records(file.path)))
-    remarks = remarks_on(sample, mapping.fields.get("passed", "passed"), mapping.fields, has_run=False)
+    remarks = remarks_on(sample, mapping.fields.get("passed", "passed"), mapping, has_run=False)
     return [one_line(f"{file.label}: {remark}") for remark in remarks]
 
 
@@ -128,6 +130,8 @@ def _reads_as_ledger(path: Path, mapping: FieldMapping) -> bool:
     if "passed" not in mapping.fields and (
         doubt_about(verdict, sample) or any(misread_number(record, verdict) for record in sample)
     ):
+        return False
+    if exit_code_doubt(verdict, set(map(verdict_word, verdicts)), mapping.verdicts):
         return False
     has_totals = not any(summaries[1:-1]) and (summaries[0] or is_line_of_totals(last_object(path)))
     return not (

@@ -9,9 +9,11 @@ from ledgerpress.convert.reading import Reading, verdict_options
 from ledgerpress.convert.records import Record, number
 from ledgerpress.convert.totals import totals_in
 from ledgerpress.errors import InputError
+from ledgerpress.ledger.exit_codes import zero_or_one_remark
 from ledgerpress.ledger.usual_names import spoken
 from ledgerpress.model.display import one_line
 from ledgerpress.model.field_paths import as_name, getter
+from ledgerpress.model.rules import FieldMapping
 from ledgerpress.model.verdicts import verdict_table, verdict_word
 
 _FULL_MARKS = ("max score", "score max", "max points", "max reward", "max", "out of", "maximum")
@@ -97,13 +99,12 @@ def _meaning(value: Any) -> bool | None:
     return None if value is None else _WORDS.get(verdict_word(value if score is None else f"{score:g}"))
 
 
-def remarks_on(
-    records: Sequence[Record], verdict: str, fields: Mapping[str, str], *, has_run: bool
-) -> list[str]:
+def remarks_on(records: Sequence[Record], verdict: str, mapping: FieldMapping, *, has_run: bool) -> list[str]:
     """Returns warnings about the first records of a file. `has_run` says that the user named their run."""
     remarks = [
         _skipped_with_verdicts(records, verdict),
-        None if has_run else _trials_as_runs(records, fields),
+        None if has_run else _trials_as_runs(records, mapping.fields),
+        None if "1" in mapping.verdicts else zero_or_one_remark(verdict, _words_in(verdict, records)),
     ]
     return list(filter(None, remarks))
 

@@ -109,7 +109,7 @@ class RowMaker:
                 raise InputError(f"{self._reading.path}: {doubt}")
             self.is_verdict_vague = self._is_guessed and may_mean_ran(self.verdict, sample)
             self._reading.warnings += remarks_on(
-                sample, self.verdict, self._given, has_run="run" in self._names
+                sample, self.verdict, self._reading.mapping, has_run="run" in self._names
             )
         for place, record in self._contents.records():
             if (row := self._row(place, record | self._added if self._added else record)) is not None:

@@ -9,6 +9,7 @@ from typing import Any
 
 from ledgerpress.convert.reading import Reading
 from ledgerpress.errors import InputError
+from ledgerpress.ledger.exit_codes import exit_code_doubt, is_read_as_exit_codes
 from ledgerpress.model.display import one_line, shortened
 from ledgerpress.model.field_paths import as_name, is_empty
 from ledgerpress.model.rules import VerdictWord
@@ -62,11 +63,17 @@ class Verdicts:
         return None
 
     def refuse_unknown(self, path: str) -> None:
-        """Raises InputError if a verdict was unknown, or if a 1 was taken for a pass on a longer scale."""
+        """Raises InputError if a verdict was unknown, or if a 1 was wrongly taken for a pass."""
         where = f"{self._reading.path}{self._first_unknown}"
         words = ", ".join(f"'{word}' ({rows:,})" for word, rows in self._unknown.most_common())
+        own_words = self._reading.mapping.verdicts
+        if self._reading.pass_at is None and (
+            doubt := exit_code_doubt(path, [*self.seen, *self._unknown], own_words)
+        ):
+            raise InputError(f"{where}: {doubt}")
         if (
             self._unknown
+            and not is_read_as_exit_codes(path, own_words)
             and all(score_in(word) is not None for word in (*self._unknown, *self.seen))
             and self._highest > 0
         ):
@@ -83,7 +90,7 @@ class Verdicts:
                 f"{where}: unknown verdicts in '{one_line(path)}': {words}. Map each with "
                 f"--verdict WORD=pass|fail|untested, or name another field with --field passed=KEY.{offer}"
             )
-        if "1" in self.seen and misreads_scale(self._reading.mapping.verdicts, self.seen):
+        if "1" in self.seen and misreads_scale(own_words, self.seen):
             highest = max(score_in(word) or 0 for word in self.seen)
             raise InputError(
                 f"{where}: '{one_line(path)}' holds scores up to {highest:g}, so its 1 cannot be taken for a "

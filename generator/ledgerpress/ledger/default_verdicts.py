@@ -7,6 +7,7 @@ in the row's `source` what each such setting changed: `"by_default": {"verdicts.
 from collections.abc import Mapping
 from typing import Any
 
+from ledgerpress.ledger.exit_codes import is_read_as_exit_codes
 from ledgerpress.ledger.usual_names import counts_faults, spoken
 from ledgerpress.ledger.verdict_fields import verdict_candidates
 from ledgerpress.model.field_paths import getter
@@ -23,7 +24,9 @@ def raised_words(mapping: FieldMapping, path: str, built_in: Words = BUILT_IN_WO
     usual, own = verdict_table({}, built_in), verdict_table(mapping.verdicts, built_in)
     raised = {word for word, verdict in usual.items() if _LENIENCY[own[word]] > _LENIENCY[verdict]}
     # In a field such as `exit_code` or `failed`, 0 and false really do mean a pass.
-    return raised - _YES_OR_NO if all(map(counts_faults, path.split("|"))) else raised
+    if all(map(counts_faults, path.split("|"))):
+        return raised - _YES_OR_NO
+    return raised - {"0"} if is_read_as_exit_codes(path, mapping.verdicts) else raised
 
 
 def default_path(first: Mapping[str, Any], mapping: FieldMapping) -> str | None:

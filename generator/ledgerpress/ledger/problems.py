@@ -4,19 +4,25 @@ import codecs
 import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from ledgerpress.errors import EvidenceError, InputError
+from ledgerpress.ledger.decode import decode_line
+from ledgerpress.ledger.exit_codes import exit_code_doubt
 from ledgerpress.ledger.fields import UNKNOWN_VERDICT, RowMapper
+from ledgerpress.ledger.segments import read_lines
 from ledgerpress.ledger.usual_names import LATE_OUTPUT, may_name_verdict
 from ledgerpress.model.display import counted, one_line, shortened
 from ledgerpress.model.entries import Line, Row, Unreadable
-from ledgerpress.model.field_paths import Records
+from ledgerpress.model.field_paths import Records, getter
 from ledgerpress.model.rules import FieldMapping
+from ledgerpress.model.verdicts import verdict_word
 
 _PLACES_NAMED = 5
 _NAMES_KEPT = 20
+_LINES_SAMPLED = 1000
 
 
 def _count_bounded(counter: Counter[str], name: str, lines: int = 1) -> None:
@@ -111,7 +117,7 @@ class Problems:
 
     def __init__(self, segments: Sequence[Path], mapping: FieldMapping) -> None:
         self._ledger = str(segments[0]) + (" and the segments after it" if len(segments) > 1 else "")
-        self._mapping = mapping
+        self._segments, self._mapping = segments, mapping
         self.seen = Observations(mapping)
         self._unfinished: str | None = None
         self._unfinished_opening = b""
@@ -151,6 +157,18 @@ class Problems:
             ]
         return found
 
+    def exit_code_doubt(self) -> str | None:
+        """Says how to read the verdicts, if the unknown or the mapped ones suggest exit codes."""
+        path = self._mapping.fields.get("passed", "passed")
+        words = ["0", "1", *(word.strip("'") for word in self.seen.unknown_words)]
+        if not (doubt := exit_code_doubt(path, words, self._mapping.verdicts)):
+            return None
+        # A pass keeps no record of the known words that it met, so the first lines must show a 0 or a 1.
+        lines = islice(chain.from_iterable(map(read_lines, self._segments)), _LINES_SAMPLED)
+        records = (value for value in map(decode_line, lines) if isinstance(value, dict))
+        has_numbers = any(verdict_word(value) in ("0", "1") for value in map(getter(path), records))
+        return f"{self._ledger}: {doubt}" if has_numbers else None
+
     def refuse_if_any_unreadable(self) -> None:
         if self.seen.unreadable:
             heading = f"{self._unreadable_count()}, and strict reading allows none:"
@@ -169,7 +187,9 @@ class Problems:
             f"(unreadable lines: {self.seen.unreadable:,}; readable: {self.seen.readable:,}).",
             *self._details(),
         ]
-        if self.seen.keys:
+        if doubt := self.exit_code_doubt():
+            lines.append(doubt)
+        elif self.seen.keys:
             lines.append(f"Keys seen: {', '.join(self.seen.keys)}.")
             lines.append("Each row needs a verdict. Name the key that holds it with --field passed=KEY.")
         elif not self.seen.unknown_words:
@@ -183,7 +203,7 @@ class Problems:
         details = [f"  {place}" for place in self.seen.places]
         if self.seen.unreadable > len(self.seen.places):
             details.append(f"  and {self.seen.unreadable - len(self.seen.places):,} more")
-        if self.seen.unknown_words:
+        if self.seen.unknown_words and not self.exit_code_doubt():
             words = ", ".join(f"{word} ({rows:,})" for word, rows in self.seen.unknown_words.most_common())
             details.append(f"Unknown verdicts: {words}. Map each with --verdict WORD=pass|fail|untested.")
         if renamed := next(filter(may_name_verdict, self.seen.keys), None) if self.seen.readable else None:

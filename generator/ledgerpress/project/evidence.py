@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import cast
 
+from ledgerpress.errors import InputError
 from ledgerpress.figures.document import all_figures
 from ledgerpress.ledger.reader import LedgerReader
 from ledgerpress.model.aliases import MOST_NAMES_COMPARED, lookalike_warnings
@@ -62,11 +63,17 @@ def gather(project: Project, listener: Listener, *, strict: bool, raw_file: Path
         scan = scan_project(project, reader, raw_file, size)
     if strict:
         reader.problems.refuse_if_any_unreadable()
+    if doubt := reader.problems.exit_code_doubt():
+        # A project's ledger only grows, so one appended line must not stop its site for good.
+        if not project.is_own_ledger:
+            raise InputError(doubt)
+        listener.warn(doubt)
     figures = all_figures(scan)
     figures["about"] = _about(project.settings.about, project.provenance)
     for warning in [
         *reader.problems.warnings(),
         *_folded_names(figures),
+        *_late_rows(figures),
         *_lookalikes(scan),
         *_unread(scan, figures),
         *_unattached_notes(project, figures),
@@ -81,6 +88,15 @@ def _about(about: About, provenance: Provenance) -> PublishedAbout:
     for note in about.finding_notes:
         notes.setdefault(note.finding, {}).setdefault(note.subject, []).append(note.text)
     return cast(PublishedAbout, asdict(about) | {"finding_notes": notes, "input": provenance})
+
+
+def _late_rows(figures: FiguresDocument) -> Iterator[str]:
+    if late := figures["late_rows"]:
+        yield (
+            f"Line {late['line']}: its time, {late['first']}, is long after the rest of the ledger (rows "
+            f"like this: {late['count']:,}), and decides what is current. If it is mistyped, correct it. If "
+            "a snapshot covers the line, then run 'ledgerpress snapshot --amend REASON'."
+        )
 
 
 def _lookalikes(scan: Scan) -> Iterator[str]:

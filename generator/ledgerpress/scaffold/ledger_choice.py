@@ -44,8 +44,11 @@ def _refuse_unreadable(place: Surroundings, settings: Settings) -> None:
                 f"{name} is {kind.value}, and a project's ledger is JSON Lines. Leave out --ledger, then "
                 f"run 'ledgerpress import {name}'."
             )
-    for _ in LedgerReader(segments, effective_mapping(segments, mapping)):
+    reader = LedgerReader(segments, effective_mapping(segments, mapping))
+    for _ in reader:
         pass
+    if doubt := reader.problems.exit_code_doubt():
+        raise InputError(doubt)
 
 
 def chosen_settings(
