@@ -43,15 +43,15 @@ def test_builds_in_different_places_are_byte_identical(tmp_path):
     assert b"<lastmod>2026-10-28</lastmod>" in sites[0]["sitemap.xml"]
 
 
-def with_many_goals(folder, monkeypatch):
-    """Enough goals that a worker runs MkDocs while their pages' details are rendered."""
+def with_a_worker(folder, monkeypatch):
+    """Writes a ledger, and has a worker run MkDocs while the pages' details are rendered."""
     monkeypatch.setenv("LEDGERPRESS_WORKERS", "1")
-    rows = [row(n % 3 > 0, f"g{n % 50}", ts=f"2026-01-0{1 + n % 9}") for n in range(100)]
+    rows = [row(n % 3 > 0, f"g{n % 4}", ts=f"2026-01-0{1 + n % 9}") for n in range(20)]
     write_ledger(folder / "content" / "ledger.jsonl", rows)
 
 
 def test_render_then_plain_mkdocs_gives_the_same_site(tmp_path, monkeypatch):
-    with_many_goals(tmp_path, monkeypatch)
+    with_a_worker(tmp_path, monkeypatch)
     (tmp_path / "mkdocs.yml").write_text("INHERIT: build/.mkdocs.yml\nsite_author: The project's own\n")
     run("render", cwd=tmp_path)
     run_process("build", "--strict", cwd=tmp_path, command=[sys.executable, "-m", "mkdocs"])
@@ -65,7 +65,7 @@ def test_render_then_plain_mkdocs_gives_the_same_site(tmp_path, monkeypatch):
 
 
 def test_a_link_into_a_pages_details_is_checked_also_where_a_worker_runs_mkdocs(tmp_path, monkeypatch):
-    with_many_goals(tmp_path, monkeypatch)
+    with_a_worker(tmp_path, monkeypatch)
     links = "[Right](goals/g1/index.md#examples) and [wrong](goals/g1/index.md#nowhere).\n"
     (tmp_path / "content" / "index.md").write_text(links)
     message = run("build", cwd=tmp_path, expect=2).err

@@ -13,7 +13,6 @@ import yaml
 from ledgerpress.errors import InputError
 from ledgerpress.model.site import CONFIG_FILE
 from ledgerpress.system.text import decoded
-from ledgerpress.system.workers import started
 
 _INHERIT = re.compile(rf"""^INHERIT: *(["']?)(.*)/{re.escape(CONFIG_FILE)}\1 *(#.*)?$""", re.MULTILINE)
 _UNSEEN_SETTINGS = {"INHERIT", "dev_addr", "remote_branch", "remote_name", "site_dir", "strict", "watch"}
@@ -119,22 +118,3 @@ def run_mkdocs(project: Path, pages: Path, site: Path, as_of: int) -> None:
                 f"MkDocs stopped, and nothing was published. Check {project / 'mkdocs.yml'} "
                 f"and the pages it names.\n{log.getvalue()}{error.message}"
             ) from None
-
-
-@contextmanager
-def mkdocs_in_worker(project: Path, pages: Path, site: Path, as_of: int) -> Iterator[None]:
-    """Has a worker call `run_mkdocs` during the block, and then waits for it."""
-    with started(1, __name__) as pool:
-        pool.submit(project, pages, site, as_of)
-        yield
-        [error] = pool.answers()
-    if error:
-        raise error
-
-
-def work(project: Path, pages: Path, site: Path, as_of: int) -> InputError | OSError | None:
-    try:
-        run_mkdocs(project, pages, site, as_of)
-    except (InputError, OSError) as error:
-        return error
-    return None

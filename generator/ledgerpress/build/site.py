@@ -11,10 +11,10 @@ from ledgerpress.build.mkdocs_run import (
     has_own_processing,
     has_own_settings,
     inherited_docs_dir,
-    mkdocs_in_worker,
     run_mkdocs,
 )
 from ledgerpress.build.output import Workspace, check_replaceable
+from ledgerpress.build.schedule import Schedule, schedule_of
 from ledgerpress.build.set_aside import SetAside
 from ledgerpress.build.staging import Replay, staged
 from ledgerpress.errors import InputError
@@ -27,11 +27,9 @@ from ledgerpress.project.opening import Project
 from ledgerpress.render.environment import idle_overrides, overriding
 from ledgerpress.render.postponed import Postponed
 from ledgerpress.system.paths import seen_from
-from ledgerpress.system.workers import has_spare_core
+from ledgerpress.system.workers import Pool, started
 
 _UNDATED = "1990-01-01T00:00:00Z"
-# Fewer are made in less time than a worker takes to start.
-_PARTS_WORTH_A_WORKER = 50
 
 
 @contextmanager
@@ -79,17 +77,28 @@ def _time_of(figures: FiguresDocument) -> int:
     return int(datetime.fromisoformat(figures["totals"]["last"] or _UNDATED).timestamp())
 
 
+def _mkdocs_worker(schedule: Schedule) -> AbstractContextManager[Pool | None]:
+    return started(1, "ledgerpress.build.mkdocs_worker") if schedule.mkdocs_in_worker else nullcontext()
+
+
 def _publish(
-    folder: Path, pages: Path, site: Path, as_of: int, set_aside: SetAside, postponed: Postponed
+    worker: Pool | None,
+    folder: Path,
+    pages: Path,
+    site: Path,
+    as_of: int,
+    set_aside: SetAside,
+    postponed: Postponed,
 ) -> None:
     """Runs MkDocs without what is set aside, and makes the postponed parts of that meanwhile."""
     set_aside.hold_data(pages)
-    if has_spare_core() and len(postponed) >= _PARTS_WORTH_A_WORKER:
-        with mkdocs_in_worker(folder, pages, site, as_of):
-            set_aside.fill(postponed)
+    if worker:
+        worker.submit(folder, pages, site, as_of)
     else:
         run_mkdocs(folder, pages, site, as_of)
-        set_aside.fill(postponed)
+    set_aside.fill(postponed)
+    if worker and (error := next(worker.answers())):
+        raise error
     set_aside.restore(site)
 
 
@@ -98,20 +107,26 @@ def build_site(project: Project, out: Path, listener: Listener, *, strict: bool 
         pages, site = workspace.folder / "pages", workspace.folder / "site"
         # The project's own MkDocs settings may add plugins, which should see the whole pages.
         set_aside = None if has_own_processing(project.folder) else SetAside(workspace.folder)
+        schedule = schedule_of(project, sets_aside=set_aside is not None)
         staging = staged(
             project,
             pages,
             pages.as_posix(),
             listener,
+            schedule,
             strict=strict,
             set_aside=set_aside,
             theme=_theme_of(project),
         )
-        with _own_templates(project, listener), staging as (figures, postponed):
+        with (
+            _own_templates(project, listener),
+            _mkdocs_worker(schedule) as worker,
+            staging as (figures, postponed),
+        ):
             listener.stage("Publishing with MkDocs")
             with raw_file_kept_out(project, pages, figures, listener):
                 if set_aside:
-                    _publish(project.folder, pages, site, _time_of(figures), set_aside, postponed)
+                    _publish(worker, project.folder, pages, site, _time_of(figures), set_aside, postponed)
                 else:
                     run_mkdocs(project.folder, pages, site, _time_of(figures))
         for warning in size_warnings(project, site):
@@ -123,14 +138,22 @@ def build_site(project: Project, out: Path, listener: Listener, *, strict: bool 
 def rebuild_site(project: Project, replay: Replay, sitemap_time: int | None, site: Path) -> None:
     """Builds a published site again, from a scratch project that holds its inputs and nothing to run."""
     pages, set_aside = site.with_name("pages"), SetAside(site.parent)
+    schedule = schedule_of(project, sets_aside=True)
     staging = staged(
-        project, pages, pages.as_posix(), Listener(), strict=False, set_aside=set_aside, replay=replay
+        project,
+        pages,
+        pages.as_posix(),
+        Listener(),
+        schedule,
+        strict=False,
+        set_aside=set_aside,
+        replay=replay,
     )
-    with staging as (figures, postponed):
+    with _mkdocs_worker(schedule) as worker, staging as (figures, postponed):
         if project.settings.about.raw_file_url:
             (pages / RAW_FILE).unlink()
         as_of = _time_of(figures) if sitemap_time is None else sitemap_time
-        _publish(project.folder, pages, site, as_of, set_aside, postponed)
+        _publish(worker, project.folder, pages, site, as_of, set_aside, postponed)
 
 
 def render_markdown(
@@ -139,11 +162,12 @@ def render_markdown(
     """Writes a whole docs_dir, or pages that fit another site if `out` is within that site's docs_dir."""
     docs_dir, host = seen_from(project.folder, out).as_posix(), host_of(out)
     theme: list[Customisation] = ["host"] if host else _theme_of(project)
+    schedule = schedule_of(project, sets_aside=False)
     with _replacing(out, "index.md", project) as workspace:
         pages = workspace.folder / "pages"
         with (
             _own_templates(project, listener),
-            staged(project, pages, docs_dir, listener, strict=strict, theme=theme) as (figures, _),
+            staged(project, pages, docs_dir, listener, schedule, strict=strict, theme=theme) as (figures, _),
             raw_file_kept_out(project, pages, figures, listener),
         ):
             if host:

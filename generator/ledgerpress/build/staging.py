@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ledgerpress.build.inputs import inputs_of, installed_versions
+from ledgerpress.build.schedule import Schedule
 from ledgerpress.build.set_aside import SetAside
 from ledgerpress.errors import InputError
 from ledgerpress.export.descriptions import dataset_markup
@@ -97,6 +98,7 @@ def staged(
     pages: Path,
     docs_dir: str,
     listener: Listener,
+    schedule: Schedule,
     *,
     strict: bool,
     set_aside: SetAside | None = None,
@@ -109,7 +111,7 @@ def staged(
     `theme` is what is customised about the MkDocs build that will follow.
     """
     postponed = Postponed()
-    with chart_drawer(postponed) as charts:
+    with chart_drawer(postponed, in_worker=schedule.charts_in_worker) as charts:
         content, prose = _write_evidence(project, pages, listener, strict, theme, replay)
         _write_pages(dict(rendered_pages(content, charts, postponed)), pages, prose, postponed, set_aside)
         write_theme(mkdocs_config(content, docs_dir, dataset_markup(content.figures, content.index)), pages)

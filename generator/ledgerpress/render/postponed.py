@@ -20,9 +20,6 @@ class Postponed:
     def __init__(self) -> None:
         self._makers: dict[str, Callable[[], str]] = {}
 
-    def __len__(self) -> int:
-        return len(self._makers)
-
     def token(self, make: Callable[[], str]) -> Markup:
         """Returns what holds the place of the raw HTML that `make` will return."""
         number = str(len(self._makers))

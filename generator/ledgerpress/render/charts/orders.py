@@ -14,7 +14,7 @@ from ledgerpress.model.published.history import SnapshotIndex
 from ledgerpress.model.published.measures import Frontier
 from ledgerpress.model.site import slug
 from ledgerpress.render.postponed import Postponed
-from ledgerpress.system.workers import Pool, has_spare_core, started
+from ledgerpress.system.workers import Pool, started
 
 _INVISIBLE_GAP = 0.002
 
@@ -148,9 +148,9 @@ class Charts:
 
 
 @contextmanager
-def chart_drawer(postponed: Postponed) -> Iterator[Charts]:
+def chart_drawer(postponed: Postponed, *, in_worker: bool) -> Iterator[Charts]:
     """Starts the worker. Enter this early, so that matplotlib is imported while the ledger is read."""
-    if has_spare_core() and "matplotlib.figure" not in sys.modules:
+    if in_worker and "matplotlib.figure" not in sys.modules:
         with started(1, "ledgerpress.render.charts.drawing") as pool:
             yield Charts(pool, postponed)
     else:
