@@ -168,6 +168,11 @@ def test_signatures_past_the_list_are_one_group_and_do_not_swell_the_index(tmp_p
     assert all(int(text.replace(",", "")) > 1900 for text, _ in folded)
     assert wrong_counts(explorer(open_tab, url), folded) == []
     assert (site / "rows" / "row-index.js").read_text().count("Error: no") < 2100
+    # Search knows the listed signatures that have no page, and leads to their rows.
+    signatures = site_figures(site)["failures"]["signatures"]
+    key = next(key for key in signatures if not (site / "failures" / key).exists())
+    tab.fill("[name=query]", signatures[key]["text"])
+    assert tab.get_attribute(".md-search-result__link", "href").endswith(f"rows/index.html#signature={key}")
 
 
 def test_a_snapshot_whose_rows_or_rules_have_gone_is_not_linked(tmp_path, host, open_tab):
