@@ -6,11 +6,14 @@ from collections.abc import Collection, Mapping
 from ledgerpress.ledger.usual_names import spoken
 from ledgerpress.model.display import one_line
 from ledgerpress.model.rules import VerdictWord
+from ledgerpress.model.verdicts import BUILT_IN_WORDS
 
 _CODE = re.compile(r"-?[0-9]{1,10}")
 _SURELY = re.compile(r"(.+ )?(exit|(exit|return|ret) ?(code|status)|rc)")
 _OFTEN = re.compile(r"(.+ )?(status|code)")
 _SOMETIMES = re.compile(r"(.+ )?(result|outcome|conclusion)")
+# A field that spells out a pass holds verdicts, whatever numbers are among them.
+_PASS_WORDS = frozenset(BUILT_IN_WORDS["pass"]) - {"1"}
 _SWAP = "--verdict 0=pass --verdict 1=fail"
 
 
@@ -30,6 +33,8 @@ def exit_code_doubt(path: str, words: Collection[str], own_words: Mapping[str, V
     `words` are the verdict words that the field holds.
     """
     if own_words.get("1") == "pass" or own_words.keys() >= {"0", "1"} & set(words):
+        return None
+    if not _PASS_WORDS.isdisjoint(words):
         return None
     codes = sorted(filter(_CODE.fullmatch, {*words, *own_words} - {"0", "1"}), key=int)
     # A scale seldom starts from 0.

@@ -160,14 +160,15 @@ class Problems:
     def exit_code_doubt(self) -> str | None:
         """Says how to read the verdicts, if the unknown or the mapped ones suggest exit codes."""
         path = self._mapping.fields.get("passed", "passed")
-        words = ["0", "1", *(word.strip("'") for word in self.seen.unknown_words)]
-        if not (doubt := exit_code_doubt(path, words, self._mapping.verdicts)):
+        unknown, own_words = [word.strip("'") for word in self.seen.unknown_words], self._mapping.verdicts
+        if not exit_code_doubt(path, ["0", "1", *unknown], own_words):
             return None
-        # A pass keeps no record of the known words that it met, so the first lines must show a 0 or a 1.
+        # A pass keeps no record of the known words that it met, so the first lines are read again.
         lines = islice(chain.from_iterable(map(read_lines, self._segments)), _LINES_SAMPLED)
         records = (value for value in map(decode_line, lines) if isinstance(value, dict))
-        has_numbers = any(verdict_word(value) in ("0", "1") for value in map(getter(path), records))
-        return f"{self._ledger}: {doubt}" if has_numbers else None
+        known = set(map(verdict_word, map(getter(path), records)))
+        doubt = exit_code_doubt(path, [*known, *unknown], own_words)
+        return f"{self._ledger}: {doubt}" if doubt else None
 
     def refuse_if_any_unreadable(self) -> None:
         if self.seen.unreadable:
