@@ -191,7 +191,8 @@ def broken_links(site):
     for path, page in pages.items():
         for link in page.links:
             parts = urlsplit(link)
-            if parts.scheme:
+            # A 404 page is served at any depth, so with no site_url its link starts from the host's root.
+            if parts.scheme or (path.name, link) == ("404.html", "/"):
                 continue
             target = (path.parent / unquote(parts.path)).resolve() if parts.path else path
             found = target.is_file() and target.is_relative_to(site.resolve())
