@@ -34,8 +34,9 @@ from ledgerpress.ledger.fields import RowMapper
 from ledgerpress.model.entries import ROW_FIELDS, FieldKind
 from ledgerpress.model.rules import Rules
 from ledgerpress.scan.batches import Batch
+from ledgerpress.scan.codes import Codes
 from ledgerpress.scan.columns import FAILED, PASSED, UNTESTED, VERDICT_CODE, Column, GrowingTable
-from ledgerpress.scan.names import Codes, Names
+from ledgerpress.scan.names import Names
 from ledgerpress.scan.other_fields import (
     MOST_CANDIDATES,
     MOST_VALUES,
