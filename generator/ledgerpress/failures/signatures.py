@@ -82,14 +82,17 @@ def choose_line(text: str) -> Evidence:
     """Returns the line that says what went wrong, unmasked, from text that `split_output` has prepared."""
     if "\n" not in text:
         return text[:LINE_LIMIT], Origin.MESSAGE
-    if "E " in text and (evidence := pytest_exception(text)):
+    # A search for one letter is many times quicker than one for a word, and rules out most of a long trace.
+    if text.find("E ", text.find("E")) >= 0 and (evidence := pytest_exception(text)):
         return evidence
     evidence = python_exception(text) or _other_exception(text)
     if not evidence:
         evidence = _best_line(text), Origin.MESSAGE
         if not _EXCEPTION.match(evidence[0]):
             return evidence
-    if "Assert" in evidence[0] or not ("FAIL" in text or "Assert" in text):
+    if "Assert" in evidence[0] or not (
+        ("L" in text and "FAIL" in text) or ("A" in text and "Assert" in text)
+    ):
         return evidence
     # A check may quote the crash of the program it ran. Its own verdict is what failed the row,
     # unless the check went on to crash while handling that verdict.
