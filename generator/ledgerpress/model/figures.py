@@ -3,6 +3,7 @@
 import copy
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, Final
 
 from ledgerpress.model.pointer import resolve
@@ -40,7 +41,13 @@ def tally_figures(tally: Tally) -> TallyFigures:
 
 def counted_figures(counts: Iterable[Sequence[int]]) -> list[TallyFigures]:
     """Returns the figures of many tallies, each given as its passed, failed and untested rows."""
-    return [tally_figures(Tally(*line)) for line in counts]
+    return [_figures_of(*line).copy() for line in counts]
+
+
+@lru_cache(maxsize=1024, typed=True)
+def _figures_of(passed: int, failed: int, untested: int) -> TallyFigures:
+    """Most tallies are small, so the same few recur."""
+    return tally_figures(Tally(passed, failed, untested))
 
 
 def tally_of(figures: VerdictCounts) -> Tally:

@@ -97,7 +97,9 @@ def _numbered_by_sorting(values: Column, greatest: int) -> tuple[Column, int]:
 
 def starts_anew(values: Column) -> Column:
     """Whether each value differs from the one before it."""
-    return np.append(True, values[1:] != values[:-1])[: len(values)]
+    is_new = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=is_new[1:])
+    return is_new
 
 
 def unpair(key: int) -> tuple[int, int]:

@@ -45,7 +45,7 @@ class Rows:
             if chosen <= _PART_ROWS * 3 // 2:
                 # Positions are quicker to gather by than a mask, but take eight times the memory.
                 selection = np.flatnonzero(selection)
-        return Rows(lambda column: self[column][selection], self.names)
+        return Rows(lambda column: _gathered(self[column], selection), self.names)
 
     def in_time_order(self) -> "Rows":
         """The same rows by time, then by line, so that the last is the latest. Undated rows come first."""
@@ -139,10 +139,10 @@ class Rows:
         if _is_dense(keys):
             counts = self._dense_counts(keys, int(keys.max()) + 1)
             distinct = np.flatnonzero(sizes_of(counts))
-            return distinct, counts[distinct]
+            return distinct, counts.take(distinct, axis=0)
         in_order = np.sort(keys.astype(np.int64) << 2 | self["verdict"])
         is_new = starts_anew(in_order >> 2)
-        distinct = in_order[is_new] >> 2
+        distinct = _gathered(in_order, is_new) >> 2
         counts = np.bincount((np.cumsum(is_new) - 1) * 3 + (in_order & 3), minlength=3 * len(distinct))
         return distinct, counts.reshape(-1, 3)
 
@@ -225,6 +225,14 @@ class Rows:
         bounds = np.searchsorted(chosen[column][order], np.array([wanted, wanted]) + np.array([[0], [1]]))
         for code, start, end in zip(wanted, *bounds.tolist(), strict=True):
             yield code, chosen.where(order[start:end])
+
+
+def _gathered(values: Column, selection: Column | slice) -> Column:
+    """This is `values[selection]`, which is several times slower for a mask that follows no pattern."""
+    if isinstance(selection, slice) or selection.dtype != bool or not len(selection):
+        return values[selection]
+    parts = (slice(start, start + _PART_ROWS) for start in range(0, len(selection), _PART_ROWS))
+    return np.concatenate([values[part].compress(selection[part]) for part in parts])
 
 
 def _is_dense(keys: Column) -> bool:

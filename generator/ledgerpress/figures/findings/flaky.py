@@ -11,7 +11,7 @@ from ledgerpress.model.published.findings import Finding, FlakyCell
 from ledgerpress.model.rules import Thresholds
 from ledgerpress.model.units import DAY
 from ledgerpress.scan.columns import FAILED, UNTESTED, Column, starts_anew, unpair
-from ledgerpress.scan.rows import Rows
+from ledgerpress.scan.rows import Rows, trials
 
 _LATELY_SECONDS = 30 * DAY
 _NEARLY_ALL = 0.75
@@ -70,8 +70,11 @@ def flakiness(rows: Rows, thresholds: Thresholds) -> Flakiness:
     least, now = thresholds["flaky_changes"], int(rows["time"].max(initial=0))
     # Rows that name neither goal nor task are not known to be the same check.
     unnamed = rows.names.task.code(NO_NAME, NO_NAME)
+    # A verdict cannot change that often in fewer rows.
+    could_be_flaky = trials(rows.counts_by_code("task")) > least
+    could_be_flaky[unnamed] = False
     for part in rows.apart("task"):
-        tested = part.where((part["verdict"] != UNTESTED) & (part["task"] != unnamed))
+        tested = part.where((part["verdict"] != UNTESTED) & could_be_flaky[part["task"]])
         if not len(tested):
             continue
         latest = _latest_of_live_cells(_in_order(tested), int(thresholds["flaky_rows"]), now)
