@@ -133,6 +133,14 @@ def test_times_that_are_written_nearly_alike(tmp_path, monkeypatch):
     assert json.loads(outcome.out)["goals"]["g1-1"]["last"] == "2025-12-31T15:00:59Z"
 
 
+def test_one_note_of_a_conversion_among_flat_rows_is_found(tmp_path, monkeypatch):
+    noted = row(True, source={"by_default": {"fields.passed": False}})
+    write_ledger(tmp_path / "1.jsonl", [row()] * 600 + [noted] + [row()] * 6000)
+    outcome = report(tmp_path, monkeypatch, 2, "1.jsonl")
+    assert "lenient-rules" in json.loads(outcome.out)["findings"]
+    assert outcome == report(tmp_path, monkeypatch, 0, "1.jsonl")
+
+
 def test_working_a_part_at_a_time_changes_no_figure(tmp_path, monkeypatch):
     write_ledger(tmp_path / "1.jsonl", messy_ledger(5))
     (tmp_path / "ledgerpress.toml").write_text("[thresholds]\nflaky_changes = 1\npages = 3")

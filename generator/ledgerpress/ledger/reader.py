@@ -71,7 +71,7 @@ class LedgerReader:
         for chunk in read_chunks(segment, self._on_read):
             end = chunk.rfind(b"\n") + 1
             if end:
-                text, pieces, held = b"".join([*pieces, chunk[:end]]), [], 0
+                text, pieces, held = b"".join([*pieces, memoryview(chunk)[:end]]), [], 0
                 yield _without_crs(text)
             pieces.append(chunk[end:])
             held += len(chunk) - end

@@ -124,7 +124,10 @@ def _rfc_3339_seconds(times: list[str]) -> Column:
     are_alike = first.endswith("Z\n") and shapes == shapes[: len(first)] * len(times) and "T24" not in text
     if text.count("\n") != len(times) or not _ZONED_TIMES.fullmatch(first if are_alike else text):
         raise ValueError
-    if are_alike or text.count("Z\n") + text.count("+00:00\n") == len(times):
+    if are_alike:
+        starts = np.ndarray(len(times), "S19", text.encode(), strides=len(first))
+        return starts.astype("datetime64[s]").astype(np.int64)
+    if text.count("Z\n") + text.count("+00:00\n") == len(times):
         # All are in UTC, and their first 19 characters reach to the second.
         return np.array(times, "S19").astype("datetime64[s]").astype(np.int64)
     seconds: Column = np.floor(list(map(datetime.timestamp, map(datetime.fromisoformat, times))))

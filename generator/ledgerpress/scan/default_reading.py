@@ -83,14 +83,18 @@ class _SecondReader:
         self._raised = raised_words(mapping, self._own.paths["passed"], built_in)
         self.lines: defaultdict[Setting, array[int]] = defaultdict(lambda: array("I"))
 
-    def could_differ(self, raw_file: Path) -> bool:
+    def could_differ(self, raw_file: Path, *, may_nest: bool) -> bool:
         """Tells, without parsing it, whether any line of the file could be read otherwise."""
         if self._raised or self._aliases or any(name in _OUT_OF_THE_RATE for name in self._moved):
             return True
         if self._by_standard_verdict.paths["passed"] != "passed":
             return True
-        keys = [_NOTE_OF_CONVERSION, *(f'"{name}"'.encode() for name in self._moved)]
+        keys = [f'"{name}"'.encode() for name in self._moved]
         keys += _ESCAPED_LETTERS if self._moved else ()
+        # A conversion's note is within the object `source`.
+        keys += [_NOTE_OF_CONVERSION] if may_nest else []
+        if not keys:
+            return False
         with raw_file.open("rb") as file:
             blocks = iter(lambda: file.read(_BLOCK_BYTES) + file.readline(), b"")
             return any(key in block for block in blocks for key in keys)
@@ -152,7 +156,7 @@ def with_default_reading(
             yield from lines() if lines else (line[:-1] for line in file)
 
     reader = _SecondReader(scan.rules, words, scanned())
-    if not reader.could_differ(raw_file):
+    if not reader.could_differ(raw_file, may_nest=scan.may_nest):
         return scan
     # The maintainer's patterns decide no finding, and a stranger's may run for a long time.
     second = scan_lines(reader.read(scanned()), replace(scan.rules, aliases={}, causes=()))

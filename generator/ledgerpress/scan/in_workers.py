@@ -29,7 +29,7 @@ from ledgerpress.scan.scanning import REDACTION_MARK, OtherLines, Scan
 from ledgerpress.system.workers import started
 from ledgerpress.tlog.tree import Checkpoint, MerkleTree, Subtree, subtrees_of
 
-_LARGEST_RANGE = 2_000_000
+_LARGEST_RANGE = 4_000_000
 _RANGES_AHEAD = 3
 # Few enough that one odd line sends few others the slow way.
 _BLOCK_LINES = 512
@@ -66,15 +66,19 @@ class Part:
     subtrees: list[Subtree]
     others: OtherLines = field(default_factory=OtherLines)
     sightings: Sightings = field(default_factory=Sightings)
+    may_nest: bool = False
 
 
 def scan_in_workers(reader: LedgerReader, job: Job, workers: int) -> tuple[Scan, Sightings]:
     """Writes `job.raw_file`, completes `reader.problems`, and returns the scan and any secrets seen."""
     file_hash, tree, merger, others, sightings = sha256(), MerkleTree(), Merger(), OtherLines(), Sightings()
     merger.add(Packer(job.rules).pack(batch_of_rows([])))
+    may_nest = False
 
     def take(answers: Iterator[tuple[Part, Packed]]) -> None:
+        nonlocal may_nest
         for part, packed in answers:
+            may_nest |= part.may_nest
             others.extend(part.others)
             sightings.extend(part.sightings)
             reader.problems.seen.extend(part.observations)
@@ -89,7 +93,7 @@ def scan_in_workers(reader: LedgerReader, job: Job, workers: int) -> tuple[Scan,
         take(pool.answers())
         size = copy.tell()
     checkpoint = Checkpoint(tree.size, size, file_hash.hexdigest(), tree.root().hex())
-    return Scan(checkpoint, merger.rows(), others, job.rules), sightings
+    return Scan(checkpoint, merger.rows(), others, job.rules, may_nest=may_nest), sightings
 
 
 def _ranges(reader: LedgerReader, copy: BinaryIO, on_text: Callable[[bytes], None]) -> Iterator[Range]:
@@ -166,6 +170,7 @@ class _Worker:
 
     def _batch(self, block: list[bytes], first_line: int, span: Range, part: Part) -> Batch:
         records = _flat_records(block)
+        part.may_nest |= not records
         values = [] if records else list(map(_decoded, block))
         if values and set(map(type, values)) == {dict}:
             records = Records(values)

@@ -79,6 +79,8 @@ class Scan:
     rules: Rules
     by_default: DefaultReading | None = None
     """None where the settings change no line."""
+    may_nest: bool = True
+    """False if no value on any line is an object or a list. Only the workers' decoder tells that."""
 
 
 def scan_lines(lines: Iterable[Line], rules: Rules) -> Scan:
