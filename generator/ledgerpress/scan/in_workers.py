@@ -30,6 +30,8 @@ from ledgerpress.system.workers import started
 from ledgerpress.tlog.tree import Checkpoint, MerkleTree, Subtree, subtrees_of
 
 _LARGEST_RANGE = 4_000_000
+# A worker's memory follows the number of lines, where they are short.
+_LINES_ENDING_A_RANGE = 20_000
 _RANGES_AHEAD = 3
 # Few enough that one odd line sends few others the slow way.
 _BLOCK_LINES = 512
@@ -108,7 +110,7 @@ def _ranges(reader: LedgerReader, copy: BinaryIO, on_text: Callable[[bytes], Non
             # NumPy counts six times as fast as `bytes.count`.
             size, lines = size + len(text), lines + int(np.count_nonzero(np.frombuffer(text, np.uint8) == 10))
             # The first ranges are short, so that every worker has one at once.
-            if size - start >= min(_LARGEST_RANGE, start // 4):
+            if size - start >= min(_LARGEST_RANGE, start // 4) or lines - start_line >= _LINES_ENDING_A_RANGE:
                 copy.flush()
                 yield Range(start, size - start, start_line, segment, before_segment)
                 start, start_line = size, lines
