@@ -9,7 +9,6 @@ import click
 from ledgerpress.cli.options import field_option, verdict_option
 from ledgerpress.cli.output import say
 from ledgerpress.errors import InputError, LedgerpressError
-from ledgerpress.system.paths import seen_from
 
 if TYPE_CHECKING:
     from ledgerpress.scaffold.install_source import Remote
@@ -62,6 +61,7 @@ def init(
     from ledgerpress.project.opening import Source
     from ledgerpress.render.terminal import terminal_text
     from ledgerpress.scaffold.project import InitOptions, set_up
+    from ledgerpress.system.paths import seen_from
 
     listener = TerminalListener()
     outcome = set_up(InitOptions(folder, ledger, install_from, branch, fields, verdicts), _ask_for_source)
