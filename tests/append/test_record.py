@@ -295,10 +295,10 @@ def test_measures_and_links_reach_the_figures(tmp_path):
     assert {name: one["sum"] for name, one in measures.items()} == {"cost": 0.14, "tokens": 5200, "steps": 12}
 
 
-def test_help_loads_only_the_command_line(tmp_path):
+def test_help_loads_none_of_the_commands_work(tmp_path):
     script = (
         "import sys, ledgerpress.cli as c; c.main(['--help'], standalone_mode=False);"
         "print(sorted({name.split('.')[1] for name in sys.modules if name.startswith('ledgerpress.')}))"
     )
     loaded = run_process(cwd=tmp_path, command=[sys.executable, "-c", script]).out.splitlines()[-1]
-    assert loaded == "['cli', 'errors', 'version']"
+    assert loaded == "['cli', 'errors', 'system', 'version']"

@@ -58,6 +58,13 @@ def test_an_empty_ledger_verifies(tmp_path):
     assert "0 of 0 tested rows passed (no data)" in verify(site_of(tmp_path, []), "--strict")
 
 
+@pytest.mark.parametrize(
+    ("verdicts", "recomputed"), [([True] * 40, "40 of 40"), ([False, False, True], "1 of 3")]
+)
+def test_a_ledger_with_no_failure_or_two_alike_verifies(tmp_path, verdicts, recomputed):
+    assert f"{recomputed} tested rows passed" in verify(site_of(tmp_path, map(row, verdicts)), "--strict")
+
+
 def test_ailangs_seven_prefixes_verify_over_http(real, tmp_path, host):
     lines = (real / "ailang" / "ledger.jsonl").read_bytes().split(b"\n")[:-1]
     for end in AILANG_RUN_ENDS:

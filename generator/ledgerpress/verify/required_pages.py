@@ -45,7 +45,8 @@ def required_pages(
     sections = sections_of(Contents(ours, has_notes=False, has_amendments=bool(history.amendments)))
     required = {f"{section.folder}/index.html".lstrip("/"): Required() for section in sections}
     shows = ["/ledger/lines", "/ledger/sha256", "/totals/passed", "/totals/failed", "/totals/untested"]
-    shows += ["/totals/pass_rate", "/without_suspects/pass_rate"] if ours["totals"]["tested"] else []
+    shows += ["/totals/pass_rate"] if ours["totals"]["tested"] else []
+    shows += ["/without_suspects/pass_rate"] if ours["without_suspects"]["tested"] else []
     shows += (
         ["/current/pass_rate"] if is_shared("/current/tested") and not ours["current"]["is_every_row"] else []
     )
