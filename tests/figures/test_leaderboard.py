@@ -89,6 +89,7 @@ def test_the_example_ranks_nobody(tmp_path):
         ({"a": "101", "b": "101", "c": "101"}, "On only 3 tasks, none of the 3 agents can be shown"),
         ({"a": "10" * 5, "b": "01" * 5, "c": "1" * 10}, "None of the 3 agents is clearly ahead of another."),
         ({"a": "1" * 5, "b": "0" * 5}, "On only 5 tasks, neither 'a' nor 'b' can be shown to be ahead."),
+        ({"a": "1110", "b": "10?0"}, "On only 3 shared tasks, neither 'a' nor 'b'"),
         ({"a": "11  ", "b": "  00"}, "The 2 agents share too few tasks to be ranked."),
         ({"a": "11  ", "b": "11  ", "c": "  00", "d": "  00"}, "The 4 agents share too few tasks"),
         ({"a": "11", "b": "??"}, "all but 'a' have tested nothing."),
