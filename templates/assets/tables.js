@@ -137,8 +137,9 @@
     both.append(bar, box);
   }
 
-  // Claims link to the lines of their own table, so none of those may be hidden. The recount's lines are of unlike things.
-  document.querySelectorAll(".lp-scroll > .lp-table:not(.lp-as-written)").forEach((table, at) => {
+  // Claims link to the lines of their own table, so none of those may be hidden. The recount's lines are of unlike
+  // things, and an amendment's are the steps of a sum.
+  document.querySelectorAll(".lp-scroll > .lp-table:not(.lp-as-written, .lp-in-order)").forEach((table, at) => {
     if (!table.tHead || !table.tBodies[0]?.querySelector("[data-figure]") || table.closest(".lp-continued, #recount-totals")) return;
     const [lines, key] = [new Lines(table), `${at} ${table.parentElement.getAttribute("aria-label")}`];
     const state = states[key] ?? {};

@@ -99,10 +99,29 @@ def test_a_legend_explains_only_what_is_drawn(tmp_path, ailang_site):
     assert "never fails" in green
 
 
-def test_a_test_suites_overview_names_the_tests_that_failed(tmp_path):
-    rows = [row(n not in (7, 70), "cart", f"test_{n}", why=f"KeyError: 'k{n}'") for n in range(80)]
-    listed = read_page(site_of(tmp_path, rows)).text.partition("Each task that failed")[2]
-    assert re.findall(r"test_\d+", listed) == ["test_7", "test_70"]
+def test_a_test_suites_overview_names_the_tests_that_failed_and_has_no_agents_tab(tmp_path):
+    rows = [row(n not in (7, 70), "cart", f"test_{n}", None, why=f"KeyError: 'k{n}'") for n in range(80)]
+    for goal, size in (("login", 20), ("search", 25), ("tiny", 19)):
+        rows += [row(True, goal, f"check_{n}", None, duration=1) for n in range(size)]
+    site = site_of(tmp_path, rows)
+    overview = read_page(site)
+    assert re.findall(r"test_\d+", overview.text.partition("Each task that failed")[2]) == [
+        "test_7",
+        "test_70",
+    ]
+    # Three goals have never failed.
+    assert "2 goals with 20 or more tested rows have never failed" in overview.text
+    assert "OverviewGoalsFailuresHistoryAudit" in overview.text.replace(" ", "")
+    assert "../measures/index.html" in read_page(site / "goals").links
+    assert "name no agent" in read_page(site / "agents").text
+
+
+def test_the_widest_table_of_goals_fits_a_laptops_screen(ailang_site, open_tab):
+    tab = open_tab(1280)
+    tab.goto((ailang_site / "goals" / "index.html").as_uri())
+    box = tab.get_by_role("region", name="Goals", exact=True)
+    assert "unexplained-failures" in box.inner_text()
+    assert box.evaluate("(box) => box.scrollWidth - box.clientWidth") == 0
 
 
 def test_one_row_is_spoken_of_in_the_singular(tmp_path):

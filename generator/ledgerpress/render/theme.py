@@ -9,6 +9,7 @@ import yaml
 from jinja2 import Template
 from markupsafe import Markup
 
+from ledgerpress.model.entries import NO_NAME
 from ledgerpress.model.figures import Json
 from ledgerpress.model.site import CONFIG_FILE, Section
 from ledgerpress.render.context import SiteContent
@@ -19,8 +20,17 @@ from ledgerpress.render.escaping import for_material
 THEME_FOLDER = ".theme"
 
 
-def _tabs(sections: list[Section]) -> list[Json]:
+def _without_agents_tab(sections: list[Section]) -> list[Section]:
+    """Moves what stands under Agents to Goals. The Agents page is still built, since its address is promised."""
+    moved = [section._replace(under="Goals") for section in sections if section.under == "Agents"]
+    return [section for section in sections if "Agents" not in (section.label, section.under)] + moved
+
+
+def _tabs(content: SiteContent) -> list[Json]:
     """Groups the sections under their tabs. A tab leads to its first page."""
+    sections = content.sections
+    if list(content.figures["agents"]) == [NO_NAME]:
+        sections = _without_agents_tab(sections)
     pages: dict[str, list[Json]] = {}
     for section in sections:
         url = f"{section.folder}/index.html".lstrip("/")
@@ -35,7 +45,7 @@ def mkdocs_config(content: SiteContent, docs_dir: str, dataset_markup: str) -> J
     config["theme"]["custom_dir"] = f"{docs_dir}/{THEME_FOLDER}"
     config["extra"] |= {"synthetic": about["synthetic"], "dataset": dataset_markup}
     config["extra"]["customised"] = bool(content.inputs.customised)
-    config["extra"]["tabs"] = _tabs(content.sections)
+    config["extra"]["tabs"] = _tabs(content)
     config |= {
         "site_name": for_material(about["title"]),
         "docs_dir": docs_dir,
