@@ -21,7 +21,7 @@ THEME_FOLDER = ".theme"
 
 
 def _without_agents_tab(sections: list[Section]) -> list[Section]:
-    """Moves what stands under Agents to Goals. The Agents page is still built, since its address is promised."""
+    """Moves what stands under Agents to Goals. The Agents page keeps its address."""
     moved = [section._replace(under="Goals") for section in sections if section.under == "Agents"]
     return [section for section in sections if "Agents" not in (section.label, section.under)] + moved
 
