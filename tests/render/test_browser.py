@@ -49,8 +49,10 @@ def test_the_site_reads_without_javascript(example_site, open_tab):
     tab = open_tab(375, java_script_enabled=False)
     tab.goto((example_site / "index.html").as_uri())
     tab.get_by_role("link", name="Goals", exact=True).click()
+    tab.wait_for_url("**/goals/index.html")
     assert "gX: 187 of 187" in tab.locator("svg:visible text").all_text_contents()
     tab.get_by_role("link", name="cache-lockfiles").click()
+    tab.wait_for_url("**/cache-lockfiles/index.html")
     now, all_time = tab.locator(".lp-lead").all_text_contents()
     assert "latest 7 days, 0 of" in now
     assert "0 of 63 rows passed" in all_time
