@@ -102,6 +102,8 @@ def main(root, name, kills, *, is_timed):
 
     reset()
     run(*command, cwd=folder)
+    # A folder left for the garbage collector would add steps to some victims and not to others.
+    assert not list((root / "temporary").iterdir())
     before, after = tree(start), tree(folder)
     reset()
     steps = range(1, kill_at(10**6, command, folder, None)[0] + 1)

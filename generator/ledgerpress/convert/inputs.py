@@ -5,7 +5,7 @@ import shutil
 import sys
 import tempfile
 import weakref
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,16 +22,17 @@ _OTHERS_FOLDERS = ("node_modules", "__pycache__", "__MACOSX")
 
 
 class Scratch:
-    """A temporary folder, made when first needed, that lasts as long as this object."""
+    """A temporary folder, made when first needed, that lasts until it is closed or this object is gone."""
 
     def __init__(self) -> None:
         self._folder: Path | None = None
+        self._remove: Callable[[], object] | None = None
         self._copies: dict[str, Path] = {}
 
     def path(self, name: str) -> Path:
         if self._folder is None:
             self._folder = Path(tempfile.mkdtemp(prefix="ledgerpress-"))
-            weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+            self._remove = weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
         return self._folder / name
 
     def copy_of(self, stream: str) -> Path:
@@ -40,6 +41,10 @@ class Scratch:
             name = f"stdin-{len(self._copies) + 1}" if self._copies else "stdin"
             self._copies[stream] = _copy_of_stream(stream, self.path(name))
         return self._copies[stream]
+
+    def close(self) -> None:
+        if self._remove:
+            self._remove()
 
 
 @dataclass(frozen=True)

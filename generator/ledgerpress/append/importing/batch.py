@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -65,6 +66,10 @@ class Batch:
 
     def __len__(self) -> int:
         return sum(len(arrival.digests) for arrival in self._arrivals.values())
+
+    def close(self) -> None:
+        """Removes the temporary file, which would otherwise wait for the garbage collector."""
+        self._scratch.close()
 
     def compare(self, segments: Sequence[Path], *, again: bool = False) -> int:
         """Finds the rows that the ledger in these files lacks, and returns how many there are."""
@@ -250,12 +255,12 @@ def import_files(
     dry_run: bool = False,
 ) -> ImportReport:
     target = ledger_to_append_to(ledger, Path())
-    batch = convert_batch(names, target, options, job=job)
-    if dry_run or not batch:
-        batch.compare(segments_with(target, Path()), again=again)
-    else:
-        with appending(target) as appender:
-            if batch.compare(segments_with(target, Path()), again=again):
-                # An import that was killed may have left the start of the first row that is lacking.
-                appender.write(batch.new_lines(), resume=True)
-    return batch.report(target, dry_run=dry_run)
+    with closing(convert_batch(names, target, options, job=job)) as batch:
+        if dry_run or not batch:
+            batch.compare(segments_with(target, Path()), again=again)
+        else:
+            with appending(target) as appender:
+                if batch.compare(segments_with(target, Path()), again=again):
+                    # An import that was killed may have left the start of the first row that is lacking.
+                    appender.write(batch.new_lines(), resume=True)
+        return batch.report(target, dry_run=dry_run)
