@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import pytest
 
-from support import read_page, read_site, row, site_of
+from support import read_page, read_site, row, run, site_of, write_ledger
 
 # A chart's texts that cover another or a mark. Glyphs do not fill their boxes, so boxes may touch.
 COLLISIONS = """() => [...document.querySelectorAll('.lp-chart svg')].flatMap((chart) => {
@@ -97,6 +97,31 @@ def test_a_legend_explains_only_what_is_drawn(tmp_path, ailang_site):
         assert meaning not in green
     assert ">passed<" in green
     assert "never fails" in green
+
+
+def test_a_phone_shows_each_goals_rate_although_some_rows_are_untested(tmp_path, open_tab):
+    verdicts = (True, True, False, None)
+    rows = [row(one, goal, f"t{n}") for goal in ("cart", "login") for n, one in enumerate(verdicts)]
+    site, tab = site_of(tmp_path, rows), open_tab(375)
+    for page in ("index.html", "goals/index.html"):
+        tab.goto((site / page).as_uri())
+        box = tab.locator('td[data-figure="/goals/cart/pass_rate_all"]', has_text="50.0%").bounding_box()
+        assert box["x"] + box["width"] < 375 - 16, page
+
+
+def test_report_names_the_tests_that_failed_only_if_it_can_name_all(tmp_path):
+    def listed(failures):
+        rows = [row(n not in failures, "cart", f"test_{n}", None, why=failures.get(n, "")) for n in range(80)]
+        write_ledger(tmp_path / "results.jsonl", rows)
+        printed = run("report", "results.jsonl", cwd=tmp_path).out
+        return printed.partition("Each task that failed\n")[2].partition("\n\n")[0].splitlines()
+
+    assert listed({7: "Timeout \x07exceeded", 70: ""}) == [
+        "  - cart / test_7",
+        "      Timeout exceeded",
+        "  - cart / test_70",
+    ]
+    assert listed(dict.fromkeys(range(40), "Timeout exceeded")) == []
 
 
 def test_a_test_suites_overview_names_the_tests_that_failed_and_has_no_agents_tab(tmp_path):

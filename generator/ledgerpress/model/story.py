@@ -11,6 +11,7 @@ from ledgerpress.model.published.findings import Finding
 _FLATTERING_RISE = 0.05
 _GREEN = 0.9
 _SAME_LEVEL_POINTS = 5
+_MOST_FAILURES_NAMED = 30
 MOST_THINGS = 3
 
 
@@ -172,3 +173,29 @@ def goals_by_failures(figures: FiguresDocument) -> list[str]:
     return sorted(
         (name for name in goals if name in figures["goals"]), key=lambda name: -goals[name]["failed"]
     )
+
+
+class FailedTask(NamedTuple):
+    goal: str
+    task: str
+    signature: str
+    """The text of the signature with which it failed."""
+
+
+def failed_tasks(figures: FiguresDocument) -> list[FailedTask]:
+    """Returns every task that failed, where there are few, as in one run of a test suite. Otherwise, none."""
+    totals = figures["totals"]
+    is_one_suite = (
+        figures["current"]["is_every_row"] and totals["agents"] == 1 and totals["tasks"] > totals["goals"]
+    )
+    if not is_one_suite or totals["failed"] > _MOST_FAILURES_NAMED:
+        return []
+    hits = [
+        (FailedTask(goal, task, signature["text"]), share["rows"])
+        for signature in figures["failures"]["signatures"].values()
+        for goal, tasks in signature.get("tasks_hit", {}).items()
+        for task, share in tasks.items()
+    ]
+    # A signature lists only the tasks that it hits most often, and a partial list would mislead.
+    is_complete = sum(rows for _, rows in hits) == totals["failed"]
+    return sorted(task for task, _ in hits) if is_complete else []

@@ -13,7 +13,13 @@ from jinja2 import ChoiceLoader, Environment, FileSystemLoader, PrefixLoader, St
 from ledgerpress.errors import InputError
 from ledgerpress.model.display import one_line
 from ledgerpress.model.findings import FINDING_KINDS
-from ledgerpress.model.story import commonest_failure_now, dips, goals_by_failures, things_to_know
+from ledgerpress.model.story import (
+    commonest_failure_now,
+    dips,
+    failed_tasks,
+    goals_by_failures,
+    things_to_know,
+)
 from ledgerpress.model.table import suggestion
 from ledgerpress.render.compiled import COMPILED
 from ledgerpress.render.figure import Figure
@@ -121,6 +127,7 @@ def new_environment(finalize: Callable[[Any], Any], *, autoescape: bool) -> Envi
         things_to_know=things_to_know,
         dips=dips,
         goals_by_failures=goals_by_failures,
+        failed_tasks=failed_tasks,
         commonest_failure_now=commonest_failure_now,
     )
     # Plain text has no attributes. Pages replace this filter with one that writes `data-role`.

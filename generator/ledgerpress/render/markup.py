@@ -94,7 +94,7 @@ def tally_cells(tally: Figure, whole: Figure) -> Markup:
     if not whole.value["untested"]:
         return cells(tally, "rows", "passed", "pass_rate")
     of_all = "pass_rate_all" if tally.value["tested"] else "pass_rate"
-    return cells(tally, "rows", "passed", "untested", of_all, "pass_rate")
+    return cells(tally, "rows", "passed", of_all, "untested", "pass_rate")
 
 
 def day(figure: Figure) -> Markup:
