@@ -15,7 +15,7 @@ from ledgerpress.model.entries import (
     Row,
     Unreadable,
 )
-from ledgerpress.model.field_paths import MISSING, as_name, getter, is_empty
+from ledgerpress.model.field_paths import MISSING, as_name, getter, is_empty, is_top_level_key
 from ledgerpress.model.rules import FieldMapping
 from ledgerpress.model.verdicts import BUILT_IN_WORDS, Words, verdict_table, verdict_word
 
@@ -54,10 +54,12 @@ class RowMapper:
             FieldKind.LABEL: as_name,
             FieldKind.TEXT: output_text,
         }
+        others = [one for one in ROW_FIELDS if one.key != "passed"]
+        self._when_missing = {one.attribute: self.readers[one.kind](MISSING) for one in others}
+        # Most rows lack half of the fields, and testing for a key is far quicker than finding and reading it.
+        keys = {name: path if is_top_level_key(path) else None for name, path in self.paths.items()}
         self._besides_verdict = [
-            (one.attribute, self.getters[one.key], self.readers[one.kind])
-            for one in ROW_FIELDS
-            if one.key != "passed"
+            (one.attribute, keys[one.key], self.getters[one.key], self.readers[one.kind]) for one in others
         ]
 
     def finds(self, name: str, record: Mapping[str, Any]) -> bool:
@@ -90,7 +92,10 @@ class RowMapper:
         passed = self.verdict(written)
         if passed is UNKNOWN:
             return Unreadable(line, f"{UNKNOWN_VERDICT}'{shortened(as_name(written) or '', 40)}'")
-        values = {attribute: read(find(record)) for attribute, find, read in self._besides_verdict}
+        values = self._when_missing.copy()
+        for attribute, needed, find, read in self._besides_verdict:
+            if needed is None or needed in record:
+                values[attribute] = read(find(record))
         row = Row(line=line, passed=passed, receipt=as_name(get["receipt"](record)), fields=record, **values)
         control = get["control"](record)
         is_control = control is True or (isinstance(control, str) and verdict_word(control) == "true")

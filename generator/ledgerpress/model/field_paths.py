@@ -63,6 +63,11 @@ def getter(expression: str) -> Getter:
     return get_at_top if len(paths) == 1 and "." not in key else get
 
 
+def is_top_level_key(expression: str) -> bool:
+    """Whether a record has this field only if it has the expression as a key."""
+    return bool(_TOP_LEVEL_KEY.fullmatch(expression))
+
+
 def as_name(value: Any) -> str | None:
     """Text as it is, None for no value, and anything else as compact JSON."""
     if isinstance(value, str):
@@ -95,13 +100,13 @@ class Records:
 
     def find(self, path: str) -> list[Any]:
         """Each one's value at a field's path. Where `getter` would give None, the value may only be empty."""
-        if not _TOP_LEVEL_KEY.fullmatch(path):
+        if not is_top_level_key(path):
             return list(map(getter(path), self.objects()))
         return self.at(path) if path in self.keys else [MISSING] * len(self)
 
     def lack(self, path: str) -> bool:
         """Whether none of them has the field, even empty."""
-        if _TOP_LEVEL_KEY.fullmatch(path):
+        if is_top_level_key(path):
             return path not in self.keys
         find = getter(path)
         return all(find(one) is MISSING for one in self.objects())
