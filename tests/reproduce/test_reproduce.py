@@ -14,7 +14,7 @@ from ledgerpress.reproduce import project
 from ledgerpress.reproduce.comparison import compare_files
 from ledgerpress.verify.report import Part
 from ledgerpress.verify.site import Expectations, checked_site
-from support import COMMAND, REPO, commit, read_page, row, run, run_process, tree, write_ledger
+from support import COMMAND, REPO, commit, read_page, row, run, run_process, site_of, tree, write_ledger
 
 NOT_REPRODUCED = "The figures are verified. The pages were not reproduced:"
 ALLOWANCE = "jwt:0123456789ab"
@@ -139,6 +139,21 @@ def test_a_large_site_is_built_again_while_its_pages_are_checked(site, monkeypat
     assert f"Reproduction: {len(tree(site))} files" in out
     assert "should have" in out.partition("index.html")[2]
     assert out.count("should have") == 1
+
+
+def test_a_large_site_is_reproduced_from_the_auditors_scan_in_a_process_with_other_hashes(
+    tmp_path, monkeypatch
+):
+    # A comparison of runs looks up the task of each lost cell by its name.
+    rows = [
+        row(night == "a" or n % 2 == 0, task=f"t{n}", run=night, why=f"KeyError: 'k{night}'")
+        for night in "ab"
+        for n in range(9)
+    ]
+    site = site_of(tmp_path, rows)
+    monkeypatch.setenv("LEDGERPRESS_WORKERS", "1")
+    monkeypatch.setenv("PYTHONHASHSEED", "12345")
+    assert verify(site, "--exact").endswith(" Verified.")
 
 
 def test_nothing_private_is_published(honest):

@@ -12,6 +12,7 @@ from pathlib import Path
 from ledgerpress.errors import LedgerpressError
 from ledgerpress.model.published.inputs import INPUTS_FILE, Inputs
 from ledgerpress.reproduce.project import Building, lay_out
+from ledgerpress.scan.scanning import Scan
 from ledgerpress.system.workers import has_spare_core, readers_for
 from ledgerpress.tlog.checkpoints import KEY_FILE
 from ledgerpress.tlog.keys import VerifierKey
@@ -23,7 +24,7 @@ class HeadStart(ExitStack):
 
     _begun: tuple[Inputs, VerifierKey | None, Building] | None = None
 
-    def begin(self, site: SiteSources) -> None:
+    def begin(self, site: SiteSources, scan: Scan) -> None:
         """`site.key` is the auditor's own, if any, since the signatures have not been checked yet."""
         if not (readers_for(site.raw.path.stat().st_size) and has_spare_core()):
             return
@@ -36,7 +37,7 @@ class HeadStart(ExitStack):
             if not site.key and (text := read(KEY_FILE)):
                 site = replace(site, key=VerifierKey.parse(text.decode(), KEY_FILE))
             scratch = tempfile.TemporaryDirectory(prefix="ledgerpress-", ignore_cleanup_errors=True)
-            lay_out(site, inputs, folder := Path(self.enter_context(scratch)))
+            lay_out(site, inputs, folder := Path(self.enter_context(scratch)), scan)
             self._begun = inputs, site.key, self.enter_context(Building(folder))
 
     def site_from(self, inputs: Inputs, key: VerifierKey | None) -> Path | None:

@@ -26,6 +26,7 @@ from ledgerpress.model.snapshot import amendment_file, snapshot_file, stored_byt
 from ledgerpress.model.table import Table
 from ledgerpress.notes.content import CONTENT, is_content
 from ledgerpress.project.opening import Project
+from ledgerpress.scan.scanning import Scan
 from ledgerpress.settings.values import About, Settings
 from ledgerpress.system.memory import OUT_OF_MEMORY, is_lack_of_memory
 from ledgerpress.system.workers import WorkerStoppedError
@@ -103,8 +104,11 @@ def _sitemap_time(site: SiteSources) -> int | None:
     return struct.unpack("<I", header)[0] if len(header) == 4 else None
 
 
-def lay_out(site: SiteSources, inputs: Inputs, folder: Path) -> None:
-    """Fills an empty folder. Raises EvidenceError if no build could have published these inputs."""
+def lay_out(site: SiteSources, inputs: Inputs, folder: Path, scan: Scan | None = None) -> None:
+    """Fills an empty folder. Raises EvidenceError if no build could have published these inputs.
+
+    `scan` is the auditor's own, of the whole raw file. It spares the build half of its work.
+    """
     published = site.documents.parsed[FIGURES_FILE]
     try:
         (about, provenance), rules = _about(published), rules_from_json(published["rules"])
@@ -112,7 +116,11 @@ def lay_out(site: SiteSources, inputs: Inputs, folder: Path) -> None:
         raise EvidenceError(str(error)) from None
     # What the site holds is public already, and its publisher's allowances are not published.
     settings = Settings(history=inputs.history, allowed_secrets=RULES, about=about, rules=rules)
-    project = Project(Path(), settings, [Path(_LEDGER)], (), provenance, inputs.is_own_ledger)
+    # `build` refuses a ledger for its unreadable lines, which it must then read for itself.
+    known = scan if scan and scan.rules == rules and not scan.others.unreadable else None
+    project = Project(
+        Path(), settings, [Path(_LEDGER)], (), provenance, inputs.is_own_ledger, known_scan=known
+    )
     unstored = [one for one in site.history.live if one.origin in ("git", "current")]
     order = _Order(project, Replay(inputs.versions, unstored, _signatures(site)), _sitemap_time(site))
     (folder / _ORDER).write_bytes(pickle.dumps(order))

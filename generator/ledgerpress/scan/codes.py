@@ -15,9 +15,13 @@ Key = TypeVar("Key", bound=Hashable)
 class Codes(defaultdict[Key, int], Generic[Key]):
     """Numbers its keys from 1 in order of first sight. 0 stands for none."""
 
-    def __init__(self) -> None:
-        super().__init__(count(1).__next__)
+    def __init__(self, keys: Iterable[Key] = ()) -> None:
+        codes = count(1)
+        super().__init__(codes.__next__, zip(keys, codes, strict=False))
         self._keys: list[Key] = []
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Codes, (list(self),)
 
     def of_each(self, keys: Iterable[Key]) -> Column:
         """The code of each key. A new key gets the next one."""

@@ -5,6 +5,7 @@ whole batch at once, in less than half the time. Hashes only say where to look, 
 """
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +31,15 @@ class Tasks:
         self._hash: Column = np.zeros(1, np.uint32)
         # A code is in the slot of its hash, or in the next that was free. A free slot holds 0.
         self._slots: Column = np.zeros(_SLOTS_PER_PLACE, np.uint32)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A text has another hash in another process, so the table is filled again there.
+        used = slice(1, len(self) + 1)
+        return Tasks, (self._goals,), (self._goal[used], self._name[used])
+
+    def __setstate__(self, state: tuple[Column, Column]) -> None:
+        goals, names = state
+        self._append(goals, names, _hashes(goals, names.tolist()))
 
     def __len__(self) -> int:
         return self._count

@@ -19,6 +19,7 @@ from ledgerpress.model.rules import CurrentRule
 from ledgerpress.model.site import FIGURES_FILE, RAW_FILE
 from ledgerpress.model.story import lenient_rules
 from ledgerpress.project.evidence import Listener
+from ledgerpress.scan.scanning import Scan
 from ledgerpress.tlog.checkpoints import CHECKPOINT_FILE, KEY_FILE
 from ledgerpress.tlog.keys import VerifierKey
 from ledgerpress.tlog.tree import Checkpoint
@@ -80,11 +81,12 @@ def checked_site(
     site: str,
     expected: Expectations,
     listener: Listener,
-    on_confirmed: Callable[[SiteSources], None] | None = None,
+    on_confirmed: Callable[[SiteSources, Scan], None] | None = None,
 ) -> Iterator[CheckedSite]:
     """Checks a site's figures. The copy of its raw file lasts until the block ends.
 
     `on_confirmed` is called before the pages are checked, if the figures are this version's and they hold.
+    It is given the scan that they were recomputed from.
     """
     documents = Documents(open_source(site))
     published = _top_figures(documents)
@@ -120,7 +122,7 @@ def _verify(
     documents: Documents,
     expected: Expectations,
     listener: Listener,
-    on_confirmed: Callable[[SiteSources], None] | None,
+    on_confirmed: Callable[[SiteSources, Scan], None] | None,
 ) -> CheckedSite:
     report, source = Report(), documents.source
     raw_part, figures_part, history_part = map(report.part, ("Raw file", "Figures", "Snapshots"))
@@ -143,7 +145,7 @@ def _verify(
         history, documents, checkpoints, recomputer, today, history_part
     ).run(ours)
     if on_confirmed and not (today.allowance.is_other_version or report.is_obstructed or report.mismatches):
-        on_confirmed(SiteSources(documents, raw, history, expected.key))
+        on_confirmed(SiteSources(documents, raw, history, expected.key), today.scan)
     tables = [*all_tables(ours, today.scan), *history_tables]
     tables_part = report.part("Tables")
 
