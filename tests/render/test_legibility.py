@@ -124,6 +124,22 @@ def test_report_names_the_tests_that_failed_only_if_it_can_name_all(tmp_path):
     assert listed(dict.fromkeys(range(40), "Timeout exceeded")) == []
 
 
+def test_report_names_a_failing_test_once_and_tells_it_from_its_namesake(tmp_path):
+    failures = [
+        ("t", "test_a", "Boom"),
+        ("t", "test_a", "Crash"),
+        ("test", "test_a", "Boom"),
+        ("t", "t::b", "Boom"),
+    ]
+    write_ledger(
+        tmp_path / "results.jsonl", [row(False, goal, task, why=why) for goal, task, why in failures]
+    )
+    printed = run("report", "results.jsonl", cwd=tmp_path).out.partition("Each task that failed\n")[2]
+    assert " ".join(printed.partition("\n\n")[0].split()) == (
+        "- t::b Boom - t / test_a Boom Crash - test / test_a Boom"
+    )
+
+
 def test_a_test_suites_overview_names_the_tests_that_failed_and_has_no_agents_tab(tmp_path):
     rows = [row(n not in (7, 70), "cart", f"test_{n}", None, why=f"KeyError: 'k{n}'") for n in range(80)]
     for goal, size in (("login", 20), ("search", 25), ("tiny", 19)):
