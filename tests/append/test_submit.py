@@ -32,6 +32,11 @@ GITLAB = {
 }
 
 
+@pytest.fixture(autouse=True)
+def _needs_git(program):
+    program("git")
+
+
 class Team:
     def __init__(self, root, settings):
         self.root, self.origin, self.branch = (
